@@ -1,0 +1,1 @@
+"""Statistics, answer equivalence, certificates, the learned value and the report."""

@@ -1,0 +1,1 @@
+"""refold: verifier-guided work with language models, on a replayable log."""

@@ -1,0 +1,5 @@
+import sys
+
+from refold.cli.main import main
+
+sys.exit(main())

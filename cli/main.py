@@ -1,0 +1,71 @@
+"""The `refold` command. Each subcommand is loaded only when it is used."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from refold.events.errors import RefoldError
+
+# Each is the function `command` of `refold.cli.commands.NAME`, which returns the exit status or None.
+COMMANDS = {
+    "demo": "Repair real theorems with no key, then audit the run.",
+    "setup": "Install Lean.",
+    "doctor": "Say what is found and what is missing.",
+    "check": "Check candidates against a task.",
+    "repair": "Find the proofs that fail, repair them and print a diff.",
+    "mine": "Make tasks from files that verify.",
+    "run": "Run a matrix of repair episodes.",
+    "resume": "Go on with a run that stopped.",
+    "status": "Show a run's progress, solves, spend and failures.",
+    "show": "Show one episode as a tree.",
+    "sql": "Query the log.",
+    "import": "Bring in another system's pools or outcomes as a run.",
+    "replay": "Re-rank the recorded pools under another rule.",
+    "audit": "Ask whether a score steers anything.",
+    "fork": "Force another choice and regenerate what follows.",
+    "compare": "Compare two controllers, paired by task.",
+    "predict": "Ask whether the first call predicts a solve.",
+    "learn": "Fit the value that the selective controller uses.",
+    "judge": "Judge maths answers with Lean.",
+    "certify": "Certify a bound on the error rate of accepted answers.",
+    "report": "Write a run as one HTML page.",
+    "export": "Write verified repairs or preference pairs for training.",
+}
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("refold")
+
+
+def build_app() -> App:
+    app = App(
+        name="refold",
+        help="Verifier-guided proof repair and answer judging, on a log that you can replay.",
+        version=_version,
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+    )
+    for rank, (name, summary) in enumerate(COMMANDS.items()):
+        app.command(f"refold.cli.commands.{name}:command", name=name, help=summary, sort_key=rank)
+    app.register_install_completion_command()
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        status: int | None = build_app()(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except (RefoldError, CycloptsError) as error:
+        print(f"refold: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 1
+    except BrokenPipeError:
+        # The reader left, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    return status or 0

@@ -1,0 +1,18 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+DEFAULT_LOG = Path("refold.duckdb")
+
+LogPath = Annotated[Path, Parameter(name="--log", help="The event log.")]
+RunId = Annotated[str | None, Parameter(name="--run", help="A run's id or name; by default the latest.")]
+Json = Annotated[bool, Parameter(name="--json", help="Print one JSON document.")]
+Workers = Annotated[int | None, Parameter(help="Checks at a time; by default one per processor.")]
+CheckSeconds = Annotated[float, Parameter(name="--timeout", help="Seconds that one check may take.")]
+CheckMegabytes = Annotated[int, Parameter(name="--memory", help="Megabytes that one check may use.")]
+MaxCalls = Annotated[int | None, Parameter(help="Cap on paid calls.")]
+MaxTokens = Annotated[int | None, Parameter(help="Cap on paid tokens, in and out.")]
+MaxDollars = Annotated[float | None, Parameter(help="Cap on spend, in US dollars.")]

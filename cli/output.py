@@ -1,0 +1,54 @@
+"""Results on standard output. Text from users and models is never read as markup or terminal codes."""
+
+import re
+import sys
+
+import msgspec
+
+from refold.analysis.tables import Table
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def say(text: str) -> None:
+    print(printable(text))
+
+
+def note(text: str) -> None:
+    """A remark on standard error, which leaves standard output to the result."""
+    print(printable(text), file=sys.stderr)
+
+
+def print_json(document: object) -> None:
+    print(msgspec.json.encode(document, enc_hook=str).decode())
+
+
+def print_table(table: Table) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table as RichTable
+    from rich.text import Text
+
+    drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, column in enumerate(table.columns):
+        numeric = all(isinstance(row[index], int | float | None) for row in table.rows)
+        drawn.add_column(Text(printable(column)), justify="right" if numeric else "left", overflow="fold")
+    for row in table.rows:
+        drawn.add_row(*(Text(printable(_cell(value))) for value in row))
+    console = Console(width=None if sys.stdout.isatty() else 200)
+    if table.title:
+        console.print(Text(printable(table.title), style="bold"))
+    console.print(drawn)
+    if table.note:
+        console.print(Text(printable(table.note), style="dim"))
+    console.print()
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return "–"
+    return f"{value:.4g}" if isinstance(value, float) and abs(value) < 1000 else str(value)

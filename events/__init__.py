@@ -1,0 +1,1 @@
+"""The event types, the log that holds them, and its SQL views."""

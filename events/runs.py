@@ -1,0 +1,97 @@
+"""Events that every kind of run has: its start and end, and its model calls."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from refold.events.base import Event, Record, TextId
+
+RunKind = Literal["repair", "fork", "import", "judge"]
+StopReason = Literal["end", "length", "refused"]
+Positive = Annotated[int, Meta(ge=1)]
+
+
+class Sampling(Record, frozen=True, forbid_unknown_fields=True):
+    """Decoding parameters. Those left unset are not sent: several models reject them."""
+
+    max_tokens: Positive = 8192
+    temperature: Annotated[float, Meta(ge=0)] | None = None
+    top_p: Annotated[float, Meta(gt=0, le=1)] | None = None
+
+
+class Price(Record, frozen=True, forbid_unknown_fields=True):
+    """US dollars per million tokens."""
+
+    input: Annotated[float, Meta(ge=0)]
+    output: Annotated[float, Meta(ge=0)]
+
+
+class Caps(Record, frozen=True, forbid_unknown_fields=True):
+    """The most that a run may pay for, over all its sittings."""
+
+    calls: Annotated[int, Meta(ge=0)] | None = None
+    tokens: Annotated[int, Meta(ge=0)] | None = None
+    dollars: Annotated[float, Meta(ge=0)] | None = None
+
+
+class ModelOptions(Record, frozen=True, forbid_unknown_fields=True):
+    """What a user may say about one model. None of it changes what the model is asked."""
+
+    concurrency: Positive | None = None
+    price: Price | None = None
+    base_url: str | None = None
+    timeout_seconds: Annotated[float, Meta(gt=0)] | None = None
+
+
+class RunStarted(Event, frozen=True):
+    job: RunKind
+    version: str
+    settings: dict[str, Any] = {}  # the settings struct of this kind of run, as builtins
+    name: str = ""
+    fields: tuple[str, ...] = ()  # what rules may name, besides j
+    toolchains: dict[str, str] = {}
+    caps: Caps = Caps()
+    model_options: dict[str, ModelOptions] = {}
+
+
+class RunResumed(Event, frozen=True):
+    version: str
+    toolchains: dict[str, str]
+    caps: Caps
+
+
+class RunEnded(Event, frozen=True):
+    """The end of one sitting. A run that was killed has none."""
+
+    complete: bool
+    reason: str = ""
+
+
+class CallFailed(Event, frozen=True):
+    """One attempt that brought no reply. It is never a failed proof."""
+
+    request: str
+    model: str
+    prompt: TextId
+    attempt: int
+    error: str
+    seconds: float
+    will_retry: bool
+
+
+class ModelReplied(Event, frozen=True):
+    """One paid reply, recorded under the episode or problem that asked first."""
+
+    request: str
+    model: str
+    system: TextId
+    prompt: TextId
+    reply: TextId
+    stop: StopReason
+    input_tokens: int
+    output_tokens: int
+    dollars: float | None  # None: the model has no known price
+    seconds: float
+    attempt: int
+    reasoning: TextId | None = None
+    provider_stop: str = ""

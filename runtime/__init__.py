@@ -1,0 +1,1 @@
+"""All that acts: episodes, experiments, models, verifiers, tasks and the judge."""

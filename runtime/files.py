@@ -1,0 +1,51 @@
+"""Reading users' files. Every error names the file and the place."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from refold.events.errors import RefoldError
+
+MAX_FILE_BYTES = 2 * 1024**3
+
+
+def read_text(path: Path, *, keep_bom: bool = False) -> str:
+    """A UTF-8 file's text, with its line endings as they are."""
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise RefoldError(f"{path}: larger than the limit of {MAX_FILE_BYTES // 1024**3} GiB. Split it.")
+        return path.read_bytes().decode("utf-8" if keep_bom else "utf-8-sig")
+    except OSError as error:
+        raise RefoldError(f"{path}: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise RefoldError(f"{path}:{line}: not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def read_objects(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The objects of a JSON Lines file or of a JSON array, each with its place, and keys in lower case."""
+    text = read_text(path)
+    if text.lstrip().startswith("["):
+        rows = ((f"{path}: item {n}", row) for n, row in enumerate(_decode(str(path), text), 1))
+    else:
+        lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        placed = ((f"{path}:{n}", line) for n, line in enumerate(lines, 1) if line.strip())
+        rows = ((place, _decode(place, line.lstrip("\ufeff"))) for place, line in placed)
+    for place, row in rows:
+        if not isinstance(row, dict):
+            raise RefoldError(f"{place}: expected a JSON object, found {type(row).__name__}.")
+        lowered = {key.strip().lower(): value for key, value in row.items()}
+        if len(lowered) < len(row):
+            raise RefoldError(f"{place}: two keys differ only in letter case or spaces. Keep one of them.")
+        yield place, lowered
+
+
+def _decode(place: str, text: str) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except msgspec.DecodeError as error:
+        raise RefoldError(f"{place}: {error}. Each line must be one JSON object.") from None
+    except RecursionError:
+        raise RefoldError(f"{place}: the JSON is nested too deeply.") from None

@@ -1,0 +1,1 @@
+"""Models, and the gateway that every call goes through."""

@@ -1,0 +1,74 @@
+"""The seam for models: a request goes in, and a reply or one of three errors comes out."""
+
+from typing import Protocol
+
+from refold.events.base import Record
+from refold.events.checks import Check, Task
+from refold.events.repair import Strategy
+from refold.events.runs import Sampling, StopReason
+
+
+class Attempt(Record, frozen=True):
+    """A file with its check: the task's own, or a candidate."""
+
+    id: str | None  # the candidate's digest; None for the task's file
+    start: int
+    end: int
+    replacement: str  # of the task's text from `start` to `end`
+    check: Check
+
+    def text(self, task: Task) -> str:
+        return task.text[: self.start] + self.replacement + task.text[self.end :]
+
+
+class Brief(Record, frozen=True):
+    """What a repair prompt is written from. It never holds a reference proof."""
+
+    task: Task
+    strategy: Strategy
+    parent: Attempt  # when it is already solved, the call asks for another proof
+    tried: tuple[Attempt, ...]  # this episode's candidates of earlier rounds, oldest first
+    seed: int
+    replicate: int
+    j: int
+
+
+class Request(Record, frozen=True):
+    key: str  # equal keys are the same request, and get one reply
+    system: str
+    prompt: str
+    sampling: Sampling
+    brief: Brief | None = None  # the prompt's content as data, for models that are programs
+
+
+class Reply(Record, frozen=True):
+    text: str
+    stop: StopReason = "end"
+    input_tokens: int = 0
+    output_tokens: int = 0
+    reasoning: str = ""
+    provider_stop: str = ""
+
+
+class Model(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    async def complete(self, request: Request) -> Reply: ...
+
+
+class TransientError(Exception):
+    """Throttling, a 5xx, a time-out or a lost connection: the same request may yet succeed."""
+
+    def __init__(self, message: str, *, throttled: bool = False, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.throttled = throttled
+        self.retry_after = retry_after
+
+
+class ModelUnusable(Exception):
+    """Bad credentials, an unknown model or a rejected parameter: no request to this model can succeed."""
+
+
+class PromptTooLong(Exception):
+    """This request, and only this one, does not fit the model."""

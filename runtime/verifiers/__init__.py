@@ -1,0 +1,1 @@
+"""Native verifiers and the pool that runs them."""

@@ -1,0 +1,52 @@
+"""Every language's verifier on this machine, under one bound."""
+
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import anyio
+
+from refold.events.checks import Check, Limits, Task
+from refold.events.errors import RefoldError
+from refold.runtime.verifiers.base import Baseline, Verifier
+from refold.runtime.verifiers.languages import language
+
+
+class Pool:
+    def __init__(self, workers: int | None = None) -> None:
+        if workers is not None and workers < 1:
+            raise RefoldError(f"--workers must be at least 1, not {workers}.")
+        self.capacity = workers or os.cpu_count() or 1
+        self._slots = anyio.CapacityLimiter(self.capacity)
+        self._verifiers: dict[str, Verifier] = {}
+
+    def verifier(self, name: str) -> Verifier:
+        if name not in self._verifiers:
+            self._verifiers[name] = language(name).verifier(self._slots)
+        return self._verifiers[name]
+
+    async def toolchain(self, task: Task) -> str:
+        return await self.verifier(task.language).toolchain(task)
+
+    async def examine(self, task: Task, limits: Limits) -> Baseline:
+        return await self.verifier(task.language).examine(task, limits)
+
+    async def check(self, task: Task, candidate: str, limits: Limits) -> Check:
+        return await self.verifier(task.language).check(task, candidate, limits)
+
+    async def confirm(self, task: Task, candidate: str, limits: Limits) -> Check:
+        return await self.verifier(task.language).confirm(task, candidate, limits)
+
+    async def aclose(self) -> None:
+        with anyio.CancelScope(shield=True):
+            for verifier in self._verifiers.values():
+                await verifier.aclose()
+
+
+@asynccontextmanager
+async def open_pool(workers: int | None = None) -> AsyncIterator[Pool]:
+    pool = Pool(workers)
+    try:
+        yield pool
+    finally:
+        await pool.aclose()

@@ -1,0 +1,47 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+# No provider's client may find real credentials or a real endpoint.
+for name in [name for name in os.environ if name.startswith(("AWS_", "OPENAI_"))]:
+    del os.environ[name]
+os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_ACCESS_KEY_ID="dummy-access-key",
+    AWS_SECRET_ACCESS_KEY="dummy-secret-key",
+    AWS_REGION="us-west-2",
+    AWS_ENDPOINT_URL_BEDROCK_RUNTIME="http://127.0.0.1:9",
+    OPENAI_API_KEY="dummy-openai-key",
+    OPENAI_BASE_URL="http://127.0.0.1:9/v1",
+    REFOLD_MANTLE_BASE_URL="http://127.0.0.1:9",
+)
+
+
+class Finished(subprocess.CompletedProcess):
+    @property
+    def json(self):
+        assert self.stdout, self.stderr
+        return json.loads(self.stdout)
+
+
+@pytest.fixture
+def refold(tmp_path):
+    """Run the real command in the test's folder, and require an exit status."""
+
+    def run(*arguments, status=0, env=None):
+        command = [sys.executable, "-P", "-m", "refold.cli", *map(str, arguments)]
+        done = subprocess.run(
+            command, cwd=tmp_path, capture_output=True, text=True, env=os.environ | (env or {}), timeout=300
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == status, done.stdout + done.stderr
+        return Finished(command, done.returncode, done.stdout, done.stderr)
+
+    return run
