@@ -1,0 +1,2 @@
+class DafnySyntax:
+    suffix = ".dfy"

@@ -1,0 +1,3 @@
+class DafnyVerifier:
+    def __init__(self, slots):
+        self._slots = slots
