@@ -1,0 +1,180 @@
+"""Checker processes. They get no credentials, keep to their limits and never outlive refold."""
+
+import os
+import signal
+import subprocess
+import threading
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, TypeVar
+
+import anyio
+from anyio.abc import Process
+from anyio.streams.buffered import BufferedByteReceiveStream
+
+from refold.events.base import Record
+from refold.events.checks import Limits
+from refold.events.errors import RefoldError
+
+T = TypeVar("T")
+Command = Sequence[str | Path]
+Excess = Literal["time", "memory"]
+
+INHERITED = ("PATH", "HOME", "TMPDIR", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "ELAN_HOME", "DOTNET_ROOT")
+MAX_OUTPUT_BYTES = 64 * 1024**2
+MEMORY_POLL_SECONDS = 0.2
+
+
+class LimitExceeded(Exception):
+    def __init__(self, excess: Excess) -> None:
+        super().__init__(excess)
+        self.excess: Excess = excess
+
+
+class Finished(Record, frozen=True):
+    status: int  # negative: the signal that ended it
+    output: str  # standard output and standard error, as they came
+    exceeded: Excess | None = None  # the limit for which it was killed
+
+
+class _Undertaker:
+    """A shell that kills our process groups when its input closes, which not even `kill -9` can prevent."""
+
+    SCRIPT = 'while read -r line; do groups=$line; done; [ -z "$groups" ] || kill -s KILL -- $groups'
+
+    def __init__(self) -> None:
+        self._groups: set[int] = set()
+        self._shell: subprocess.Popen[bytes] | None = None
+        self._lock = threading.Lock()
+
+    def watch(self, group: int) -> None:
+        with self._lock:
+            self._groups.add(group)
+            self._tell()
+
+    def forget(self, group: int) -> None:
+        with self._lock:
+            self._groups.discard(group)
+            self._tell()
+
+    def _tell(self) -> None:
+        if self._shell is None or self._shell.poll() is not None:
+            self._shell = subprocess.Popen(
+                ["/bin/sh", "-c", self.SCRIPT],
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                env={},
+                start_new_session=True,
+            )
+        assert self._shell.stdin
+        with suppress(BrokenPipeError):
+            self._shell.stdin.write(" ".join(f"-{group}" for group in self._groups).encode() + b"\n")
+
+
+_UNDERTAKER = _Undertaker()
+
+
+class Child:
+    """A process with its own group. Whoever starts one must `kill` it."""
+
+    def __init__(self, process: Process) -> None:
+        assert process.stdin and process.stdout
+        self._process = process
+        self._killed = False
+        self.pid = process.pid
+        self.input = process.stdin
+        self.output = BufferedByteReceiveStream(process.stdout)  # standard error included
+
+    @property
+    def status(self) -> int | None:
+        return self._process.returncode
+
+    async def wait(self) -> int:
+        return await self._process.wait()
+
+    def megabytes(self) -> float:
+        """The memory of the whole tree, less the files that it maps, which other workers share."""
+        import psutil
+
+        total = 0
+        with suppress(psutil.Error):
+            root = psutil.Process(self.pid)
+            for process in (root, *root.children(recursive=True)):
+                usage = process.memory_info()
+                total += usage.rss - getattr(usage, "shared", 0)
+        return total / 1024**2
+
+    async def within(self, limits: Limits, work: Callable[[], Awaitable[T]]) -> T:
+        """Await `work`, or raise LimitExceeded. The process is left running either way."""
+        outcome: list[T | Exception] = []
+
+        async def watch_memory() -> None:
+            await anyio.sleep(MEMORY_POLL_SECONDS)
+            while self.megabytes() <= limits.megabytes:
+                await anyio.sleep(MEMORY_POLL_SECONDS)
+            outcome.append(LimitExceeded("memory"))
+            group.cancel_scope.cancel()
+
+        with anyio.move_on_after(limits.seconds):
+            async with anyio.create_task_group() as group:
+                group.start_soon(watch_memory)
+                try:
+                    outcome.append(await work())
+                except Exception as error:  # raised below, so that no exception group wraps it
+                    outcome.append(error)
+                group.cancel_scope.cancel()
+        first = outcome[0] if outcome else LimitExceeded("time")
+        if isinstance(first, Exception):
+            raise first
+        return first
+
+    async def kill(self) -> None:
+        """End the whole group, and wait for the process so that its CPU time is counted."""
+        if self._killed:
+            return
+        self._killed = True
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.pid, signal.SIGKILL)
+        _UNDERTAKER.forget(self.pid)
+        with anyio.CancelScope(shield=True), suppress(OSError, anyio.BrokenResourceError):
+            await self._process.aclose()
+
+
+async def start(command: Command, *, cwd: Path | None = None, env: Mapping[str, str] = {}) -> Child:
+    """Start a process whose environment is `env` and the few variables of INHERITED."""
+    inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
+    try:
+        with anyio.CancelScope(shield=True):
+            process = await anyio.open_process(
+                command, stderr=subprocess.STDOUT, cwd=cwd, env={**inherited, **env}, start_new_session=True
+            )
+            _UNDERTAKER.watch(process.pid)
+    except OSError as error:
+        raise RefoldError(f"cannot start {command[0]}: {error.strerror}.") from None
+    return Child(process)
+
+
+async def run(
+    command: Command, limits: Limits, *, cwd: Path | None = None, env: Mapping[str, str] = {}
+) -> Finished:
+    """Run a process to its end, or to a limit. Output past MAX_OUTPUT_BYTES counts as too much memory."""
+    child = await start(command, cwd=cwd, env=env)
+    output = bytearray()
+
+    async def finish() -> int:
+        await child.input.aclose()
+        async for chunk in child.output:
+            output.extend(chunk)
+            if len(output) > MAX_OUTPUT_BYTES:
+                raise LimitExceeded("memory")
+        return await child.wait()
+
+    try:
+        return Finished(await child.within(limits, finish), output.decode(errors="replace"))
+    except LimitExceeded as error:
+        return Finished(-signal.SIGKILL, output.decode(errors="replace"), error.excess)
+    finally:
+        await child.kill()
