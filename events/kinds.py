@@ -1,0 +1,22 @@
+"""Every kind of event, as one tagged union."""
+
+import msgspec
+
+from refold.events import repair, runs
+
+AnyEvent = (
+    runs.RunStarted
+    | runs.RunResumed
+    | runs.RunEnded
+    | runs.CallFailed
+    | runs.ModelReplied
+    | repair.TaskAdmitted
+    | repair.TaskSetAside
+    | repair.EpisodeStarted
+    | repair.CandidateChecked
+    | repair.RoundCommitted
+    | repair.EpisodeFinished
+    | repair.EpisodeInterrupted
+)
+
+DECODER: msgspec.json.Decoder[AnyEvent] = msgspec.json.Decoder(AnyEvent)

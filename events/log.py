@@ -1,0 +1,191 @@
+"""The log as its one writer sees it: many tasks append, and one commit makes them all durable."""
+
+import math
+import time
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import TypeVar
+
+import anyio
+import msgspec
+from anyio import to_thread
+
+from refold.events.base import Event, TextId, digest
+from refold.events.concurrency import task_group
+from refold.events.errors import RefoldError
+from refold.events.reader import Reader
+from refold.events.repair import FIELDS, RoundCommitted
+from refold.events.runs import RunStarted
+from refold.events.store import Batch, Store
+
+MIRROR_SECONDS = 0.5
+
+T = TypeVar("T")
+Entry = tuple[str | None, Event]  # an event under its episode or problem; None for the run's own
+
+_encode = msgspec.json.Encoder().encode
+_STANDARD = frozenset(FIELDS)
+
+
+class Log:
+    """Events become durable in the order in which they are posted, so a crash leaves a prefix."""
+
+    def __init__(self, store: Store, texts: set[TextId], runs: int) -> None:
+        self.path = store.path
+        self._store = store
+        self._texts = texts
+        self._runs = runs
+        self._seq = store.last_seq
+        self._batch = Batch()
+        self._committed = anyio.Event()  # of the batch being filled
+        self._committing: anyio.Event | None = None
+        self._work = anyio.Event()
+        self._closing = False
+        self._failure: RefoldError | None = None
+
+    @property
+    def trouble(self) -> str | None:
+        """Why no more calls should be paid for, once a write has failed."""
+        return self._store.trouble
+
+    def store(self, text: str) -> TextId:
+        """Name a text, which becomes durable no later than the next event."""
+        name = digest(text)
+        if name not in self._texts:
+            self._texts.add(name)
+            self._batch.texts.append((self._seq + 1, name, text.encode(errors="replace").decode()))
+        return name
+
+    def post(self, run: str, entries: Iterable[Entry]) -> None:
+        """Queue events for one transaction. If one of them cannot be stored, none is queued."""
+        if self._failure:
+            raise self._failure
+        now = time.time_ns() // 1000
+        events: list[tuple[object, ...]] = []
+        candidates: list[tuple[object, ...]] = []
+        for seq, (episode, event) in enumerate(entries, self._seq + 1):
+            if episode and not episode.isascii():
+                episode.encode()  # a lone surrogate must fail here, not in the middle of a commit
+            events.append((seq, now, run, episode, type(event).__name__, _encode(event).decode()))
+            if type(event) is RoundCommitted:
+                candidates += _candidate_rows(seq, run, episode, event)
+        self._seq += len(events)
+        self._batch.events += events
+        self._batch.candidates += candidates
+        self._work.set()
+
+    async def flush(self) -> None:
+        """Return when all that was posted is durable."""
+        if pending := self._committed if self._batch.events else self._committing:
+            await pending.wait()
+        if self._failure:
+            raise self._failure
+
+    async def start_run(self, started: RunStarted, entries: Iterable[Entry] = ()) -> "RunLog":
+        """Record a new run and its first events, all or none."""
+        run = self.next_run
+        self.post(run, [(None, started), *entries])
+        self._runs += 1
+        await self.flush()
+        return RunLog(self, run)
+
+    @property
+    def next_run(self) -> str:
+        return f"r{self._runs + 1}"
+
+    async def read(self, query: Callable[[Reader], T]) -> T:
+        """Ask something of all that was posted so far. The answer must not be lazy."""
+
+        def ask() -> T:
+            with self._store.cursor() as cursor:
+                cursor.execute("USE log")
+                return query(Reader(cursor, self.path, live=True))
+
+        await self.flush()
+        return await to_thread.run_sync(ask)
+
+    async def _commit_batches(self) -> None:
+        thread = anyio.CapacityLimiter(1)  # never behind other users of threads
+        with anyio.CancelScope(shield=True):
+            while not self._failure and (self._batch.events or not self._closing):
+                if not self._batch.events:
+                    self._work = anyio.Event()
+                    await self._work.wait()
+                    continue
+                batch, self._committing = self._batch, self._committed
+                self._batch, self._committed = Batch(), anyio.Event()
+                try:
+                    await to_thread.run_sync(self._store.commit, batch, limiter=thread)
+                except RefoldError as error:
+                    self._failure = error
+                    self._committed.set()
+                self._committing.set()
+
+    async def _keep_mirror(self) -> None:
+        while True:
+            await to_thread.run_sync(self._store.export, abandon_on_cancel=True)
+            await anyio.sleep(MIRROR_SECONDS)
+
+
+class RunLog:
+    """One run's part of a log."""
+
+    def __init__(self, log: Log, run: str) -> None:
+        self.log = log
+        self.run = run
+        self.store = log.store
+
+    def post(self, episode: str | None, event: Event) -> None:
+        self.log.post(self.run, ((episode, event),))
+
+    async def append(self, episode: str | None, *events: Event) -> None:
+        """Record events together, and return when they and all before them are durable."""
+        self.log.post(self.run, [(episode, event) for event in events])
+        await self.log.flush()
+
+
+@asynccontextmanager
+async def open_log(path: Path) -> AsyncIterator[Log]:
+    """Become the writer of the log, which is made if it does not exist."""
+    store = await to_thread.run_sync(Store, path)
+    try:
+        log = Log(store, *await to_thread.run_sync(_recorded, store))
+        async with task_group() as group:
+            group.start_soon(log._commit_batches)
+            group.start_soon(log._keep_mirror)
+            try:
+                yield log
+                await log.flush()
+            finally:
+                log._closing = True
+                log._work.set()
+                group.cancel_scope.cancel()
+    finally:
+        store.abandon_export()
+        with anyio.CancelScope(shield=True):
+            await to_thread.run_sync(store.close)
+
+
+def _recorded(store: Store) -> tuple[set[TextId], int]:
+    """The texts that the log already holds, and how many runs."""
+    with store.cursor() as cursor:
+        texts = cursor.execute("SELECT id FROM log.stored_texts").fetchall()
+        runs = cursor.execute("SELECT run FROM log.stored_events WHERE kind = 'RunStarted'").fetchall()
+    return {name for (name,) in texts}, len(runs)
+
+
+def _candidate_rows(
+    seq: int, run: str, episode: str | None, event: RoundCommitted
+) -> Iterator[tuple[object, ...]]:
+    for candidate in event.pool:
+        fields = candidate.fields
+        if episode is None or "v" not in fields or "i" not in fields:
+            raise ValueError("a pool needs an episode, and its candidates need v and i")
+        if not all(map(math.isfinite, fields.values())):
+            raise RefoldError(f"episode {episode}, call {candidate.j}: a field is not finite: {fields}.")
+        extra = (
+            None if fields.keys() <= _STANDARD else {k: x for k, x in fields.items() if k not in _STANDARD}
+        )
+        committed = candidate.j == event.winner
+        yield (seq, run, episode, event.round, candidate.j, committed, *map(fields.get, FIELDS), extra)

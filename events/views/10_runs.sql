@@ -1,0 +1,38 @@
+CREATE OR REPLACE VIEW events AS
+SELECT seq, make_timestamp(recorded_us) AS recorded_at, run, episode, kind, body::JSON AS body
+FROM stored_events;
+
+CREATE OR REPLACE VIEW texts AS SELECT id, text FROM stored_texts;
+
+CREATE OR REPLACE VIEW runs AS
+WITH sittings AS (
+    SELECT run, arg_max(kind, seq) AS kind, arg_max(body, seq) AS body, max(recorded_us) AS recorded_us
+    FROM stored_events WHERE kind IN ('RunStarted', 'RunResumed', 'RunEnded') GROUP BY run
+)
+SELECT
+    started.run,
+    started.body->>'job' AS job,
+    started.body->>'name' AS name,
+    make_timestamp(started.recorded_us) AS started_at,
+    CASE WHEN sittings.kind = 'RunEnded' THEN make_timestamp(sittings.recorded_us) END AS ended_at,
+    coalesce((sittings.body->>'complete')::BOOLEAN, false) AS complete,
+    started.body->>'version' AS version,
+    started.body->'settings' AS settings,
+    started.body->'toolchains' AS toolchains
+FROM stored_events AS started JOIN sittings USING (run)
+WHERE started.kind = 'RunStarted';
+
+CREATE OR REPLACE VIEW calls AS
+SELECT seq, make_timestamp(recorded_us) AS recorded_at, run, episode, unnest(from_json(body, '{
+    "request": "VARCHAR", "model": "VARCHAR", "stop": "VARCHAR", "provider_stop": "VARCHAR",
+    "input_tokens": "BIGINT", "output_tokens": "BIGINT", "dollars": "DOUBLE", "seconds": "DOUBLE",
+    "attempt": "INTEGER", "system": "VARCHAR", "prompt": "VARCHAR", "reply": "VARCHAR", "reasoning": "VARCHAR"
+}'))
+FROM stored_events WHERE kind = 'ModelReplied';
+
+CREATE OR REPLACE VIEW failures AS
+SELECT seq, make_timestamp(recorded_us) AS recorded_at, run, episode, unnest(from_json(body, '{
+    "request": "VARCHAR", "model": "VARCHAR", "attempt": "INTEGER", "error": "VARCHAR",
+    "seconds": "DOUBLE", "will_retry": "BOOLEAN", "prompt": "VARCHAR"
+}'))
+FROM stored_events WHERE kind = 'CallFailed';
