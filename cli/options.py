@@ -16,3 +16,9 @@ CheckMegabytes = Annotated[int, Parameter(name="--memory", help="Megabytes that 
 MaxCalls = Annotated[int | None, Parameter(help="Cap on paid calls.")]
 MaxTokens = Annotated[int | None, Parameter(help="Cap on paid tokens, in and out.")]
 MaxDollars = Annotated[float | None, Parameter(help="Cap on spend, in US dollars.")]
+Cluster = Annotated[
+    str | None, Parameter(help="Do the checks on the Dask cluster with this scheduler address.")
+]
+InFlight = Annotated[
+    int | None, Parameter(help="Episodes under way at once; by default enough to keep busy.")
+]

@@ -5,7 +5,7 @@ import sys
 
 import msgspec
 
-from refold.analysis.tables import Table
+from refold.analysis.tables import Table, cell_text
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -23,8 +23,12 @@ def note(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
+def to_json(document: object) -> str:
+    return msgspec.json.Encoder(enc_hook=str, decimal_format="number").encode(document).decode()
+
+
 def print_json(document: object) -> None:
-    print(msgspec.json.encode(document, enc_hook=str).decode())
+    print(to_json(document))
 
 
 def print_table(table: Table) -> None:
@@ -35,10 +39,10 @@ def print_table(table: Table) -> None:
 
     drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for index, column in enumerate(table.columns):
-        numeric = all(isinstance(row[index], int | float | None) for row in table.rows)
+        numeric = table.is_numeric(index)
         drawn.add_column(Text(printable(column)), justify="right" if numeric else "left", overflow="fold")
     for row in table.rows:
-        drawn.add_row(*(Text(printable(_cell(value))) for value in row))
+        drawn.add_row(*(Text(printable(cell_text(value))) for value in row))
     console = Console(width=None if sys.stdout.isatty() else 200)
     if table.title:
         console.print(Text(printable(table.title), style="bold"))
@@ -46,9 +50,3 @@ def print_table(table: Table) -> None:
     if table.note:
         console.print(Text(printable(table.note), style="dim"))
     console.print()
-
-
-def _cell(value: object) -> str:
-    if value is None:
-        return "–"
-    return f"{value:.4g}" if isinstance(value, float) and abs(value) < 1000 else str(value)

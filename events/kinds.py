@@ -10,6 +10,7 @@ AnyEvent = (
     | runs.RunEnded
     | runs.CallFailed
     | runs.ModelReplied
+    | repair.TaskListed
     | repair.TaskAdmitted
     | repair.TaskSetAside
     | repair.EpisodeStarted

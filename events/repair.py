@@ -72,6 +72,18 @@ class RepairSettings(Record, frozen=True):
     prompts: str = ""  # the digest of the prompt templates
 
 
+class TaskListed(Event, frozen=True):
+    """A task as it was given, before its file was examined."""
+
+    task: str
+    family: str
+    language: str
+    text: TextId
+    required: tuple[str, ...]
+    project: str | None = None
+    path: str | None = None
+
+
 class TaskAdmitted(Event, frozen=True):
     task: str
     family: str

@@ -1,7 +1,9 @@
-"""Reading users' files. Every error names the file and the place."""
+"""Reading and writing users' files. Every error names the file and the place."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import msgspec
@@ -25,10 +27,12 @@ def read_text(path: Path, *, keep_bom: bool = False) -> str:
 
 
 def read_objects(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    """The objects of a JSON Lines file or of a JSON array, each with its place, and keys in lower case."""
+    """The objects of JSON Lines, a JSON array or one indented object, with places, and keys in lower case."""
     text = read_text(path)
     if text.lstrip().startswith("["):
         rows = ((f"{path}: item {n}", row) for n, row in enumerate(_decode(str(path), text), 1))
+    elif text.lstrip().partition("\n")[0].strip() == "{":
+        rows = (row for row in [(str(path), _decode(str(path), text))])
     else:
         lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
         placed = ((f"{path}:{n}", line) for n, line in enumerate(lines, 1) if line.strip())
@@ -49,3 +53,31 @@ def _decode(place: str, text: str) -> Any:
         raise RefoldError(f"{place}: {error}. Each line must be one JSON object.") from None
     except RecursionError:
         raise RefoldError(f"{place}: the JSON is nested too deeply.") from None
+
+
+@contextmanager
+def replacing(out: Path) -> Iterator[Path]:
+    """A new path to write, which takes the place of `out` whole or not at all. A log is never replaced."""
+    target = out.resolve()
+    if target.name.lower().endswith((".duckdb", ".duckdb.wal")) or _is_database(target):
+        raise RefoldError(f"{out}: this is a log's name, and a log is never overwritten. Name another file.")
+    try:
+        if target.exists() and not target.is_file():  # such as /dev/stdout
+            yield out
+            return
+        with TemporaryDirectory(dir=target.parent, prefix=".refold-") as folder:
+            partial = Path(folder) / target.name
+            yield partial
+            partial.replace(target)
+    except OSError as error:
+        raise RefoldError(f"{out}: cannot write: {error.strerror}.") from None
+
+
+def _is_database(path: Path) -> bool:
+    if path.with_name(path.name + ".live").exists():  # opening it from its writer would drop the lock
+        return True
+    if not path.is_file():
+        return False
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(12)[8:] == b"DUCK"
+    return False

@@ -1,15 +1,22 @@
 CREATE OR REPLACE VIEW tasks AS
 SELECT
     run,
-    body->>'task' AS task,
-    body->>'family' AS family,
-    body->>'language' AS language,
-    (body->'required')::VARCHAR[] AS required,
-    body->>'path' AS path,
-    body->>'text' AS text,
-    body->>'why' AS set_aside,
-    body->>'detail' AS detail
-FROM stored_events WHERE kind IN ('TaskAdmitted', 'TaskSetAside');
+    read.task,
+    any_value(read.family) AS family,
+    any_value(read.language) AS language,
+    arg_max(read.required, seq) AS required,
+    arg_max(CASE kind WHEN 'TaskListed' THEN 'listed' WHEN 'TaskAdmitted' THEN 'admitted' ELSE read.why END, seq) AS status,
+    any_value(read.detail) AS detail,
+    any_value(read.path) AS path,
+    any_value(read.text) AS text
+FROM (
+    SELECT seq, run, kind, from_json(body, '{
+        "task": "VARCHAR", "family": "VARCHAR", "language": "VARCHAR", "required": ["VARCHAR"],
+        "why": "VARCHAR", "detail": "VARCHAR", "path": "VARCHAR", "text": "VARCHAR"
+    }') AS read
+    FROM stored_events WHERE kind IN ('TaskListed', 'TaskAdmitted', 'TaskSetAside')
+)
+GROUP BY run, read.task;
 
 CREATE OR REPLACE VIEW episode_starts AS
 SELECT seq, run, episode, unnest(from_json(body, '{

@@ -1,0 +1,41 @@
+from refold.cli import options
+from refold.cli.commands.status import print_status
+from refold.cli.sitting import exit_status, sit
+from refold.events.runs import Caps
+from refold.runtime.jobs import resume
+
+
+def command(
+    *,
+    log: options.LogPath = options.DEFAULT_LOG,
+    run: options.RunId = None,
+    max_calls: options.MaxCalls = None,
+    max_tokens: options.MaxTokens = None,
+    max_dollars: options.MaxDollars = None,
+    accept_changes: bool = False,
+    workers: options.Workers = None,
+    cluster: options.Cluster = None,
+    in_flight: options.InFlight = None,
+    json: options.Json = False,
+) -> int:
+    """Go on with a run that stopped. No recorded reply is requested again.
+
+    Caps count the whole run, and stay as they were unless you give new ones.
+
+    Example: refold resume --max-dollars 50
+
+    Parameters
+    ----------
+    accept_changes
+        Go on although the toolchain or the prompts have changed.
+    """
+    caps = Caps(max_calls, max_tokens, max_dollars)
+    outcome = sit(
+        lambda facilities: resume(log, run, caps=caps, facilities=facilities, accept_changes=accept_changes),
+        log,
+        workers=workers,
+        cluster=cluster,
+        in_flight=in_flight,
+    )
+    print_status(log, outcome.run, json=json)
+    return exit_status(outcome, log)

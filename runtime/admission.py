@@ -1,0 +1,95 @@
+"""Which of a run's tasks get episodes. Every file is examined before any call is paid for."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from msgspec.structs import replace
+
+from refold.events.checks import Limits, Task
+from refold.events.errors import RefoldError
+from refold.events.log import Entry, Log
+from refold.events.reader import Reader
+from refold.events.repair import TaskAdmitted, TaskListed, TaskSetAside
+from refold.runtime.sitting import Sitting
+from refold.runtime.verifiers.languages import language
+
+
+class Roster:
+    """A run's tasks in the order given, and what is known of each."""
+
+    def __init__(self, reader: Reader, run: str) -> None:
+        self.tasks: dict[str, Task] = {}
+        events = [at.event for at in reader.events(run, TaskListed, TaskAdmitted, TaskSetAside)]
+        given = [event for event in events if isinstance(event, TaskListed | TaskAdmitted)]
+        texts = reader.texts({event.text for event in given})
+        for event in given:
+            self.tasks[event.task] = Task(
+                event.task,
+                event.family,
+                event.language,
+                texts[event.text],
+                event.required,
+                event.project,
+                event.path,
+            )
+        self.baselines = {event.task: event.check for event in events if isinstance(event, TaskAdmitted)}
+        self.set_aside = {event.task for event in events if isinstance(event, TaskSetAside)}
+
+    def unexamined(self) -> list[Task]:
+        return [
+            task
+            for name, task in self.tasks.items()
+            if name not in self.baselines and name not in self.set_aside
+        ]
+
+
+def validate(tasks: Sequence[Task]) -> None:
+    """Refuse, from the text alone, tasks that could never run."""
+    if not tasks:
+        raise RefoldError("there are no tasks to run.")
+    seen: set[str] = set()
+    for task in tasks:
+        if task.id in seen:
+            raise RefoldError(f"two tasks have the id {task.id!r}. Give each its own.")
+        seen.add(task.id)
+        syntax = language(task.language).syntax
+        declared = (
+            [declaration.name for declaration in syntax.declarations(task.text)] if task.required else []
+        )
+        for name in task.required:
+            if declared and not any(full == name or full.endswith(f".{name}") for full in declared):
+                raise RefoldError(f"task {task.id}: its file has no declaration named {name!r}.")
+
+
+def list_tasks(log: Log, tasks: Sequence[Task]) -> Iterator[Entry]:
+    for task in tasks:
+        text = log.store(task.text)
+        yield (
+            None,
+            TaskListed(task.id, task.family, task.language, text, task.required, task.project, task.path),
+        )
+
+
+async def admit(sitting: Sitting, roster: Roster, limits: Limits) -> None:
+    """Examine the tasks that no sitting has yet."""
+
+    async def examine(task: Task) -> None:
+        baseline = await sitting.checker.examine(task, limits)
+        if baseline.unrepairable or baseline.check.verdict == "solved":
+            why: Literal["verifies", "statement"] = "statement" if baseline.unrepairable else "verifies"
+            sitting.log.post(None, TaskSetAside(task.id, task.family, why, baseline.unrepairable))
+            roster.set_aside.add(task.id)
+        else:
+            text = sitting.log.store(task.text)
+            where = (task.project, task.path)
+            admitted = TaskAdmitted(
+                task.id, task.family, task.language, text, baseline.required, baseline.check, *where
+            )
+            sitting.log.post(None, admitted)
+            roster.tasks[task.id] = replace(task, required=baseline.required)
+            roster.baselines[task.id] = baseline.check
+        sitting.progress.advance()
+
+    if waiting := roster.unexamined():
+        sitting.progress.begin(sitting.run.id, "tasks", len(roster.tasks), len(roster.tasks) - len(waiting))
+        await sitting.each(waiting, examine, lanes=4 * sitting.checker.capacity)

@@ -1,0 +1,74 @@
+"""One task's candidates: each is checked and recorded once, whichever episodes reach it."""
+
+import time
+from collections.abc import Callable, Iterable
+
+from refold.events.base import Record, digest
+from refold.events.checks import Check, Limits, Task
+from refold.events.log import RunLog
+from refold.events.repair import CandidateChecked, Edit
+from refold.projections.fields import signature
+from refold.runtime.models.base import Attempt
+from refold.runtime.sharing import Once
+from refold.runtime.verifiers.base import Checker
+
+
+class Checked(Record, frozen=True):
+    id: str
+    attempt: Attempt
+    signature: str
+
+
+class Candidates:
+    def __init__(
+        self, task: Task, baseline: Check, recorded: Iterable[tuple[CandidateChecked, str]] = ()
+    ) -> None:
+        self.task = task
+        self._original = Attempt(None, 0, 0, "", baseline)
+        self._checked = Once({event.candidate: _checked(event, text) for event, text in recorded})
+
+    def attempt(self, candidate: str | None) -> Attempt:
+        """A candidate that was checked, or with None the task's own file."""
+        return self._original if candidate is None else self._checked.known[candidate].attempt
+
+    async def check(self, text: str, checker: Checker, limits: Limits, log: RunLog, episode: str) -> Checked:
+        start, end, replacement = smallest_edit(self.task.text, text)
+        candidate = digest(self.task.id, f"{start}:{end}", replacement)
+
+        async def run_check() -> Checked:
+            began = time.monotonic()
+            check = await checker.check(self.task, text, limits)
+            edit = Edit(start, end, log.store(replacement))
+            event = CandidateChecked(candidate, self.task.id, edit, check, round(time.monotonic() - began, 4))
+            log.post(episode, event)
+            return _checked(event, replacement)
+
+        return await self._checked.get(candidate, run_check)
+
+
+def _checked(event: CandidateChecked, replacement: str) -> Checked:
+    attempt = Attempt(event.candidate, event.edit.start, event.edit.end, replacement, event.check)
+    return Checked(event.candidate, attempt, signature(event.check))
+
+
+def smallest_edit(old: str, new: str) -> tuple[int, int, str]:
+    """The one span of `old` to replace, and its replacement, that give `new`."""
+    shortest = min(len(old), len(new))
+    head = _longest(shortest, lambda known, more: old[known:more] == new[known:more])
+    a, b = len(old), len(new)
+    tail = _longest(
+        shortest - head, lambda known, more: old[a - more : a - known] == new[b - more : b - known]
+    )
+    return head, a - tail, new[head : b - tail]
+
+
+def _longest(limit: int, agree: Callable[[int, int], bool]) -> int:
+    """Bisect on slices: comparing a long file character by character would take milliseconds."""
+    known = 0
+    while known < limit:
+        more = (known + limit + 1) // 2
+        if agree(known, more):
+            known = more
+        else:
+            limit = more - 1
+    return known

@@ -1,0 +1,14 @@
+"""Where a run's checks are done: here, or on a cluster."""
+
+from contextlib import AbstractAsyncContextManager
+
+from refold.runtime.verifiers.base import Checker
+from refold.runtime.verifiers.pool import open_pool
+
+
+def open_checker(workers: int | None, cluster: str | None) -> AbstractAsyncContextManager[Checker]:
+    if cluster is None:
+        return open_pool(workers)
+    from refold.runtime.verifiers.cluster import open_cluster
+
+    return open_cluster(cluster)

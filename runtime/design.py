@@ -1,0 +1,120 @@
+"""An experiment as a user states it: in a TOML file, in options, or in keyword arguments."""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from refold.events.base import Record
+from refold.events.checks import Limits, Task
+from refold.events.errors import RefoldError
+from refold.events.repair import FIELDS, Bandit, RepairSettings, Weights
+from refold.events.runs import Caps, ModelOptions, Positive, Sampling
+from refold.runtime.experiment import Experiment, parse_controller
+from refold.runtime.files import read_text
+from refold.runtime.tasks.reading import read_tasks
+
+_DEFAULT = RepairSettings((), ())
+_LISTS = ("tasks", "models", "controllers", "seeds", "scores")
+
+
+class Design(Record, frozen=True, forbid_unknown_fields=True):
+    """The keys of an experiment file."""
+
+    tasks: tuple[str, ...] = ()
+    project: str | None = None
+    name: str = ""
+    models: tuple[str, ...] = ("tactics",)
+    controllers: tuple[str, ...] = ("branchcredit",)
+    seeds: tuple[int, ...] = _DEFAULT.seeds
+    calls: Positive = _DEFAULT.calls
+    width: Positive = _DEFAULT.width
+    stop: Literal["budget", "solved"] = _DEFAULT.stop
+    independent: bool = _DEFAULT.independent
+    context_chars: Positive = _DEFAULT.context_chars
+    scores: tuple[str, ...] = ()
+    weights: Weights = Weights()
+    bandit: Bandit = Bandit()
+    sampling: Sampling = Sampling()
+    limits: Limits = Limits()
+    caps: Caps = Caps()
+    options: dict[str, ModelOptions] = {}
+
+
+def design_experiment(sources: Sequence[Path | Task], given: Mapping[str, Any]) -> Experiment:
+    """An experiment from tasks, task files or one experiment file. Whatever is `given` overrides the file."""
+    paths = [source for source in sources if isinstance(source, Path)]
+    stated: dict[str, Any] = {"tasks": [str(path) for path in paths]}
+    if files := [path for path in paths if path.suffix.lower() == ".toml"]:
+        if len(sources) > 1:
+            raise RefoldError(f"{files[0]}: an experiment file names its own tasks. Give it alone.")
+        stated = _read_file(files[0])
+    design = _convert(_overlay(stated, _tidy(given)), "the options")
+    tasks = [source for source in sources if isinstance(source, Task)]
+    if design.tasks:
+        tasks += read_tasks(list(map(Path, design.tasks)), Path(design.project) if design.project else None)
+    fields = (*FIELDS, *design.scores)
+    shared = {key: getattr(design, key) for key in RepairSettings.__struct_fields__ if hasattr(design, key)}
+    shared["controllers"] = tuple(parse_controller(text, fields) for text in design.controllers)
+    return Experiment(tasks, RepairSettings(**shared), design.name, design.caps, design.options, fields)
+
+
+def _read_file(path: Path) -> dict[str, Any]:
+    try:
+        stated = _tidy(tomllib.loads(read_text(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise RefoldError(f"{path}: {error}.") from None
+    except RecursionError:
+        raise RefoldError(f"{path}: the TOML is nested too deeply.") from None
+    design = _convert(stated, str(path))
+    if not design.tasks:
+        raise RefoldError(f'{path}: it names no tasks. Add a line such as tasks = ["tasks.jsonl"].')
+    stated["tasks"] = [str(path.parent / Path(task).expanduser()) for task in design.tasks]
+    if design.project:
+        stated["project"] = str(path.parent / Path(design.project).expanduser())
+    return stated
+
+
+def _tidy(stated: Mapping[str, Any]) -> dict[str, Any]:
+    """Keys in any letter case, one value where a list belongs, and None for what is not given."""
+    tidy = _lower_keys(stated)
+    for key in _LISTS:
+        if isinstance(tidy.get(key), str | int):
+            tidy[key] = [tidy[key]]
+    if isinstance(tidy.get("stop"), str):
+        tidy["stop"] = tidy["stop"].strip().lower()
+    return tidy
+
+
+def _lower_keys(table: Mapping[str, Any], *, are_names: bool = False) -> dict[str, Any]:
+    lowered: dict[str, Any] = {}
+    for key, value in table.items():
+        name = key if are_names else key.lower().replace("-", "_")
+        if name in lowered:
+            raise RefoldError(f"the setting {key!r} is given twice, in different spellings. Keep one.")
+        if isinstance(value, Mapping):
+            lowered[name] = _lower_keys(value, are_names=name == "options")
+        elif value is not None:
+            lowered[name] = msgspec.to_builtins(value, enc_hook=str)
+    return lowered
+
+
+def _overlay(under: dict[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(under)
+    for key, value in over.items():
+        both = isinstance(value, Mapping) and isinstance(under.get(key), dict)
+        merged[key] = _overlay(under[key], value) if both else value
+    return merged
+
+
+def _convert(stated: Mapping[str, Any], place: str) -> Design:
+    try:
+        design = msgspec.convert(stated, Design)
+        # JSON has no NaN or infinity, so a setting that held one would not be the one recorded.
+        if msgspec.json.decode(msgspec.json.encode(design), type=Design) != design:
+            raise RefoldError(f"{place}: a number is not finite. Leave out what should have no limit.")
+    except msgspec.ValidationError as error:
+        raise RefoldError(f"{place}: {str(error).replace('$.', '')}.") from None
+    return design

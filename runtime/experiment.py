@@ -1,0 +1,75 @@
+"""An experiment: tasks by models by seeds by controllers, checked before it starts and then run."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from refold.events.base import Record
+from refold.events.checks import Task
+from refold.events.errors import RefoldError
+from refold.events.repair import FIELDS, Controller, RepairSettings
+from refold.events.runs import Caps, ModelOptions, RunStarted
+from refold.projections.rules import CONTROLLERS, parse_rule
+from refold.runtime import admission, jobs
+from refold.runtime.prompts import PROMPTS_VERSION
+from refold.runtime.scores import own_fields
+from refold.runtime.sitting import Facilities, Outcome
+
+
+class Experiment(Record, frozen=True):
+    tasks: Sequence[Task]
+    settings: RepairSettings
+    name: str = ""
+    caps: Caps = Caps()
+    model_options: Mapping[str, ModelOptions] = {}
+    fields: tuple[str, ...] = FIELDS  # and any score of the user's own
+
+
+def parse_controller(text: str, fields: Sequence[str] = FIELDS) -> Controller:
+    """A built-in controller's name, a rule, or `NAME=RULE`."""
+    if known := CONTROLLERS.get(text.strip().lower()):
+        return known
+    name, _, spelled = text.rpartition("=")
+    rule = parse_rule(spelled, fields)
+    if not rule.gated:
+        raise RefoldError(
+            f"rule {spelled!r} does not start with v,i, so it could prefer an unverified candidate or a cheat. "
+            "Put v,i first, or try it with `refold replay`."
+        )
+    if name.strip().lower() in CONTROLLERS:
+        raise RefoldError(f"{name!r} is a built-in controller. Give the rule {spelled!r} another name.")
+    return Controller(name.strip() or str(rule), str(rule))
+
+
+def start_of(experiment: Experiment) -> RunStarted:
+    """The event that would start this experiment, if nothing is wrong with it."""
+    settings = replace(experiment.settings, prompts=PROMPTS_VERSION)
+    controllers = [controller.name for controller in settings.controllers]
+    for axis, values in (("model", settings.models), ("seed", settings.seeds), ("controller", controllers)):
+        if not values:
+            raise RefoldError(f"an experiment needs at least one {axis}.")
+        if repeated := [value for value, count in Counter(values).items() if count > 1]:
+            raise RefoldError(f"the {axis} {repeated[0]!r} is given twice.")
+    if unused := experiment.model_options.keys() - set(settings.models):
+        raise RefoldError(f"there are options for {min(unused)!r}, which is not one of the models.")
+    own_fields(experiment.fields)
+    admission.validate(experiment.tasks)
+    return RunStarted(
+        "repair",
+        jobs.VERSION,
+        msgspec.to_builtins(settings),
+        experiment.name,
+        experiment.fields,
+        caps=experiment.caps,
+        model_options=dict(experiment.model_options),
+    )
+
+
+async def run_experiment(experiment: Experiment, log: Path, facilities: Facilities = Facilities()) -> Outcome:
+    needs = jobs.Needs(experiment.settings.models, experiment.tasks, {"prompts": PROMPTS_VERSION})
+    return await jobs.begin(
+        log, start_of(experiment), needs, lambda log: admission.list_tasks(log, experiment.tasks), facilities
+    )

@@ -1,0 +1,125 @@
+"""The job of a repair run: every task by every model, seed and controller, with arms coupled."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import product
+
+import anyio
+
+from refold.events.base import Record
+from refold.events.concurrency import side_by_side
+from refold.events.reader import Reader, Run
+from refold.events.repair import EpisodeInterrupted, EpisodeStarted, RepairSettings
+from refold.projections.episode import EpisodeState
+from refold.runtime import history
+from refold.runtime.admission import Roster, admit
+from refold.runtime.candidates import Candidates
+from refold.runtime.episode import Arm, Episode
+from refold.runtime.interruption import Interrupted
+from refold.runtime.jobs import Job, Needs
+from refold.runtime.prompts import PROMPTS_VERSION
+from refold.runtime.proposals import Proposals
+from refold.runtime.sitting import STOPPED, Sitting
+
+Planned = tuple[str, EpisodeStarted]
+Condition = tuple[
+    str, int, int
+]  # model, seed and replicate: episodes of a task that agree on these are coupled
+Plan = dict[str, dict[Condition, list[Planned]]]  # by task
+
+
+class _Group(Record, frozen=True):
+    candidates: Candidates
+    model: str
+    episodes: list[Planned]
+
+
+class _Matrix:
+    def __init__(self, sitting: Sitting, settings: RepairSettings, roster: Roster, reader: Reader) -> None:
+        run = sitting.run
+        self._sitting = sitting
+        self._settings = settings
+        self._roster = roster
+        self._arms = {each.name: Arm(each, run.started.fields) for each in settings.controllers}
+        started = history.started_episodes(reader, run.id)
+        finished = history.finished_episodes(reader, run.id)
+        # A fork's episodes are all recorded at its start, with the rounds that they inherit.
+        planned = list(started.items() if run.started.job == "fork" else _cross(run.id, settings, roster))
+        self.total, self.done = len(planned), len(finished)
+        self._plan: Plan = defaultdict(lambda: defaultdict(list))
+        for name, episode in planned:
+            if name not in finished:
+                self._plan[episode.task][_condition(episode)].append((name, episode))
+        # An arm that finished may have paid for a reply that an unfinished one still needs.
+        payers = [name for name, each in started.items() if _condition(each) in self._plan.get(each.task, ())]
+        self._states = history.episode_states(reader, run.id, started.keys() - finished)
+        self._replies = history.recorded_replies(reader, run.id, payers)
+        self._checks = history.recorded_checks(reader, run.id, self._plan)
+
+    def groups(self) -> Iterator[_Group]:
+        """Task by task, so that a task's checks are shared, warm, and then forgotten."""
+        for task, conditions in self._plan.items():
+            baseline = self._roster.baselines[task]
+            candidates = Candidates(self._roster.tasks[task], baseline, self._checks.pop(task, ()))
+            for (model, _, _), episodes in conditions.items():
+                yield _Group(candidates, model, episodes)
+
+    async def run_group(self, group: _Group) -> None:
+        if reason := self._sitting.gateway.halted(group.model):
+            raise Interrupted(reason)
+
+        def proposals(scope: str) -> Proposals:
+            return Proposals(
+                self._sitting, self._settings, group.candidates, group.model, self._replies, scope
+            )
+
+        shared = None if self._settings.independent else proposals("")
+        await side_by_side(
+            lambda planned: self._run_episode(*planned, shared or proposals(planned[1].controller)),
+            group.episodes,
+        )
+
+    async def _run_episode(self, name: str, started: EpisodeStarted, proposals: Proposals) -> None:
+        log = self._sitting.log
+        state = self._states.pop(name, None)
+        if state is None:
+            log.post(name, started)
+        try:
+            state = await Episode(name, started, self._arms[started.controller], proposals).run(
+                state or EpisodeState()
+            )
+        except (Interrupted, anyio.get_cancelled_exc_class()) as cause:
+            log.post(name, EpisodeInterrupted(str(cause) if isinstance(cause, Interrupted) else STOPPED))
+            raise
+        self._sitting.progress.advance(solved=state.result is not None)
+
+
+def _condition(episode: EpisodeStarted) -> Condition:
+    return episode.model, episode.seed, episode.replicate
+
+
+def _cross(run: str, settings: RepairSettings, roster: Roster) -> Iterator[Planned]:
+    """Episodes are numbered by their place in the matrix, so every sitting gives them the same names."""
+    cells = product(roster.tasks.values(), settings.models, settings.seeds, settings.controllers)
+    for number, (task, model, seed, controller) in enumerate(cells, 1):
+        if task.id in roster.baselines:
+            yield f"{run}-{number}", EpisodeStarted(task.id, task.family, model, seed, controller.name)
+
+
+async def _work(sitting: Sitting) -> None:
+    run, read = sitting.run, sitting.log.log.read
+    settings = run.settings(RepairSettings)
+    roster = await read(lambda reader: Roster(reader, run.id))
+    await admit(sitting, roster, settings.limits)
+    matrix = await read(lambda reader: _Matrix(sitting, settings, roster, reader))
+    sitting.progress.begin(run.id, "episodes", matrix.total, matrix.done)
+    lanes = sitting.lanes(settings.models, episodes_each=len(settings.controllers))
+    await sitting.each(matrix.groups(), matrix.run_group, lanes)
+
+
+def _needs(reader: Reader, run: Run) -> Needs:
+    tasks = list(Roster(reader, run.id).tasks.values())
+    return Needs(run.settings(RepairSettings).models, tasks, {"prompts": PROMPTS_VERSION})
+
+
+JOB = Job(_needs, _work)

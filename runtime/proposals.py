@@ -1,0 +1,70 @@
+"""From a brief to a checked candidate. Coupled arms share one `Proposals`, and so share every equal request."""
+
+from collections.abc import Mapping
+
+from refold.events.base import Record, digest
+from refold.events.repair import Miss, RepairSettings
+from refold.runtime.candidates import Candidates, Checked
+from refold.runtime.models.base import Brief, PromptTooLong, Reply, Request
+from refold.runtime.models.extraction import extract_code
+from refold.runtime.prompts import write_prompt
+from refold.runtime.sharing import Once
+from refold.runtime.sitting import Sitting
+from refold.runtime.verifiers.languages import language
+
+_MISSES: dict[str, Miss] = {"length": "truncated", "refused": "refused"}
+
+
+class Proposal(Record, frozen=True):
+    request: str
+    input_tokens: int
+    output_tokens: int
+    outcome: Checked | Miss
+
+
+class Proposals:
+    def __init__(
+        self,
+        sitting: Sitting,
+        settings: RepairSettings,
+        candidates: Candidates,
+        model: str,
+        recorded: Mapping[str, Reply],
+        scope: str = "",
+    ) -> None:
+        """`recorded` has the replies of earlier sittings. Requests of different `scope`s are never equal."""
+        self.sitting = sitting
+        self.settings = settings
+        self.candidates = candidates
+        self._model = model
+        self._recorded = recorded
+        self._identity = digest(candidates.task.id, model, repr(settings.sampling), scope)
+        self._made: Once[Proposal] = Once()
+
+    async def get(self, brief: Brief, episode: str) -> Proposal:
+        # The prompt is a function of the brief, so the key names the brief and no arm renders a prompt twice.
+        tried = [attempt.id or "" for attempt in brief.tried]
+        call = f"{brief.seed} {brief.replicate} {brief.j} {brief.strategy} {brief.parent.id}"
+        key = digest(self._identity, call, *tried)
+        return await self._made.get(key, lambda: self._propose(key, brief, episode))
+
+    async def _propose(self, key: str, brief: Brief, episode: str) -> Proposal:
+        try:
+            reply = self._recorded.get(key) or await self._ask(key, brief, episode)
+        except PromptTooLong:
+            return Proposal(key, 0, 0, "too_long")
+        outcome = _MISSES.get(reply.stop) or await self._check(brief, reply.text, episode)
+        return Proposal(key, reply.input_tokens, reply.output_tokens, outcome)
+
+    async def _ask(self, key: str, brief: Brief, episode: str) -> Reply:
+        system, prompt = write_prompt(brief, self.settings.context_chars)
+        request = Request(key, system, prompt, self.settings.sampling, brief)
+        return await self.sitting.gateway.ask(self._model, request, episode)
+
+    async def _check(self, brief: Brief, reply: str, episode: str) -> Checked | Miss:
+        task, sitting = brief.task, self.sitting
+        code = extract_code(reply, task.language)
+        text = code and language(task.language).syntax.splice(task, brief.parent.text(task), code)
+        if not text:
+            return "empty"
+        return await self.candidates.check(text, sitting.checker, self.settings.limits, sitting.log, episode)

@@ -1,0 +1,28 @@
+"""Doing a piece of work once, however many ask for it and whenever they ask."""
+
+from collections.abc import Awaitable, Callable
+from typing import Generic, TypeVar
+
+import anyio
+
+Value = TypeVar("Value")
+
+
+class Once(Generic[Value]):
+    def __init__(self, known: dict[str, Value] | None = None) -> None:
+        self.known = known or {}
+        self._waiting: dict[str, anyio.Event | None] = {}  # the event is made when a second asker comes
+
+    async def get(self, key: str, work: Callable[[], Awaitable[Value]]) -> Value:
+        """The value for `key`. If the one who is working on it fails, the next asker takes over."""
+        while key in self._waiting:
+            done = self._waiting[key] = self._waiting[key] or anyio.Event()
+            await done.wait()
+        if key not in self.known:
+            self._waiting[key] = None
+            try:
+                self.known[key] = await work()
+            finally:
+                if waiters := self._waiting.pop(key):
+                    waiters.set()
+        return self.known[key]
