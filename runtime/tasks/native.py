@@ -1,0 +1,108 @@
+"""refold's own tasks file: JSON Lines, one task a line."""
+
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+from pathlib import Path
+
+import msgspec
+
+from refold.events.checks import Task
+from refold.events.errors import RefoldError
+from refold.runtime.atomic import replace_file
+from refold.runtime.files import read_text
+from refold.runtime.tasks.rows import Row
+from refold.runtime.tasks.sources import lake_project, project_of
+from refold.runtime.verifiers.languages import LANGUAGES, language_of
+
+KEYS = Task.__struct_fields__
+_TELLTALES = {
+    "lean": re.compile(r"(?m)^[ \t]*(?:theorem|example|def)\s|:=\s*by\s"),
+    "dafny": re.compile(r"(?m)^[ \t]*(?:method|function|predicate)\s|\sensures\s"),
+}
+
+
+def native_task(row: Row, project: Path | None) -> Task:
+    _refuse_misspelt_keys(row)
+    if not row.has("text") and not row.has("path"):
+        raise row.error("a task needs `text` or `path`.")
+    path = row.path("path") if row.has("path") else None
+    try:
+        text = read_text(path) if path and not row.has("text") else row.text("text")
+    except RefoldError as error:
+        raise row.error(str(error)) from None
+    language = _language(row, path, text)
+    root = _project(row, path, project) if language == "lean" else None
+    required = _required(row)
+    name = row.label("id") or _default_id(row, required)
+    return Task(
+        id=name,
+        family=row.label("family") or name,
+        language=language,
+        text=text,
+        required=required,
+        project=str(root) if root else None,
+        path=str(path.resolve()) if path else None,
+    )
+
+
+def write_tasks(tasks: Iterable[Task], path: Path) -> None:
+    """Write a tasks file. Places under its folder are relative to it, so that they can move together."""
+    folder = path.parent.resolve()
+    rows = (_as_row(task, folder) for task in tasks)
+    replace_file(path, msgspec.json.Encoder().encode_lines(rows))
+
+
+def _as_row(task: Task, folder: Path) -> dict[str, object]:
+    row: dict[str, object] = {key: getattr(task, key) for key in ("id", "family", "language", "required")}
+    for key, written in (("project", task.project), ("path", task.path)):
+        if written:
+            place = Path(written).resolve()
+            row[key] = (place.relative_to(folder) if place.is_relative_to(folder) else place).as_posix()
+    return row | {"text": task.text}
+
+
+def _refuse_misspelt_keys(row: Row) -> None:
+    """Other keys are the user's own, but a misspelt `required` would silently change the task."""
+    absent = [key for key in KEYS if key not in row.values]
+    for key in row.values:
+        if key not in KEYS and (meant := get_close_matches(key, absent, n=1, cutoff=0.85)):
+            raise row.error(f"unknown key `{key}`. Did you mean `{meant[0]}`?")
+
+
+def _language(row: Row, path: Path | None, text: str) -> str:
+    if given := row.text("language").strip().lower():
+        name = given.removesuffix("4").rstrip()
+        if name not in LANGUAGES:
+            raise row.error(f"unknown language {given!r}. Use one of {', '.join(LANGUAGES)}.")
+        return name
+    if path and (by_suffix := language_of(path)):
+        return by_suffix
+    likely = [name for name, telltale in _TELLTALES.items() if telltale.search(text)]
+    if len(likely) != 1:
+        raise row.error(f"the text does not show its language. Set `language` to {' or '.join(LANGUAGES)}.")
+    return likely[0]
+
+
+def _project(row: Row, path: Path | None, default: Path | None) -> Path | None:
+    if not row.has("project"):
+        return (project_of(path) if path else None) or default
+    folder = row.path("project")
+    try:
+        return lake_project(folder)
+    except RefoldError as error:
+        raise row.error(str(error)) from None
+
+
+def _required(row: Row) -> tuple[str, ...]:
+    if not row.has("required"):
+        return ()
+    single = isinstance(row.values["required"], str)
+    names = row.text("required").split(",") if single else row.get("required", list[str])
+    return tuple(dict.fromkeys(name.strip() for name in names if name.strip()))
+
+
+def _default_id(row: Row, required: tuple[str, ...]) -> str:
+    if row.has("path"):
+        return ":".join([row.label("path"), *required])
+    return row.label("name") or row.default_id

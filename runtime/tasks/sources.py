@@ -1,0 +1,84 @@
+"""Finding source files, and the Lake project that each belongs to."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from refold.events.checks import Task
+from refold.events.errors import RefoldError
+from refold.runtime.files import read_text
+from refold.runtime.verifiers.languages import language_of
+
+LAKEFILES = ("lakefile.toml", "lakefile.lean")
+_NOT_SOURCES = frozenset({*LAKEFILES, "lake-packages", "lean_packages"})
+
+
+def source_files(paths: Iterable[Path]) -> list[Path]:
+    """The named .lean and .dfy files and those under the named folders, each once."""
+    found: dict[Path, Path] = {}
+    for path in paths:
+        for file in _sources(path):
+            found.setdefault(file.resolve(), file)
+    return list(found.values())
+
+
+def project_of(path: Path) -> Path | None:
+    """The nearest Lake project that holds a file or folder."""
+    place = path.resolve()
+    roots = (folder for folder in (place, *place.parents) if _has_lakefile(folder))
+    return next(roots, None)
+
+
+def lake_project(folder: Path) -> Path:
+    """A folder that the user named as a Lake project."""
+    if not _has_lakefile(folder):
+        raise RefoldError(f"{folder}: not a Lake project. Name the folder that holds the lakefile.")
+    return folder.resolve()
+
+
+def file_task(path: Path, project: Path | None = None) -> Task:
+    """A source file as a task to repair whatever fails in it. `project` stands in if it lies in none."""
+    language = language_of(path)
+    if language is None:
+        raise RefoldError(f"{path}: not a .lean or .dfy file.")
+    root = (project_of(path) or project) if language == "lean" else None
+    return Task(
+        id=path.as_posix(),
+        family=path.as_posix(),
+        language=language,
+        text=read_text(path),
+        project=str(root) if root else None,
+        path=str(path.resolve()),
+    )
+
+
+def _has_lakefile(folder: Path) -> bool:
+    return any(os.path.isfile(folder / name) for name in LAKEFILES)  # noqa: PTH113 - it never raises
+
+
+def _sources(path: Path) -> list[Path]:
+    if not path.exists():
+        raise RefoldError(f"{path}: no such file or folder.")
+    if not path.is_dir():
+        if language_of(path) is None:
+            raise RefoldError(f"{path}: not a .lean or .dfy file.")
+        return [path]
+    files = sorted(_walk(path))
+    if not files:
+        raise RefoldError(f"{path}: holds no .lean or .dfy file.")
+    return files
+
+
+def _walk(root: Path) -> Iterator[Path]:
+    for folder, folders, names in os.walk(root, onerror=_refuse):
+        folders[:] = filter(_may_be_source, folders)
+        files = (Path(folder, name) for name in filter(_may_be_source, names))
+        yield from (file for file in files if language_of(file) and file.is_file())
+
+
+def _may_be_source(name: str) -> bool:
+    return not name.startswith(".") and name not in _NOT_SOURCES
+
+
+def _refuse(error: OSError) -> None:
+    raise RefoldError(f"{error.filename}: {error.strerror}.")
