@@ -77,6 +77,8 @@ class CallFailed(Event, frozen=True):
     error: str
     seconds: float
     will_retry: bool
+    presumed_tokens: int = 0  # this and the next: the most it cost, if the provider may have billed it
+    presumed_dollars: float = 0.0
 
 
 class ModelReplied(Event, frozen=True):
@@ -95,3 +97,5 @@ class ModelReplied(Event, frozen=True):
     attempt: int
     reasoning: TextId | None = None
     provider_stop: str = ""
+    presumed_tokens: int = 0  # this and the next: the most it cost, if the server reported no usage
+    presumed_dollars: float = 0.0

@@ -48,6 +48,8 @@ class Reply(Record, frozen=True):
     output_tokens: int = 0
     reasoning: str = ""
     provider_stop: str = ""
+    cache_read_tokens: int = 0  # this and the next are parts of `input_tokens` with prices of their own
+    cache_write_tokens: int = 0
 
 
 class Model(Protocol):
@@ -60,10 +62,25 @@ class Model(Protocol):
 class TransientError(Exception):
     """Throttling, a 5xx, a time-out or a lost connection: the same request may yet succeed."""
 
-    def __init__(self, message: str, *, throttled: bool = False, retry_after: float | None = None) -> None:
+    def __init__(
+        self,
+        message: str,
+        *,
+        throttled: bool = False,
+        retry_after: float | None = None,
+        maybe_billed: bool = False,  # the request arrived, and its reply was lost
+    ) -> None:
         super().__init__(message)
         self.throttled = throttled
         self.retry_after = retry_after
+        self.maybe_billed = maybe_billed
+
+
+class TimedOut(TransientError):
+    """No reply came within the model's `timeout_seconds`."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"no reply in {seconds:g} s (the model's timeout_seconds)", maybe_billed=True)
 
 
 class ModelUnusable(Exception):
