@@ -78,7 +78,7 @@ def sit(
     in_flight: int | None = None,
     again: str | None = None,
 ) -> T:
-    """Run a job to its result. Ctrl-C stops it, says how to go on (by `again`, or resume), and exits with 1."""
+    """Run a job to its result. Ctrl-C stops it, says how to go on (`again`, or resume) and exits with 1."""
     terminal = _Terminal()
     logger = logging.getLogger("refold")
     logger.handlers, logger.propagate = [_Notes()], False

@@ -1,16 +1,16 @@
 """Which of a run's tasks get episodes. Every file is examined before any call is paid for."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal
 
 from msgspec.structs import replace
 
 from refold.events.checks import Limits, Task
 from refold.events.errors import RefoldError
-from refold.events.log import Entry, Log
+from refold.events.log import Entry, Log, RunLog
 from refold.events.reader import Reader
 from refold.events.repair import TaskAdmitted, TaskListed, TaskSetAside
 from refold.runtime.sitting import Sitting
+from refold.runtime.verifiers.base import Baseline
 from refold.runtime.verifiers.languages import language
 
 
@@ -75,17 +75,7 @@ async def admit(sitting: Sitting, roster: Roster, limits: Limits) -> None:
 
     async def examine(task: Task) -> None:
         baseline = await sitting.checker.examine(task, limits)
-        if baseline.unrepairable or baseline.check.verdict == "solved":
-            why: Literal["verifies", "statement"] = "statement" if baseline.unrepairable else "verifies"
-            sitting.log.post(None, TaskSetAside(task.id, task.family, why, baseline.unrepairable))
-            roster.set_aside.add(task.id)
-        else:
-            text = sitting.log.store(task.text)
-            where = (task.project, task.path)
-            admitted = TaskAdmitted(
-                task.id, task.family, task.language, text, baseline.required, baseline.check, *where
-            )
-            sitting.log.post(None, admitted)
+        if record_baseline(sitting.log, task, baseline):
             roster.tasks[task.id] = replace(task, required=baseline.required)
             roster.baselines[task.id] = baseline.check
         sitting.progress.advance()
@@ -93,3 +83,16 @@ async def admit(sitting: Sitting, roster: Roster, limits: Limits) -> None:
     if waiting := roster.unexamined():
         sitting.progress.begin(sitting.run.id, "tasks", len(roster.tasks), len(roster.tasks) - len(waiting))
         await sitting.each(waiting, examine, lanes=4 * sitting.checker.capacity)
+
+
+def record_baseline(log: RunLog, task: Task, baseline: Baseline) -> bool:
+    """Admit a task or set it aside. True if it gets episodes."""
+    if baseline.unrepairable:
+        log.post(None, TaskSetAside(task.id, task.family, "statement", baseline.unrepairable))
+        return False
+    if baseline.check.verdict == "solved":
+        log.post(None, TaskSetAside(task.id, task.family, "verifies"))
+        return False
+    given = (task.id, task.family, task.language, log.store(task.text))
+    log.post(None, TaskAdmitted(*given, baseline.required, baseline.check, task.project, task.path))
+    return True

@@ -36,7 +36,7 @@ def parse_controller(text: str, fields: Sequence[str] = FIELDS) -> Controller:
     rule = parse_rule(spelled, fields)
     if not rule.gated:
         raise RefoldError(
-            f"rule {spelled!r} does not start with v,i, so it could prefer an unverified candidate or a cheat. "
+            f"rule {spelled!r} does not start with v,i, so it could prefer a cheat or an unverified file. "
             "Put v,i first, or try it with `refold replay`."
         )
     if name.strip().lower() in CONTROLLERS:

@@ -38,15 +38,19 @@ class Needs(Record, frozen=True):
     versions: Mapping[str, str] = {}  # of whatever else must not change unnoticed, such as prompts
 
 
+Work = Callable[[Sitting], Awaitable[None]]
+
+
 class Job(Record, frozen=True):
     needs: Callable[[Reader, Run], Needs]
-    work: Callable[[Sitting], Awaitable[None]]
+    work: Work
 
 
 class _Equipment(Record, frozen=True):
     models: Mapping[str, Model]
     checker: Checker
     toolchains: dict[str, str]
+    facilities: Facilities
 
 
 async def begin(
@@ -55,15 +59,16 @@ async def begin(
     needs: Needs,
     first_events: Callable[[Log], Iterable[Entry]],
     facilities: Facilities,
+    work: Work | None = None,
 ) -> Outcome:
-    """Record a new run and do it. The log is not touched until its models and toolchains are found."""
+    """Record a new run and do its job, or `work`. The log is not touched until all it needs is found."""
     async with (
         _equip(needs, started.model_options, started.caps, facilities) as equipment,
         open_log(path) as log,
     ):
         started = replace(started, toolchains=equipment.toolchains)
         run = Run((await log.start_run(started, first_events(log))).run, started)
-        return await _sit(log, run, started.caps, Spend(), equipment, facilities)
+        return await _sit(log, run, started.caps, Spend(), equipment, work or _job(run).work)
 
 
 async def resume(
@@ -95,7 +100,7 @@ async def resume(
                 _refuse_changes(run, last.toolchains, equipment.toolchains)
             spent = await log.read(lambda reader: fold_spend(reader, run.id))
             await RunLog(log, run.id).append(None, RunResumed(VERSION, equipment.toolchains, caps))
-            return await _sit(log, run, caps, spent, equipment, facilities)
+            return await _sit(log, run, caps, spent, equipment, _job(run).work)
 
 
 def _job(run: Run) -> Job:
@@ -115,7 +120,7 @@ async def _equip(
         )
         probes = {" ".join(filter(None, (task.language, task.project))): task for task in needs.tasks}
         toolchains = {name: await checker.toolchain(task) for name, task in probes.items()}
-        yield _Equipment(models, checker, toolchains | dict(needs.versions))
+        yield _Equipment(models, checker, toolchains | dict(needs.versions), facilities)
 
 
 def _refuse_changes(run: Run, recorded: Mapping[str, str], found: Mapping[str, str]) -> None:
@@ -127,12 +132,10 @@ def _refuse_changes(run: Run, recorded: Mapping[str, str], found: Mapping[str, s
             )
 
 
-async def _sit(
-    log: Log, run: Run, caps: Caps, spent: Spend, equipment: _Equipment, facilities: Facilities
-) -> Outcome:
+async def _sit(log: Log, run: Run, caps: Caps, spent: Spend, equipment: _Equipment, work: Work) -> Outcome:
     run_log = RunLog(log, run.id)
     gateway = Gateway(run_log, equipment.models, run.started.model_options, caps, spent)
     notices.info("sitting begins", run=run.id, job=run.started.job, log=str(log.path))
-    outcome = await Sitting(run, run_log, gateway, equipment.checker, facilities).hold(_job(run).work)
+    outcome = await Sitting(run, run_log, gateway, equipment.checker, equipment.facilities).hold(work)
     notices.info("sitting ends", run=run.id, complete=outcome.complete)
     return outcome

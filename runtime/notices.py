@@ -1,4 +1,4 @@
-"""Structured notices about a run. They go to the standard library's `refold` logger, never to standard output."""
+"""Structured notices about a run, sent to the standard library's `refold` logger."""
 
 import logging
 

@@ -1,12 +1,14 @@
-"""From a brief to a checked candidate. Coupled arms share one `Proposals`, and so share every equal request."""
+"""From a brief to a checked candidate. Coupled arms share one `Proposals`, and so every equal request."""
 
 from collections.abc import Mapping
 
 from refold.events.base import Record, digest
 from refold.events.repair import Miss, RepairSettings
+from refold.events.runs import ModelOptions
 from refold.runtime.candidates import Candidates, Checked
 from refold.runtime.models.base import Brief, PromptTooLong, Reply, Request
 from refold.runtime.models.extraction import extract_code
+from refold.runtime.models.prices import fit_context
 from refold.runtime.prompts import write_prompt
 from refold.runtime.sharing import Once
 from refold.runtime.sitting import Sitting
@@ -39,6 +41,8 @@ class Proposals:
         self._model = model
         self._recorded = recorded
         self._identity = digest(candidates.task.id, model, repr(settings.sampling), scope)
+        options = sitting.run.started.model_options.get(model, ModelOptions())
+        self._context_chars = fit_context(model, options, settings.sampling, settings.context_chars)
         self._made: Once[Proposal] = Once()
 
     async def get(self, brief: Brief, episode: str) -> Proposal:
@@ -57,13 +61,13 @@ class Proposals:
         return Proposal(key, reply.input_tokens, reply.output_tokens, outcome)
 
     async def _ask(self, key: str, brief: Brief, episode: str) -> Reply:
-        system, prompt = write_prompt(brief, self.settings.context_chars)
+        system, prompt = write_prompt(brief, self._context_chars)
         request = Request(key, system, prompt, self.settings.sampling, brief)
         return await self.sitting.gateway.ask(self._model, request, episode)
 
     async def _check(self, brief: Brief, reply: str, episode: str) -> Checked | Miss:
         task, sitting = brief.task, self.sitting
-        code = extract_code(reply, task.language)
+        code = extract_code(reply, task.language, task.required)
         text = code and language(task.language).syntax.splice(task, brief.parent.text(task), code)
         if not text:
             return "empty"

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -45,3 +46,11 @@ def refold(tmp_path):
         return Finished(command, done.returncode, done.stdout, done.stderr)
 
     return run
+
+
+def pytest_runtest_setup(item):
+    """`make test` cannot install system packages, so it skips the tests that need one. CI never does."""
+    for mark in item.iter_markers("needs"):
+        if not shutil.which(program := mark.args[0]):
+            give_up = pytest.fail if os.environ.get("REFOLD_TEST_EVERYTHING") else pytest.skip
+            give_up(f"{program} is not installed")

@@ -110,5 +110,10 @@ LANGUAGES["toy"] = Language(ToySyntax(), ToyVerifier)
 if __name__ == "__main__":
     from refold.cli.main import main
 
-    register(ToyModel(seconds=float(os.environ.get("TOY_SECONDS", 0))))
+    def padded(brief):
+        proof = random_proof(brief)
+        return proof if isinstance(proof, Reply) else proof + os.urandom(padding // 2).hex()
+
+    padding = int(os.environ.get("TOY_PADDING", 0))
+    register(ToyModel(answer=padded if padding else None, seconds=float(os.environ.get("TOY_SECONDS", 0))))
     sys.exit(main())

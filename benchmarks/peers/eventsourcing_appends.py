@@ -1,0 +1,38 @@
+"""Seconds for TASKS threads to save EACH events of SIZE characters to SQLite, BATCH at a time."""
+
+import os
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from eventsourcing.application import Application
+from eventsourcing.domain import Aggregate, event
+
+tasks, each, size, batch = map(int, sys.argv[1:])
+
+
+class Episode(Aggregate):
+    @event("Noted")
+    def note(self, text: str) -> None:
+        pass
+
+
+def append(_):
+    episode = Episode()
+    for number in range(1, each + 1):
+        episode.note(os.urandom(size // 2).hex())
+        if number % batch == 0:
+            application.save(episode)
+
+
+settings = {
+    "PERSISTENCE_MODULE": "eventsourcing.sqlite",
+    "SQLITE_DBNAME": "events.db",
+    "SQLITE_LOCK_TIMEOUT": "60",
+}
+application = Application(env=settings)
+began = time.perf_counter()
+with ThreadPoolExecutor(tasks) as threads:
+    list(threads.map(append, range(tasks)))
+application.close()
+print(time.perf_counter() - began)

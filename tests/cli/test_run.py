@@ -1,0 +1,92 @@
+import json
+import random
+import signal
+import time
+
+import duckdb
+import pytest
+from runs import ALL_FOUR, ask, commitments, count, finish, start_toy, wait_for, write_toy_tasks
+
+RUN = ["run", "tasks.jsonl", "--model", "toy", *(word for arm in ALL_FOUR for word in ("--controller", arm))]
+SLOW = {"TOY_SECONDS": "0.1"}
+
+
+@pytest.fixture
+def log(tmp_path):
+    write_toy_tasks(tmp_path, 40)
+    return tmp_path / "refold.duckdb"
+
+
+def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(log, tmp_path):
+    finish(start_toy(tmp_path, *RUN, "--log", "unbroken.duckdb"))
+    rng, events = random.Random(1), 0
+    for sitting in range(3):
+        with start_toy(tmp_path, *(["resume"] if sitting else RUN), "--in-flight", 8, env=SLOW) as process:
+            wait_for(log, "events", events + 1)
+            time.sleep(rng.random() / 2)
+            events = count(log, "events")
+            process.kill()
+        assert count(log, "events") >= events
+        events = count(log, "events")
+    assert json.loads(finish(start_toy(tmp_path, "status", "--json"))[0])["state"] == "killed"
+    finish(start_toy(tmp_path, "resume"))
+    assert commitments(log) == commitments(tmp_path / "unbroken.duckdb")
+    assert ask(log, "SELECT count(*) = count(DISTINCT request) FROM calls") == [(True,)]
+
+
+def test_other_processes_read_a_live_run_and_ctrl_c_says_how_to_go_on(log, tmp_path, refold):
+    with start_toy(tmp_path, *RUN, "--in-flight", 4, env={"TOY_SECONDS": "0.4"}) as process:
+        wait_for(log, "calls")
+        status = refold("status", "--json").json
+        assert (status["state"], status["planned"]) == ("running", 160)
+        with duckdb.connect(tmp_path / "refold.duckdb.live" / "log.duckdb", read_only=True) as stock:
+            ((first,),) = stock.execute("SELECT count(*) FROM calls").fetchall()
+            wait_for(log, "calls", first + 1)
+            assert stock.execute("SELECT count(*) FROM calls").fetchall()[0][0] > first
+        assert "another refold is writing" in finish(start_toy(tmp_path, *RUN), 2)[1]
+        process.send_signal(signal.SIGINT)
+        assert "refold resume --run r1" in finish(process, 1)[1]
+    assert refold("status", "--json").json["state"] == "stopped"
+    assert sorted(entry.name for entry in tmp_path.iterdir()) == ["refold.duckdb", "tasks.jsonl"]
+    done = json.loads(finish(start_toy(tmp_path, "resume", "--json"))[0])
+    assert (done["state"], done["finished"], done["calls_charged"]) == ("complete", 160, 960)
+
+
+def test_a_cap_ends_the_run_with_status_1_and_says_how_to_go_on(log, tmp_path):
+    out, err = finish(start_toy(tmp_path, *RUN, "--max-calls", 7), 1)
+    assert "stopped" in out
+    assert "refold resume" in err
+    assert count(log, "calls") == 7
+
+
+def test_an_experiment_file_as_windows_saves_it_reads_like_a_clean_one(log, tmp_path):
+    text = '\ufeffTasks = "../tasks.jsonl"\r\n\r\nMODELS = ["toy"]\r\nStop = "Solved"\r\n[Caps]\r\nCalls = 999\r\n'
+    (tmp_path / "plans").mkdir()
+    (tmp_path / "plans" / "night.TOML").write_bytes(text.encode())
+    finish(start_toy(tmp_path, "run", "plans/night.TOML", "--calls", 4))
+    assert ask(log, "SELECT settings->>'stop', settings->>'calls' FROM runs") == [("solved", "4")]
+    assert count(log, "episodes") == 40
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('tasks = "tasks.jsonl"\nmodle = "toy"', "modle"),
+        ('tasks = "tasks.jsonl"\ncalls = "six"', "calls"),
+        ('tasks = "tasks.jsonl"\n[weights]\nprogress = nan', "progress"),
+        ("tasks = [\n", "bad.toml"),
+        ("calls = 2", "names no tasks"),
+    ],
+)
+def test_a_bad_experiment_file_gets_a_short_error(log, tmp_path, refold, text, cause):
+    (tmp_path / "bad.toml").write_text(text)
+    err = refold("run", "bad.toml", status=2).stderr
+    assert cause in err
+    assert len(err.splitlines()) == 1
+    assert not log.exists()
+
+
+@pytest.mark.parametrize("command", [["status"], ["resume"], ["sql", "FROM runs"]])
+def test_a_missing_log_is_named_and_not_made(tmp_path, refold, command):
+    assert "nowhere.duckdb: no such log" in refold(*command, "--log", "nowhere.duckdb", status=2).stderr
+    assert list(tmp_path.iterdir()) == []
