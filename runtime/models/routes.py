@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from importlib import import_module
-from urllib.parse import urlsplit
 
 from refold.events.errors import RefoldError
 from refold.events.runs import ModelOptions
@@ -37,17 +36,6 @@ def require_known(name: str, options: ModelOptions) -> None:
             f"{name}: base_url is recorded in the log, so it may hold no password or query. "
             "Give such an address in the route's environment variable."
         )
-
-
-def require_url(url: str, setting: str) -> str:
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid:
-        raise RefoldError(f"{setting} is not an address such as https://host:port/path.")
-    return url
 
 
 @asynccontextmanager

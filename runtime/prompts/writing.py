@@ -10,6 +10,7 @@ from refold.runtime.prompts.messages import clip, describe, fenced, outcome
 from refold.runtime.prompts.templates import TEMPLATES, sections, wording
 
 SHOWN_ATTEMPTS = 6
+INSTRUCTION_CHARS = 2_000  # headings, fences and the strategy's advice
 FEEDBACK_CHARS = 12_000  # at most this for the messages, and as much again for earlier attempts
 
 _PARTS = sections("prompt")
@@ -33,6 +34,18 @@ def write_prompt(brief: Brief, context_chars: int) -> tuple[str, str]:
         replicate=brief.replicate,
     )
     return _system(task.language), prompt
+
+
+def longest_prompt(task: Task, context_chars: int, max_tokens: int) -> int:
+    """A bound on the tokens of any prompt for this task, short of a file that grows beyond one reply.
+
+    The task's own text counts a token for each byte, and the rest a token for each character.
+    """
+    text = task.text
+    file = min(len(text) + max_tokens, context_chars)
+    wide = min(len(text.encode(errors="replace")) - len(text), 3 * context_chars)
+    instructions = len(_system(task.language)) + 2 * len("".join(task.required)) + INSTRUCTION_CHARS
+    return file + wide + 2 * _feedback_chars(context_chars) + instructions
 
 
 def _feedback_chars(context_chars: int) -> int:

@@ -1,0 +1,241 @@
+"""A real HTTP server on loopback that speaks Converse, Responses and Chat Completions.
+
+    with Loopback(lambda asked: "```lean\\nby simp\\n```") as server:
+        refold("run", "tasks.jsonl", "--model", "bedrock/any", env=server.env)
+
+It is given a function from `Asked` to an answer, or answers to give in turn, of which the last repeats.
+An answer is a string, `Say`, `Fail`, `Raw` or `DROP`.
+"""
+
+import json
+import socket
+import threading
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
+
+ROUTES = ("bedrock", "mantle", "openai")
+DROP = object()  # read the request, then close the connection
+
+
+@dataclass
+class Asked:
+    route: str
+    path: str
+    headers: dict
+    body: dict
+    model: str
+    system: str
+    prompt: str
+    number: int = 0  # from 0, in order of arrival
+
+
+@dataclass
+class Say:
+    text: str | list[str] = ""  # a list is sent as several blocks
+    stop: str = "end"  # or "length" or "refused"
+    reasoning: str = ""
+    usage: tuple[int, int] | None = (100, 20)
+    cached: int = 0  # of the input tokens
+    after: float = 0.0  # seconds
+
+
+@dataclass
+class Fail:
+    status: int
+    message: str = "Something went wrong."
+    retry_after: str | float | None = None
+    code: str | None = None
+
+
+@dataclass
+class Raw:
+    body: str | bytes | dict
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+    missing: int = 0  # bytes that are promised and never sent
+
+
+HTML = Raw("<html><body><h1>Sign in to the network</h1></body></html>", headers={"Content-Type": "text/html"})
+
+
+class Loopback(ThreadingHTTPServer):
+    request_queue_size = 1024
+
+    def __init__(self, *answers):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.answers = answers
+        self.asked = []
+        self.in_flight = self.most_in_flight = 0
+        self.lock = threading.Lock()
+        self.closing = threading.Event()
+        self.connections = set()
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.env = {
+            "AWS_ENDPOINT_URL_BEDROCK_RUNTIME": self.url,
+            "REFOLD_MANTLE_BASE_URL": self.url,
+            "OPENAI_BASE_URL": f"{self.url}/v1",
+        }
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.closing.set()
+        self.shutdown()
+        for connection in list(self.connections):
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+        self.server_close()
+
+    def patch(self, monkeypatch):
+        """Point this process's clients at the server."""
+        for name, value in self.env.items():
+            monkeypatch.setenv(name, value)
+        return self
+
+    def answer(self, asked):
+        answer = self.answers[min(asked.number, len(self.answers) - 1)]
+        answer = answer(asked) if callable(answer) else answer
+        answer = Say(answer) if isinstance(answer, str) else answer
+        if isinstance(answer, Say):
+            self.closing.wait(answer.after)
+            blocks = [answer.text] if isinstance(answer.text, str) else answer.text
+            return Raw(_REPLIES[asked.route](answer, [block for block in blocks if block]))
+        return _failure(asked.route, answer) if isinstance(answer, Fail) else answer
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def handle(self):
+        self.server.connections.add(self.connection)
+        with suppress(ConnectionError):
+            super().handle()
+        self.server.connections.discard(self.connection)
+
+    def do_POST(self):
+        server = self.server
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        asked = _read(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
+        with server.lock:
+            asked.number = len(server.asked)
+            server.asked.append(asked)
+            server.in_flight += 1
+            server.most_in_flight = max(server.most_in_flight, server.in_flight)
+        answer = server.answer(asked)
+        with server.lock:
+            server.in_flight -= 1
+        self.close_connection = answer is DROP or bool(answer.missing)
+        if answer is not DROP:
+            self.send(answer)
+
+    def send(self, raw):
+        body = json.dumps(raw.body) if isinstance(raw.body, dict) else raw.body
+        body = body.encode() if isinstance(body, str) else body
+        self.send_response(raw.status)
+        usual = {"Content-Type": "application/json", "Content-Length": len(body) + raw.missing}
+        for name, value in (usual | raw.headers).items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+def _read(path, headers, body):
+    if path.endswith("/converse"):
+        system = "".join(block["text"] for block in body.get("system", []))
+        prompt = "".join(block["text"] for block in body["messages"][-1]["content"])
+        return Asked("bedrock", path, headers, body, unquote(path.split("/")[-2]), system, prompt)
+    if path.endswith("/responses"):
+        return Asked(
+            "mantle", path, headers, body, body["model"], body.get("instructions", ""), body["input"]
+        )
+    said = {message["role"]: message["content"] for message in body["messages"]}
+    return Asked("openai", path, headers, body, body["model"], said.get("system", ""), said["user"])
+
+
+def _converse(say, blocks):
+    thought = {"reasoningContent": {"reasoningText": {"text": say.reasoning, "signature": "c2ln"}}}
+    content = ([thought] if say.reasoning else []) + [{"text": block} for block in blocks]
+    reply = {
+        "output": {"message": {"role": "assistant", "content": content}},
+        "stopReason": {"end": "end_turn", "length": "max_tokens", "refused": "content_filtered"}[say.stop],
+        "metrics": {"latencyMs": 1},
+    }
+    if say.usage:
+        reply["usage"] = {
+            "inputTokens": say.usage[0] - say.cached,
+            "cacheReadInputTokens": say.cached,
+            "outputTokens": say.usage[1],
+            "totalTokens": sum(say.usage),
+        }
+    return reply
+
+
+def _response(say, blocks):
+    thought = {
+        "type": "reasoning",
+        "id": "rs_1",
+        "summary": [{"type": "summary_text", "text": say.reasoning}],
+    }
+    content = [{"type": "output_text", "text": block, "annotations": []} for block in blocks]
+    message = {"type": "message", "id": "msg_1", "role": "assistant", "content": content}
+    reason = {"length": "max_output_tokens", "refused": "content_filter"}.get(say.stop)
+    return {
+        "id": "resp_1",
+        "object": "response",
+        "status": "incomplete" if reason else "completed",
+        "incomplete_details": reason and {"reason": reason},
+        "error": None,
+        "output": ([thought] if say.reasoning else []) + ([message] if content else []),
+        "usage": say.usage and _usage(say, "input", "output"),
+    }
+
+
+def _completion(say, blocks):
+    message = {"role": "assistant", "content": "".join(blocks) or None, "refusal": None}
+    if say.reasoning:
+        message["reasoning_content"] = say.reasoning
+    finish = {"end": "stop", "length": "length", "refused": "content_filter"}[say.stop]
+    return {
+        "id": "chatcmpl-1",
+        "object": "chat.completion",
+        "choices": [{"index": 0, "message": message, "finish_reason": finish}],
+        "usage": say.usage and _usage(say, "prompt", "completion"),
+    }
+
+
+def _usage(say, read, written):
+    return {
+        f"{read}_tokens": say.usage[0],
+        f"{read}_tokens_details": {"cached_tokens": say.cached},
+        f"{written}_tokens": say.usage[1],
+        "total_tokens": sum(say.usage),
+    }
+
+
+def _failure(route, fail):
+    headers = {} if fail.retry_after is None else {"Retry-After": fail.retry_after}
+    if route == "bedrock":
+        kind = fail.code or _AWS_ERRORS.get(fail.status, "InternalServerException")
+        return Raw({"message": fail.message}, fail.status, headers | {"x-amzn-ErrorType": kind})
+    return Raw({"error": {"message": fail.message, "type": "error", "code": fail.code}}, fail.status, headers)
+
+
+_REPLIES = {"bedrock": _converse, "mantle": _response, "openai": _completion}
+_AWS_ERRORS = {
+    400: "ValidationException",
+    401: "UnrecognizedClientException",
+    403: "AccessDeniedException",
+    404: "ResourceNotFoundException",
+    408: "ModelTimeoutException",
+    424: "ModelErrorException",
+    429: "ThrottlingException",
+    503: "ServiceUnavailableException",
+}
