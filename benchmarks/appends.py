@@ -4,7 +4,6 @@ Wall time, since much of it is the disk's, from the first append until the file 
 """
 
 import argparse
-import os
 import statistics
 import subprocess
 import time
@@ -13,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 import anyio
 from measuring import Row, print_rows, read_options
+from peers.payloads import payloads
 
 from refold.events.log import open_log
 from refold.events.repair import EpisodeInterrupted
@@ -23,12 +23,13 @@ TASKS, EACH, BATCH = 64, 192, 64
 
 
 async def refold(folder: Path, size: int) -> float:
+    texts = iter(payloads(TASKS * EACH, size))
     async with open_log(folder / "log.duckdb") as log, anyio.create_task_group() as group:
         run = await log.start_run(RunStarted("repair", "benchmark"))
 
         async def append(episode: str) -> None:
             for _ in range(EACH):
-                await run.append(episode, EpisodeInterrupted(os.urandom(size // 2).hex()))
+                await run.append(episode, EpisodeInterrupted(next(texts)))
 
         began = time.perf_counter()
         for task in range(TASKS):

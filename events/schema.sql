@@ -7,13 +7,13 @@ CREATE TABLE stored_events (
     run VARCHAR NOT NULL,
     episode VARCHAR,
     kind VARCHAR NOT NULL,
-    body VARCHAR NOT NULL
+    body VARCHAR NOT NULL USING COMPRESSION zstd
 );
 
 CREATE TABLE stored_texts (
     seq BIGINT NOT NULL,
     id VARCHAR NOT NULL,
-    text VARCHAR NOT NULL
+    text VARCHAR NOT NULL USING COMPRESSION zstd
 );
 
 -- The pool of each RoundCommitted as typed columns, written in the same transaction. Values are finite.

@@ -19,7 +19,8 @@ READER_PATIENCE_SECONDS = 10.0
 RESERVE_BYTES = 16 * 1024**2
 
 # One thread keeps DuckDB off the verifiers' processors; the limit keeps its cache from growing with the log.
-_SETTINGS = {"threads": "1", "memory_limit": "512MB"}
+# Each checkpoint compresses the last row group again, so they are made less often than by default.
+_SETTINGS = {"threads": "1", "memory_limit": "512MB", "checkpoint_threshold": "64MB"}
 
 
 @dataclass

@@ -1,14 +1,15 @@
 """Seconds for TASKS threads to save EACH events of SIZE characters to SQLite, BATCH at a time."""
 
-import os
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 from eventsourcing.application import Application
 from eventsourcing.domain import Aggregate, event
+from payloads import payloads
 
 tasks, each, size, batch = map(int, sys.argv[1:])
+texts = iter(payloads(tasks * each, size))
 
 
 class Episode(Aggregate):
@@ -20,7 +21,7 @@ class Episode(Aggregate):
 def append(_):
     episode = Episode()
     for number in range(1, each + 1):
-        episode.note(os.urandom(size // 2).hex())
+        episode.note(next(texts))
         if number % batch == 0:
             application.save(episode)
 

@@ -38,7 +38,8 @@ def commitments(log, where="true"):
     return ask(
         log,
         f"""SELECT task, seed, controller, round, winner, adopted, pool, rounds.calls, solved, result
-            FROM rounds JOIN episodes USING (run, episode) WHERE {where} ORDER BY task, seed, controller, round""",
+            FROM rounds JOIN episodes USING (run, episode) WHERE {where}
+            ORDER BY task, seed, controller, round""",
     )
 
 
