@@ -1,5 +1,7 @@
 """Reading and writing users' files. Every error names the file and the place."""
 
+import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -68,6 +70,10 @@ def replacing(out: Path) -> Iterator[Path]:
         with TemporaryDirectory(dir=target.parent, prefix=".refold-") as folder:
             partial = Path(folder) / target.name
             yield partial
+            with partial.open("rb") as written:
+                os.fsync(written.fileno())
+            if target.exists():
+                shutil.copymode(target, partial)
             partial.replace(target)
     except OSError as error:
         raise RefoldError(f"{out}: cannot write: {error.strerror}.") from None

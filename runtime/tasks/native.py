@@ -9,8 +9,7 @@ import msgspec
 
 from refold.events.checks import Task
 from refold.events.errors import RefoldError
-from refold.runtime.atomic import replace_file
-from refold.runtime.files import read_text
+from refold.runtime.files import read_text, replacing
 from refold.runtime.tasks.rows import Row
 from refold.runtime.tasks.sources import lake_project, project_of
 from refold.runtime.verifiers.languages import LANGUAGES, language_of
@@ -50,7 +49,8 @@ def write_tasks(tasks: Iterable[Task], path: Path) -> None:
     """Write a tasks file. Places under its folder are relative to it, so that they can move together."""
     folder = path.parent.resolve()
     rows = (_as_row(task, folder) for task in tasks)
-    replace_file(path, msgspec.json.Encoder().encode_lines(rows))
+    with replacing(path) as partial:
+        partial.write_bytes(msgspec.json.Encoder().encode_lines(rows))
 
 
 def _as_row(task: Task, folder: Path) -> dict[str, object]:
