@@ -48,6 +48,7 @@ def build_app() -> App:
         version=_version,
         default_parameter=Parameter(negative=()),
         result_action="return_value",
+        suppress_keyboard_interrupt=False,
     )
     for rank, (name, summary) in enumerate(COMMANDS.items()):
         app.command(f"refold.cli.commands.{name}:command", name=name, help=summary, sort_key=rank)

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from refold.events import repair, runs
+from refold.events import judging, repair, runs
 
 AnyEvent = (
     runs.RunStarted
@@ -18,6 +18,13 @@ AnyEvent = (
     | repair.RoundCommitted
     | repair.EpisodeFinished
     | repair.EpisodeInterrupted
+    | judging.ProblemListed
+    | judging.SamplesClassed
+    | judging.StatementChecked
+    | judging.ProofTried
+    | judging.ProofProbed
+    | judging.ProblemJudged
+    | judging.ProofLabelled
 )
 
 DECODER: msgspec.json.Decoder[AnyEvent] = msgspec.json.Decoder(AnyEvent)

@@ -1,7 +1,10 @@
 import json
 import random
+import shutil
 import signal
 import time
+import tomllib
+from pathlib import Path
 
 import duckdb
 import pytest
@@ -9,6 +12,17 @@ from runs import ALL_FOUR, ask, commitments, count, finish, start_toy, wait_for,
 
 RUN = ["run", "tasks.jsonl", "--model", "toy", *(word for arm in ALL_FOUR for word in ("--controller", arm))]
 SLOW = {"TOY_SECONDS": "0.1"}
+FRAMES = Path(__file__).parents[2] / "examples" / "experiments"
+PAPER = {  # families, and episodes for each controller
+    "mechanism": (12, 144),
+    "harder-lean": (12, 48),
+    "near-ceiling-lean": (12, 72),
+    "external-lean": (12, 96),
+    "dafny-arithmetic": (12, 48),
+    "dafny-invariants": (12, 48),
+    "natural": (27, 27),
+    "mathlib-30": (30, 60),
+}
 
 
 @pytest.fixture
@@ -90,3 +104,16 @@ def test_a_bad_experiment_file_gets_a_short_error(log, tmp_path, refold, text, c
 def test_a_missing_log_is_named_and_not_made(tmp_path, refold, command):
     assert "nowhere.duckdb: no such log" in refold(*command, "--log", "nowhere.duckdb", status=2).stderr
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("frame", sorted(FRAMES.glob("*.toml")), ids=lambda frame: frame.stem)
+def test_the_example_frames_plan_the_papers_episodes_and_a_dry_run_writes_nothing(tmp_path, refold, frame):
+    families, episodes = PAPER[frame.stem]
+    stated = tomllib.loads(frame.read_text())
+    write_toy_tasks(tmp_path, families)
+    rows = (tmp_path / "tasks.jsonl").read_text().replace('"toy"', '"lean"')
+    (tmp_path / stated["tasks"][0]).write_text(rows)
+    plan = refold("run", shutil.copy(frame, tmp_path), "--dry-run", "--json").json
+    assert plan["episodes"] == episodes * len(stated["controllers"])
+    assert plan["calls"] == stated["caps"]["calls"]
+    assert not (tmp_path / "refold.duckdb").exists()
