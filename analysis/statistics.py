@@ -70,7 +70,8 @@ def cluster_bootstrap(
 def centred_ranks(scores: ArrayLike) -> np.ndarray:
     """For each score, how many are below it minus how many are above."""
     _, position, counts = np.unique(scores, return_inverse=True, return_counts=True)
-    return (2 * np.cumsum(counts) - counts - counts.sum())[position]
+    ranks: np.ndarray = 2 * np.cumsum(counts) - counts - counts.sum()
+    return ranks[position]
 
 
 def auc(scores: ArrayLike, outcomes: ArrayLike) -> float | None:
@@ -86,4 +87,5 @@ def _fair_binomial(trials: int) -> np.ndarray:
     heads = np.arange(trials)
     logs = np.concatenate(([0.0], np.cumsum(np.log((trials - heads) / (heads + 1)))))
     weights: np.ndarray = np.exp(logs - logs.max())
-    return weights / float(weights.sum())
+    weights /= weights.sum()
+    return weights

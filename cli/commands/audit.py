@@ -1,0 +1,40 @@
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from refold.analysis.authority import audit_tables
+from refold.cli.assignments import Define, assignments
+from refold.cli.options import DEFAULT_LOG, Json, LogPath, RunId
+from refold.cli.tables import Format, print_result
+from refold.events.reader import open_reader
+from refold.projections.funnel import audit
+
+
+def command(
+    *,
+    score: Annotated[str, Parameter(allow_leading_hyphen=True)] = "c",
+    controller: str | None = None,
+    rule: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    define: Define = (),
+    log: LogPath = DEFAULT_LOG,
+    run: RunId = None,
+    json: Json = False,
+    form: Format = "table",
+) -> None:
+    """Ask whether a score steers anything: the funnel, and its authority at every rank.
+
+    Example: refold audit --score reward --rule v,i,-errors,reward
+
+    Parameters
+    ----------
+    score
+        The field to audit, with - if less is better.
+    controller
+        Whose episodes to audit; by default the first controller whose rule has the score.
+    rule
+        The rule that made the commitments, for an imported run.
+    """
+    columns = assignments("--define", define)
+    with open_reader(log) as reader:
+        result = audit(reader, score, run=run, controller=controller, rule=rule, define=columns)
+    print_result(result, audit_tables(result), json=json, form=form)

@@ -1,0 +1,43 @@
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from refold.analysis.authority import replay_tables
+from refold.cli.assignments import Define, assignments, numbers
+from refold.cli.options import DEFAULT_LOG, Json, LogPath, RunId
+from refold.cli.output import note
+from refold.cli.tables import Format, print_result
+from refold.events.reader import open_reader
+from refold.projections.replay import replay
+
+
+def command(
+    *,
+    rule: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    controller: tuple[str, ...] = (),
+    weight: tuple[str, ...] = (),
+    define: Define = (),
+    log: LogPath = DEFAULT_LOG,
+    run: RunId = None,
+    json: Json = False,
+    form: Format = "table",
+) -> None:
+    """Re-rank the recorded pools under another rule, with no model and no verifier.
+
+    Example: refold replay --rule v,i,c,p,-e --controller branchcredit --weight novelty=0
+
+    Parameters
+    ----------
+    rule
+        Signed fields, or a built-in controller's name; by default the recorded rule.
+    controller
+        Replay only this controller's episodes; by default all.
+    weight
+        Another weight for a term of credit, as TERM=NUMBER.
+    """
+    weights, columns = numbers("--weight", weight), assignments("--define", define)
+    with open_reader(log) as reader:
+        result = replay(reader, rule, run=run, controllers=controller, weights=weights, define=columns)
+    if json and not result.gated:
+        note(f"The rule {result.rule} is ungated: it does not start with v,i.")
+    print_result(result, replay_tables(result), json=json, form=form)
