@@ -1,0 +1,52 @@
+from functools import partial
+from pathlib import Path
+
+import anyio
+
+from refold.cli.options import DEFAULT_LOG, Json, LogPath
+from refold.cli.output import print_json, say
+from refold.runtime.importing.numerals import Mark
+from refold.runtime.importing.run import import_file
+
+
+def command(
+    file: Path,
+    /,
+    *,
+    name: str = "",
+    decimal: Mark | None = None,
+    case_sensitive: bool = False,
+    log: LogPath = DEFAULT_LOG,
+    json: Json = False,
+) -> None:
+    """Bring in another system's pools or outcomes as a run.
+
+    Example: refold import pools.csv --name baseline
+
+    Parameters
+    ----------
+    file
+        CSV, JSON Lines or Parquet. Pools have family, episode, round, j, committed, v, i and any other
+        numbers. Outcomes have family, task, model, seed, controller and solved.
+    name
+        A name that --run accepts later.
+    decimal
+        The decimal mark, for a CSV file that leaves it ambiguous.
+    case_sensitive
+        Families, tasks and episodes whose names differ only in letter case are distinct.
+    """
+    imported = anyio.run(
+        partial(import_file, file, log, name=name, decimal=decimal, case_sensitive=case_sensitive)
+    )
+    if json:
+        print_json(imported)
+        return
+    say(
+        f"Imported {imported.rows} rows of {imported.kind} as run {imported.run}: "
+        f"{imported.episodes} episodes in {imported.families} families."
+    )
+    say(f"Controllers: {', '.join(imported.controllers)}.")
+    if imported.fields:
+        say(f"Rules may name {', '.join(imported.fields)} and j.")
+    if imported.ignored_columns:
+        say(f"Ignored columns: {', '.join(imported.ignored_columns)}.")

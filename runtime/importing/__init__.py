@@ -1,0 +1,1 @@
+"""Other systems' pools and outcomes, as runs."""
