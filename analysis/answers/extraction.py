@@ -1,0 +1,69 @@
+"""Finding the final answer in a solution."""
+
+import re
+
+from refold.analysis.answers.reading import MAX_CHARACTERS, read
+
+_BOX = re.compile(r"\\(?:boxed|fbox)(?![a-zA-Z])\s*")
+_MARKER = re.compile(r"^####(?= *[-\d$\\.(])|\banswer\b\**(?: is\b:?|:| =)\**", re.IGNORECASE | re.MULTILINE)
+_MATH = re.compile(r"\$\$?([^$]+)\$|\\\((.+?)\\\)|\\\[(.+?)\\\]", re.DOTALL)
+_NUMBER = re.compile(r"-?\d+(?:,\d{3})*(?:\.\d+)?(?:/\d+)?")
+_SENTENCE_END = re.compile(r"(?<![.\s][a-z])\.\s+(?=[A-Z])|\n")
+_SHORTEST_SOLUTION = 5  # words
+
+
+def final_answer(sample: str) -> str | None:
+    """The last boxed answer, else the last announced one, else the sample itself if it is a bare answer.
+
+    Failing those, a solution whose last sentence holds just one formula or number is taken to end in it.
+    """
+    text = sample.rpartition("</think>")[2].strip()
+    if "<think>" in text:  # cut off while it was still reasoning
+        return None
+    if boxes := list(_BOX.finditer(text)):
+        answer = _box_content(text[boxes[-1].end() :])
+    elif markers := list(_MARKER.finditer(text)):
+        answer = _announced(text[markers[-1].end() :].strip()[:MAX_CHARACTERS])
+    elif _is_bare(text):
+        answer = text
+    else:
+        answer = _only_formula(_SENTENCE_END.split(text[-MAX_CHARACTERS:])[-1])
+    answer = re.sub(r"^\$(?=[\d,.]+$)", r"\\$", answer.strip())
+    return answer if re.search(r"[^\s.…?*$\\{}]|\{\\\}", answer) else None
+
+
+def _box_content(rest: str) -> str:
+    if not rest.startswith("{"):
+        return re.split(r"[\s$]", rest, maxsplit=1)[0]
+    depth = 0
+    for brace in re.finditer(r"\\.|[{}]", rest):
+        depth += (brace[0] == "{") - (brace[0] == "}")
+        if depth == 0:
+            return rest[1 : brace.start()]
+    return ""
+
+
+def _announced(rest: str) -> str:
+    display = _MATH.match(rest)
+    sentence = display[0] if display and "\n" in display[0] else _SENTENCE_END.split(rest)[0]
+    sentence = sentence.strip().removesuffix(".").strip("* ")
+    whole = _MATH.fullmatch(sentence.removesuffix("$") if sentence.endswith("$$") else sentence)
+    return whole[whole.lastindex or 0] if whole else sentence
+
+
+def _is_bare(text: str) -> bool:
+    prose = re.findall(r"(?<![\\a-zA-Z{])[a-zA-Z]{2,}\b", text)
+    if not prose or text.startswith("\\begin"):
+        return len(text) <= MAX_CHARACTERS
+    reading = read(text)
+    return (
+        "\n" not in text
+        and len(prose) < _SHORTEST_SOLUTION
+        and bool(reading.tree or " " not in text or not _NUMBER.search(text))
+    )
+
+
+def _only_formula(sentence: str) -> str:
+    formulas = [found[found.lastindex or 0] for found in _MATH.finditer(sentence)]
+    found = formulas + _NUMBER.findall(_MATH.sub(" ", sentence))
+    return found[0] if len(found) == 1 else ""

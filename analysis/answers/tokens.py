@@ -1,0 +1,150 @@
+"""Mathematics in LaTeX, Unicode or plain text, as one stream of tokens. Typography is dropped here."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from refold.analysis.answers.units import ONE_LETTER_UNITS, SHORT_UNITS
+
+
+class Token(NamedTuple):
+    kind: Literal["number", "letter", "word", "function", "sign"]
+    text: str
+
+
+FUNCTIONS = frozenset(
+    "sin cos tan cot sec csc arcsin arccos arctan sinh cosh tanh ln log exp gcd lcm max min".split()
+)
+_GREEK = frozenset("alpha beta gamma delta epsilon theta lambda mu rho sigma tau phi psi omega pi".split())
+_SPELLINGS = {
+    "frac": "dfrac tfrac cfrac",
+    "binom": "dbinom tbinom",
+    "*": "cdot times ast × · ⋅",
+    "/": "div ÷ ⁄",
+    "-": "− –",
+    "≤": "le leq leqslant <=",
+    "≥": "ge geq geqslant >=",
+    "≠": "ne neq",
+    "<": "lt",
+    ">": "gt",
+    "^": "**",
+    "±": "pm",
+    "∪": "cup",
+    "∈": "in",
+    "∞": "infty",
+    "∅": "emptyset varnothing",
+    "≈": "approx",
+    "≡": "equiv",
+    "|": "lvert rvert vert mid",
+    "⟨": "langle",
+    "⟩": "rangle",
+    "⌊": "lfloor",
+    "⌋": "rfloor",
+    "⌈": "lceil",
+    "⌉": "rceil",
+    "\\{": "lbrace",
+    "\\}": "rbrace",
+    "…": "dots ldots cdots dotsb ...",
+    "sqrt": "√",
+    "mod": "bmod",
+    "°": "degree",
+    "%": "\\%",
+    "$": "\\$",
+}
+_SIGNS = {spelling: sign for sign, spellings in _SPELLINGS.items() for spelling in spellings.split()}
+_PLAIN = {"sqrt": "sqrt", "inf": "∞", "infinity": "∞", "or": "or", "and": "and"}
+_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
+
+_REWRITES = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"(?<=\d)(?:,\\!\s*|\{,\}|\\,)(?=\d{3}(?!\d))", ""),
+        (r"\^\s*(?:\\circ|\{\s*\\circ\s*\})", "°"),
+        (r"(?<=\d)(?:\^\{?)?(?:\\(?:text|mathrm)\{)?(?:st|nd|rd|th)\b\}{0,2}", ""),
+        (r"\b([ap])\.m\b\.?", r"\1m"),
+        # "2e-1" may be 2e − 1, so a signed exponent needs a mantissa that no one would multiply e by.
+        (r"(?<![\d.])(\d+(?=[eE]\d)|\d+\.\d+|1)[eE]([-+]?\d+)", r"\1*10^{\2}"),
+        (r"\\(?:mathbb|Bbb)\s*(?:\{R\}|R)|ℝ", "(-∞,∞)"),
+        (r"\\(begin|end)\{(?:[pb]|small)?matrix\}", r"\\\1 "),
+        (r"\\(begin|end)\{array\}(?:\{[lcr]+\})?", r"\\\1 "),
+        (r"[¼-¾⅐-⅞]", lambda found: " " + unicodedata.normalize("NFKC", found[0])),
+        (r"[⁰¹²³⁴-⁹⁻]+", lambda found: "^{" + found[0].translate(_SUPERSCRIPTS) + "}"),
+    )
+]
+_TOKEN = re.compile(
+    r"""(?P<space>\s+|[$~]|\\[ ,;:!()\[\]]|\\(?=[-\d])
+        |\\(?:left|right|[bB]igg?[lr]?|displaystyle|q?quad|boxed|fbox|math(?:bf|it)|boldsymbol)(?![a-zA-Z]))
+    |\\(?:text(?:bf|it|rm|normal)?|mbox|mathrm|operatorname)\s*\{(?P<text>[^{}]*)\}
+    |(?P<digits>\d[\dA-F]*[A-F][\dA-F]*_\{?1[1-6]\}?)
+    |(?P<grouped>(?<![\d.])(?<!\d,)[1-9]\d{0,2}(?:,\d{3})+(?!,?\d)(?:\.\d+)?)
+    |(?P<number>\d*\.\d*\\(?:overline|bar)\s*(?:\{\d+\}|\d)|\d*\.\d+|\d+)
+    |\\(?P<command>[a-zA-Z]+)
+    |(?P<letters>[a-zA-Z]+)
+    |(?P<sign><=|>=|\*\*|\.\.\.|\\.|.)""",
+    re.VERBOSE | re.ASCII | re.DOTALL,
+)
+
+
+def tokenize(text: str) -> list[Token]:
+    for pattern, replacement in _REWRITES:
+        text = pattern.sub(replacement, text)  # type: ignore[call-overload]
+    return list(_scan(text, prose=False))
+
+
+def _scan(text: str, *, prose: bool) -> Iterator[Token]:
+    brackets = 0
+    for found in _TOKEN.finditer(text):
+        kind = found.lastgroup
+        piece = found[kind or 0]
+        if kind == "text":
+            yield from _scan(piece, prose=True)
+        elif kind == "grouped":  # "12,102" is one number, and "(12,102)" is two
+            yield from _scan(piece.replace(",", " , " if brackets else ""), prose=prose)
+        elif kind == "digits":  # of a base above ten, which are no product
+            yield Token("sign", re.sub("[{}]", "", piece))
+        elif kind == "number":
+            yield Token("number", re.sub(r"\\[a-z]+\s*\{?(\d+)\}?", r"(\1)", piece))
+        elif kind == "command":
+            yield from _command(piece)
+        elif kind == "letters":
+            yield from _letters(piece, prose=prose)
+        elif kind == "sign" and not piece.isspace():
+            brackets += (piece in ("(", "[", "\\{")) - (piece in (")", "]", "\\}"))
+            yield _sign(piece)
+
+
+def _sign(piece: str) -> Token:
+    name = unicodedata.name(piece[0], "").removeprefix("GREEK SMALL LETTER ").lower()
+    return Token("letter", name) if name in _GREEK else Token("sign", _SIGNS.get(piece, piece))
+
+
+def _command(name: str) -> Iterator[Token]:
+    if name in FUNCTIONS:
+        yield Token("function", name)
+    elif name in _GREEK:
+        yield Token("letter", name)
+    elif name[:-1] in FUNCTIONS and name[-1] in "xyz":  # "\cotx", from a source that strips spaces
+        yield from (Token("function", name[:-1]), Token("letter", name[-1]))
+    else:
+        yield Token("sign", _SIGNS.get(name, name if len(name) > 1 else f"\\{name}"))
+
+
+def _letters(run: str, *, prose: bool) -> Iterator[Token]:
+    if run.lower() in _PLAIN:
+        yield Token("sign", _PLAIN[run.lower()])
+    elif run in _GREEK or (run in FUNCTIONS and run not in ("min", "sec")):
+        yield from _command(run)
+    elif _is_word(run, prose=prose):
+        yield Token("word", run)
+    else:
+        yield from (Token("letter", letter) for letter in run)
+
+
+def _is_word(run: str, *, prose: bool) -> bool:
+    if prose:
+        return len(run) > 1 or run in ONE_LETTER_UNITS
+    if run in SHORT_UNITS or run in ("min", "sec"):
+        return True
+    pronounceable = re.search("[aeiou]", run) and not re.search("^abc|xy", run)
+    return len(run) > 3 and bool(pronounceable)

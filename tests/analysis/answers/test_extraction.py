@@ -1,0 +1,48 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from refold.analysis.answers import final_answer
+
+
+@pytest.mark.parametrize(
+    ("sample", "answer"),
+    [
+        (r"So it is $\boxed{\frac{\sqrt{3}}{2}}$.", r"\frac{\sqrt{3}}{2}"),
+        (r"First \boxed{1}. No, wait: \boxed {\{2, 3\}}", r"\{2, 3\}"),
+        (r"\boxed{\left\{ 1 \right.}", r"\left\{ 1 \right."),
+        (r"It is $\boxed 9$.", "9"),
+        (r"\fbox{C}", "C"),
+        (r"\boxed{\{\}}", r"\{\}"),
+        (r"<think>maybe \boxed{1}</think>The answer is 2.", "2"),
+        ("She has 3 + 4 = <<3+4=7>>7 eggs.\n#### 1,007", "1,007"),
+        ("#### 1. Set up\nWe add them.\n**Final Answer:** 12", "12"),
+        ("The final answer is $x+1$. I hope it is correct.", "x+1"),
+        ("The answer is:\n\\[\n\\frac{1}{2}\n\\]\nDone.", r"\frac{1}{2}"),
+        ("Answer: $$3.5$$", "3.5"),
+        ("The answer is **3.5**.", "3.5"),
+        ("The answer is $18.", r"\$18"),
+        ("The answer is 18 dollars.", "18 dollars"),
+        ("She buys 2 and then 3 more. So she has 5 apples in all.", "5"),
+        ("Adding both sides of the equation gives $x = 4$.", "x = 4"),
+        ("  3/56\n", "3/56"),
+        ("no solution", "no solution"),
+        (r"864 \mbox{ square inches}", r"864 \mbox{ square inches}"),
+        (r"x < 2 \text{ or } x > 3", r"x < 2 \text{ or } x > 3"),
+        ("", None),
+        ("...", None),
+        (r"\boxed{}", None),
+        (r"First \boxed{1}, but really \boxed{\frac{1}{", None),
+        (r"<think>perhaps \boxed{4}, let me check", None),
+        ("We could try either 3 or 4 here and see what", None),
+        ("I am sorry, but I cannot help with that.", None),
+    ],
+)
+def test_the_final_answer_is_found(sample, answer):
+    assert final_answer(sample) == answer
+
+
+@given(st.text(max_size=40).filter(lambda text: "think>" not in text), st.integers())
+def test_a_closing_box_wins_over_whatever_came_before(before, value):
+    final_answer(before)
+    assert final_answer(rf"{before} \boxed{{{value}}}.") == str(value)
