@@ -1,0 +1,143 @@
+"""A judge run's events, folded into observations: as they were made, or as with smaller settings."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Annotated, get_args
+
+from msgspec import Meta
+
+from refold.events.base import Event, Record
+from refold.events.judging import (
+    Attempted,
+    ProblemJudged,
+    ProblemListed,
+    ProofLabelled,
+    ProofProbed,
+    ProofTried,
+    SamplesClassed,
+    StatementChecked,
+)
+from refold.events.reader import Reader
+from refold.events.runs import Positive
+from refold.projections.coverage import AnswerClass, Observation, Status
+
+KINDS = (
+    ProblemListed,
+    SamplesClassed,
+    StatementChecked,
+    ProofTried,
+    ProofProbed,
+    ProblemJudged,
+    ProofLabelled,
+)
+_WORST_FIRST: tuple[Status, ...] = get_args(Status)
+
+
+class Refold(Record, frozen=True):
+    """Less than the run had. Whatever is None stays as recorded."""
+
+    samples: Positive | None = None  # the first so many
+    classes: Positive | None = None
+    seconds: Annotated[float, Meta(gt=0)] | None = None
+    keep_flagged: bool = False  # count flagged proofs as proofs
+
+
+class Draft:
+    """One statement of one class, with all that was tried on it."""
+
+    def __init__(self) -> None:
+        self.checks: list[StatementChecked] = []
+        self.attempts: list[ProofTried] = []
+        self.probes: list[ProofProbed] = []
+        self.label: ProofLabelled | None = None
+
+    @property
+    def proof(self) -> ProofTried | None:
+        return next((attempt for attempt in self.attempts if attempt.verdict == "solved"), None)
+
+    @property
+    def flagged(self) -> bool:
+        """Plain arithmetic is trivial and yet faithful, so that probe raises no flag."""
+        return any(probe.holds and probe.probe != "trivial" for probe in self.probes)
+
+    def status(self, refold: Refold) -> Status:
+        limit = refold.seconds or float("inf")
+        if self.checks[-1].status != "typechecked":
+            return max((check.status for check in self.checks), key=_WORST_FIRST.index)
+        if self.proof and self.proof.elapsed <= limit:
+            return "typechecked" if self.flagged and not refold.keep_flagged else "proved"
+        late = any(attempt.verdict == "timeout" or attempt.elapsed > limit for attempt in self.attempts)
+        return "timeout" if late else "typechecked"
+
+
+class Dossier:
+    """All that is recorded of one problem."""
+
+    def __init__(self, listed: ProblemListed) -> None:
+        self.listed = listed
+        self.classed: SamplesClassed | None = None
+        self.drafts: defaultdict[tuple[int, int], Draft] = defaultdict(Draft)  # by class and draft
+        self.judged = False
+
+    def apply(self, event: Event) -> None:
+        if isinstance(event, SamplesClassed):
+            self.classed = event
+        elif isinstance(event, ProblemJudged):
+            self.judged = True
+        elif isinstance(event, Attempted):
+            draft = self.drafts[event.answer_class, event.draft]
+            if isinstance(event, StatementChecked):
+                draft.checks.append(event)
+            elif isinstance(event, ProofTried):
+                draft.attempts.append(event)
+            elif isinstance(event, ProofProbed):
+                draft.probes.append(event)
+            elif isinstance(event, ProofLabelled):
+                draft.label = event
+
+
+def fold_dossiers(reader: Reader, run: str) -> dict[str, Dossier]:
+    dossiers: dict[str, Dossier] = {}
+    for at in reader.events(run, *KINDS):
+        if isinstance(at.event, ProblemListed):
+            dossiers[at.episode or ""] = Dossier(at.event)
+        else:
+            dossiers[at.episode or ""].apply(at.event)
+    return dossiers
+
+
+def ranked(classed: SamplesClassed, samples: int | None = None) -> list[tuple[int, int]]:
+    """Classes with their votes: by descending votes, then by label, and last the class with no answer."""
+
+    def order(entry: tuple[int, int]) -> tuple[bool, int, str]:
+        answer = classed.classes[entry[0]].answer
+        return answer is None, -entry[1], answer or ""
+
+    return sorted(Counter(classed.members[:samples]).items(), key=order)
+
+
+def observe(dossiers: Iterable[tuple[str, Dossier]], refold: Refold = Refold()) -> list[Observation]:
+    """The problems that were judged to the end."""
+    return [
+        Observation(name, _classes(dossier, dossier.classed, refold), subject=dossier.listed.subject)
+        for name, dossier in dossiers
+        if dossier.judged and dossier.classed
+    ]
+
+
+def _classes(dossier: Dossier, classed: SamplesClassed, refold: Refold) -> tuple[AnswerClass, ...]:
+    total = len(classed.members[: refold.samples])
+    classes = []
+    for rank, (index, votes) in enumerate(ranked(classed, refold.samples), 1):
+        formalized = rank <= (refold.classes or rank)
+        drafts = [draft for (owner, _), draft in dossier.drafts.items() if formalized and owner == index]
+        label, flagged = classed.classes[index], any(draft.flagged for draft in drafts)
+        classes.append(
+            AnswerClass(label.answer, votes / total, _best(drafts, refold), label.correct, flagged)
+        )
+    return tuple(classes)
+
+
+def _best(drafts: Sequence[Draft], refold: Refold) -> Status:
+    statuses: list[Status] = ["unformalized", *(draft.status(refold) for draft in drafts)]
+    return max(statuses, key=_WORST_FIRST.index)
