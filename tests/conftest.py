@@ -17,6 +17,8 @@ os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
     AWS_ACCESS_KEY_ID="dummy-access-key",
     AWS_SECRET_ACCESS_KEY="dummy-secret-key",
+    AWS_CONFIG_FILE=os.devnull,
+    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
     AWS_REGION="us-west-2",
     AWS_ENDPOINT_URL_BEDROCK_RUNTIME="http://127.0.0.1:9",
     OPENAI_API_KEY="dummy-openai-key",

@@ -103,11 +103,12 @@ def _reply(completion: _Completion) -> Reply:
 
 @asynccontextmanager
 async def open_model(name: str, model_id: str, options: ModelOptions) -> AsyncIterator[Model]:
-    url = address(name, options.base_url, "OPENAI_BASE_URL") or OPENAI_URL
+    url = address(name, options.base_url, "OPENAI_BASE_URL")
     key = key_from("OPENAI_API_KEY")
-    at_openai = (urlsplit(url).hostname or "").endswith(".openai.com")
-    if at_openai and not key:
+    if not url and not key:
         raise RefoldError(f"{name}: set OPENAI_API_KEY, or set OPENAI_BASE_URL to a server of your own.")
+    url = url or OPENAI_URL
+    at_openai = (urlsplit(url).hostname or "").endswith(".openai.com")
     # Ollama ignores the newer name without a word, and OpenAI's reasoning models reject the older one.
     limit_name = "max_completion_tokens" if at_openai else "max_tokens"
     async with open_endpoint(ADVICE, base_url=url, api_key=key or "none") as endpoint:

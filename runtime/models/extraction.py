@@ -2,12 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from textwrap import dedent
 
-from refold.runtime.models.fences import Block, fenced_blocks
+from refold.runtime.models.fences import Block, ends_in_comment, fenced_blocks, tidy
 
-_THOUGHT = "think|thinking|reasoning|thought"
-_THOUGHT_TAG = re.compile(rf"<(/?)(?:{_THOUGHT})>|\[(/?)THINK\]", re.IGNORECASE)
+_THOUGHT_TAG = re.compile(r"<(/?)(?:think|thinking|reasoning|thought)>|\[(/?)THINK\]", re.IGNORECASE)
 _WRAPPER = re.compile(r"</?(?:code|pre|answer|proof|solution|lean4?|dafny)>", re.IGNORECASE)
 _INLINE = re.compile(r"`([^`\n]+)`")
 
@@ -31,8 +29,7 @@ def extract_code(text: str, language: str, required: Sequence[str] = ()) -> str 
     """
     answer = without_thoughts(text.replace("\r\n", "\n"))
     blocks = fenced_blocks(answer)
-    code = _choose(blocks, language, required) if blocks else _unfenced(answer)
-    return code if code.strip() else None
+    return (_choose(blocks, language, required) if blocks else _unfenced(answer)) or None
 
 
 def without_thoughts(text: str) -> str:
@@ -41,11 +38,14 @@ def without_thoughts(text: str) -> str:
     position, thinking = 0, False
     for tag in _THOUGHT_TAG.finditer(text):
         closing = bool(tag[1] or tag[2])
-        if thinking:
-            position, thinking = (tag.end(), False) if closing else (position, True)
-        elif _stands_apart(text, tag, position):
-            kept = [] if closing else [*kept, text[position : tag.start()]]
-            position, thinking = tag.end(), not closing
+        counts = closing if thinking else _stands_apart(text, tag, position)
+        if not counts:
+            continue
+        if not closing:
+            kept.append(text[position : tag.start()])
+        elif not thinking:  # the server's chat template opened this section
+            kept.clear()
+        position, thinking = tag.end(), not closing
     return "".join(kept if thinking else [*kept, text[position:]])
 
 
@@ -57,42 +57,50 @@ def _stands_apart(text: str, tag: re.Match[str], position: int) -> bool:
 
 
 def _choose(blocks: list[Block], language: str, required: Sequence[str]) -> str:
+    """The best block for each required declaration, or else the best block."""
     if len(blocks) == 1:
         return blocks[0].code
     labels = _ALIASES.get(language, (language.lower(),))
-    ranked = sorted(blocks, key=lambda block: (_merit(block, labels), block.line), reverse=True)
-    missing = {name.rpartition(".")[2] for name in required}
+    ranked = sorted(blocks, key=lambda block: _merit(block, labels), reverse=True)
+    wanted, found = _last_parts(required), set[str]()
     chosen = []
     for block in ranked:
-        declared = {name.rpartition(".")[2] for name in _DECLARATION.findall(block.code)}
-        if declared & missing and not declared & ({name.rpartition(".")[2] for name in required} - missing):
+        declared = _last_parts(_DECLARATION.findall(block.code)) & wanted
+        if declared and not declared & found:
             chosen.append(block)
-            missing -= declared
+            found |= declared
     return "\n\n".join(block.code for block in sorted(chosen)) or ranked[0].code
 
 
-def _merit(block: Block, labels: tuple[str, ...]) -> tuple[bool, ...]:
-    """Among blocks of equal merit the last is the answer: models quote and draft before they conclude."""
+def _last_parts(names: Sequence[str]) -> set[str]:
+    return {name.rpartition(".")[2] for name in names}
+
+
+def _merit(block: Block, labels: tuple[str, ...]) -> tuple[int, ...]:
+    """Of blocks that are otherwise equal the last is the answer: models quote and draft, then conclude."""
     labelled = block.label.startswith(labels)
     whole = bool(_DECLARATION.search(block.code)) or block.code.startswith(("by", ":=", "{"))
-    return labelled or not block.label, whole, not _PLACEHOLDER.search(block.code), labelled
+    finished = not _PLACEHOLDER.search(block.code)
+    return bool(block.code), labelled or not block.label, whole, finished, labelled, block.line
 
 
 def _unfenced(answer: str) -> str:
-    """The first stretch of lines that is not prose, preferring one that declares something."""
+    """The last stretch of lines that declares something, or else the last that is not prose."""
+    stretches = _between_prose(_WRAPPER.sub("\n", answer))
+    if candidates := [code for code in stretches if _DECLARATION.search(code)] or stretches:
+        quoted = _INLINE.fullmatch(candidates[-1])
+        return quoted[1] if quoted else candidates[-1]
+    proofs: list[str] = [code for code in _INLINE.findall(answer) if code.startswith(("by ", "theorem "))]
+    return proofs[-1] if proofs else ""
+
+
+def _between_prose(text: str) -> list[str]:
     stretches: list[list[str]] = [[]]
     in_comment = False
-    for line in _WRAPPER.sub("\n", answer).split("\n"):
+    for line in text.split("\n"):
         if not in_comment and _PROSE.match(line):
             stretches.append([])
         else:
             stretches[-1].append(line)
-            opened, closed = max(line.rfind("/-"), line.rfind("/*")), max(line.rfind("-/"), line.rfind("*/"))
-            in_comment = opened > closed or (in_comment and closed < 0)
-    codes = [code for lines in stretches if (code := dedent("\n".join(lines)).strip("\n").rstrip())]
-    declaring = [code for code in codes if _DECLARATION.search(code)]
-    if declaring or codes:
-        code = (declaring or codes)[-1]
-        return inline[1] if (inline := _INLINE.fullmatch(code)) else code
-    proofs: list[str] = [code for code in _INLINE.findall(answer) if code.startswith(("by ", "theorem "))]
-    return proofs[-1] if proofs else ""
+            in_comment = ends_in_comment(line, in_comment)
+    return [code for code in map(tidy, stretches) if code]

@@ -4,9 +4,11 @@ import re
 from textwrap import dedent
 from typing import NamedTuple
 
-_FENCE = re.compile(r"```+|~~~+")
+# `~~~` is also an operator in Lean, so it counts only at the start of a line.
+_FENCE = re.compile(r"```+|^[ \t]*+(~~~+)(?=[ \t]*+\w*+[ \t]*+$)")
 _LABEL = re.compile(r"[ \t]*+[{.]*+([A-Za-z][\w+#-]*+)?")
-_INLINE_LABEL = re.compile(r"(?:lean4?|dafny)\s", re.IGNORECASE)
+_CODE_ON_THE_FENCE = re.compile(r" ?(?:(lean4?|dafny) )?((?:theorem|lemma|method|by) .*)", re.IGNORECASE)
+_LANGUAGE = re.compile(r"^(?:lean4?|dafny) ")
 
 
 class Block(NamedTuple):
@@ -16,60 +18,61 @@ class Block(NamedTuple):
 
 
 def fenced_blocks(text: str) -> list[Block]:
-    """The blocks that hold something. One that is never closed runs to the end."""
-    if "```" not in text and "~~~" not in text:
-        return []
+    """Every block, in order. One that is never closed runs to the end."""
     lines = text.split("\n")
-    last_comment_end = max((number for number, line in enumerate(lines) if "-/" in line), default=-1)
+    last_comment_end = text.count("\n", 0, max(text.rfind("-/"), 0))
     blocks = []
     number = 0
     while number < len(lines):
         line, start = lines[number], number
         number += 1
-        if not (fence := _FENCE.search(line)):
+        if not (opening := _FENCE.search(line)):
             continue
-        rest = line[fence.end() :]
-        inline, closed, _ = rest.partition(fence[0])
-        if closed:
-            label = _INLINE_LABEL.match(inline)
-            blocks.append(_block(start, label[0] if label else "", [inline[label.end() if label else 0 :]]))
-        elif _opens(line[: fence.start()], fence[0], rest):
-            number, body = _read_body(lines, number, fence[0], last_comment_end)
-            blocks.append(_block(start, rest, body))
-    return [block for block in blocks if block.code]
+        fence, info = opening[0].lstrip(), line[opening.end() :]
+        follows_prose = bool(line[: opening.start()].strip())
+        if fence in info:
+            blocks.append(Block(start, "", _LANGUAGE.sub("", info.partition(fence)[0]).strip()))
+        elif not follows_prose or len(info.split()) <= 1:
+            number, body = _read_body(lines, number, fence, last_comment_end)
+            blocks.append(_block(start, info, body))
+    return blocks
 
 
-def _opens(before: str, fence: str, rest: str) -> bool:
-    """After prose, backticks open a block only if they end the line. `~~~` is also an operator in Lean."""
-    if fence[0] == "~":
-        return not before.strip() and len(rest.split()) <= 1
-    return not before.strip() or len(rest.split()) <= 1
+def ends_in_comment(line: str, began_in_one: bool) -> bool:
+    """Whether a Lean block comment is open after this line. Such a comment may hold prose and fences."""
+    opened, closed = line.rfind("/-"), line.rfind("-/")
+    return opened > closed or (began_in_one and closed < 0)
 
 
 def _read_body(lines: list[str], start: int, fence: str, last_comment_end: int) -> tuple[int, list[str]]:
-    """The number of the line after the block, and the block's lines."""
-    in_comment = False  # a Lean doc comment may hold fences of its own
+    """The number of the line at which to go on, and the block's lines."""
+    in_comment = False
     for number in range(start, len(lines)):
-        line = lines[number].rstrip()
+        line = lines[number].strip()
         if fence in line and not (in_comment and number < last_comment_end):
-            bare = line.lstrip()
-            if bare.startswith(fence) and _is_closing(fence, bare.lstrip(fence[0])):
-                reopens = bare.lstrip(fence[0]).isalnum()
-                return number + (not reopens), lines[start:number]
-            if fence[0] == "`" and line.endswith(fence) and line.count(fence) == 1 and "--" not in line:
-                return number + 1, [*lines[start:number], line.rstrip("`")]
-        opened, closed = line.rfind("/-"), line.rfind("-/")
-        in_comment = opened > closed or (in_comment and closed < 0)
+            rest = line.lstrip(fence[0])
+            if line.startswith(fence) and (fence[0] == "`" or not rest):
+                opens_the_next = rest.isalnum()
+                return number if opens_the_next else number + 1, lines[start:number]
+            if _closes_after_code(line, fence):
+                return number + 1, [*lines[start:number], lines[number].rstrip().rstrip("`")]
+        in_comment = ends_in_comment(line, in_comment)
     return len(lines), lines[start:]
 
 
-def _is_closing(fence: str, rest: str) -> bool:
-    return fence[0] == "`" or not rest
+def _closes_after_code(line: str, fence: str) -> bool:
+    in_line_comment = "--" in line or "//" in line
+    return fence[0] == "`" and line.endswith(fence) and line.count(fence) == 1 and not in_line_comment
 
 
 def _block(line: int, info: str, body: list[str]) -> Block:
+    if early := _CODE_ON_THE_FENCE.match(info):
+        info, body = early[1] or "", [early[2], *body]
     label = _LABEL.match(info)
-    code = "\n".join(body)
-    if code[:1].isspace():
-        code = dedent(code)
-    return Block(line, ((label and label[1]) or "").lower(), code.strip("\n").rstrip())
+    return Block(line, label[1].lower() if label and label[1] else "", tidy(body))
+
+
+def tidy(lines: list[str]) -> str:
+    """Lines of code without their common indentation or the blank lines around them."""
+    code = "\n".join(lines)
+    return (dedent(code) if code[:1].isspace() else code).strip("\n").rstrip()

@@ -12,11 +12,12 @@ SHORTEST_IN_REPLIES = 16  # a local server's key is often a plain word, which a 
 
 _SECRET_NAME = re.compile(r"(?:^|_)(?:KEY|TOKEN|SECRET|PASSWORD)(?:_ID|_BEDROCK)?$", re.IGNORECASE)
 _USER_INFO = re.compile(r"://([^/\s]+)@")
+_IN_QUERY = re.compile(r"[?&][\w-]*(?:key|token|secret|password|sig)=([^&\s]+)", re.IGNORECASE)
 _KEY_SHAPES = re.compile(
     r"""(?<=://)[^/\s]+(?=@)
       | (?<=\?)[\w-]+=[^\s'"]+
       | (?<=[Bb]earer\ )[\w.~+/=-]{12,} | (?<=Basic\ )[\w+/=]{12,}
-      | (?<=(?i:security-token)[:=])[^\s'"]+ | (?<=Signature=)\w+
+      | (?<=(?i:security-token))['"]?[:=]\ ?['"]?[^\s'"]+ | (?<=Signature=)\w+
       | \b(?:sk-|bedrock-api-key-|ABSK|AKIA|ASIA)[\w*+/=-]{8,}""",
     re.VERBOSE,
 )
@@ -52,7 +53,8 @@ def _secrets_in_environment() -> set[str]:
     for name, value in os.environ.items():
         if _SECRET_NAME.search(name):
             secrets.add(value.strip())
-        elif user_info := _USER_INFO.search(value):
+        secrets.update(_IN_QUERY.findall(value))
+        if user_info := _USER_INFO.search(value):
             login = unquote(user_info[1])
             basic = b64encode(login.encode(errors="replace")).decode()
             secrets |= {user_info[1], login.rpartition(":")[2], basic}

@@ -1,0 +1,184 @@
+"""The real SDKs against a loopback server, for each wire format."""
+
+import traceback
+from email.utils import formatdate
+
+import pytest
+from gateways import bench, hurry, request
+from loopback import DROP, HTML, ROUTES, Fail, Loopback, Raw, Say
+
+from refold.events.runs import CallFailed
+from refold.runtime.interruption import Interrupted
+from refold.runtime.models.base import ModelUnusable, PromptTooLong, TransientError
+from refold.runtime.models.routes import open_models
+
+pytestmark = pytest.mark.parametrize("route", ROUTES)
+
+KEY = "zq81-this-is-the-secret-of-the-test"
+
+
+async def outcomes_of(route, monkeypatch, *answers):
+    """What the route makes of each answer, with no gateway. Each takes exactly one HTTP request."""
+    outcomes = []
+    with Loopback(*answers).patch(monkeypatch) as server:
+        async with open_models([f"{route}/m"], {}) as models:
+            for _ in answers:
+                try:
+                    outcomes.append(await models[f"{route}/m"].complete(request()))
+                except Exception as error:
+                    outcomes.append(error)
+    assert len(server.asked) == len(answers)
+    return outcomes
+
+
+async def test_only_the_parameters_that_were_set_are_sent(route, tmp_path, monkeypatch):
+    with Loopback("fine").patch(monkeypatch) as server:
+        async with bench(tmp_path, f"{route}/vendor/model-v1:0") as b:
+            await b.ask(request(prompt="∀ n, n = n", max_tokens=77))
+            await b.ask(request(max_tokens=77, temperature=0.0, top_p=0.9))
+    plain, tuned = server.asked
+    assert (plain.model, plain.system, plain.prompt) == ("vendor/model-v1:0", request().system, "∀ n, n = n")
+    limit, top_p, fixed = {
+        "bedrock": ("maxTokens", "topP", {}),
+        "mantle": ("max_output_tokens", "top_p", {"store": False}),
+        "openai": ("max_tokens", "top_p", {}),
+    }[route]
+    assert parameters(plain) == {limit: 77, **fixed}
+    assert parameters(tuned) == {limit: 77, "temperature": 0.0, top_p: 0.9, **fixed}
+
+
+def parameters(asked):
+    content = ("model", "messages", "input", "instructions")
+    return asked.body.get("inferenceConfig") or {k: v for k, v in asked.body.items() if k not in content}
+
+
+async def test_replies_of_every_shape_are_read(route, monkeypatch):
+    reasoned, cut, refused, empty, unmetered = await outcomes_of(
+        route,
+        monkeypatch,
+        Say(["by ", "simp"], reasoning="Let me think.", usage=(100, 20), cached=60),
+        Say(stop="length", reasoning="Still thinking"),
+        Say(stop="refused"),
+        Say(),
+        Say("lone \ud800", usage=None),
+    )
+    assert (reasoned.text, reasoned.reasoning, reasoned.stop) == ("by simp", "Let me think.", "end")
+    assert (reasoned.input_tokens, reasoned.cache_read_tokens, reasoned.output_tokens) == (100, 60, 20)
+    assert [(reply.text, reply.stop) for reply in (cut, refused, empty)] == [
+        ("", "length"),
+        ("", "refused"),
+        ("", "end"),
+    ]
+    assert (unmetered.text, unmetered.input_tokens) == ("lone \ud800", 0)
+
+
+async def test_passing_faults_are_transient_and_the_sdk_retries_none(route, monkeypatch):
+    throttles = [
+        Fail(429, retry_after=7),
+        Fail(429, retry_after=formatdate(4e9)),
+        Fail(429, retry_after="nan"),
+    ]
+    unbilled = [Fail(500), Fail(503), Fail(424), Raw("<h1>Bad Gateway</h1>", 502), HTML, Raw(""), Raw("[]")]
+    billed = [DROP, Raw({"cut": "short"}, missing=50), Fail(408), Fail(504)]
+    errors = await outcomes_of(route, monkeypatch, *throttles, *unbilled, Raw(b"\xff\xfe"), *billed)
+    assert {type(error) for error in errors} == {TransientError}
+    assert [error.throttled for error in errors] == [True] * 3 + [False] * 12
+    assert [error.maybe_billed for error in errors] == [False] * 11 + [True] * 4
+    assert [error.retry_after for error in errors[:3]] == [7, 1e6, None]
+
+
+async def test_set_up_faults_name_the_setting_to_change(route, monkeypatch):
+    key = "OPENAI_API_KEY" if route == "openai" else "AWS_BEARER_TOKEN_BEDROCK"
+    faults = [
+        (Fail(401, "Bad key."), key),
+        (Fail(403, "No access."), key),
+        (Fail(404, "No such model."), "model's id"),
+        (Fail(400, "`temperature` is deprecated for this model."), "--temperature"),
+        (Fail(400, "The maximum tokens you requested exceeds the model limit of 4096."), "--output-tokens"),
+        (Fail(400, "This model's maximum context length is 4096 tokens."), "--output-tokens"),
+        (Fail(429, "You exceeded your quota.", code="insufficient_quota"), "out of credit"),
+    ]
+    errors = await outcomes_of(route, monkeypatch, *(answer for answer, _ in faults))
+    for error, (answer, advice) in zip(errors, faults, strict=True):
+        assert isinstance(error, ModelUnusable)
+        assert advice in str(error)
+        assert answer.message in str(error)
+
+
+async def test_each_servers_words_for_a_long_prompt_are_understood(route, monkeypatch):
+    words = [
+        "Input is too long for requested model.",
+        "The model returned the following errors: prompt is too long: 200049 tokens > 200000 maximum",
+        "This model's maximum context length is 65536 tokens. However, you requested 69648 tokens",
+        "request (5000 tokens) exceeds the available context size (4096 tokens), try increasing it",
+        "Your input exceeds the context window of this model.",
+    ]
+    errors = await outcomes_of(route, monkeypatch, *(Fail(400, said) for said in words), Raw("too big", 413))
+    assert {type(error) for error in errors} == {PromptTooLong}
+
+
+async def test_a_storm_of_faults_loses_no_request_and_pays_for_each_once(route, tmp_path, monkeypatch):
+    hurry(monkeypatch)
+    storm = [Fail(429), Fail(500), DROP, HTML, Fail(503)] * 2
+    with Loopback(*storm, lambda asked: Say(asked.prompt, after=0.01)).patch(monkeypatch) as server:
+        async with bench(tmp_path, f"{route}/m", concurrency=8) as b:
+            replies = await b.ask_all([request(str(n), str(n)) for n in range(30)])
+            assert [reply.text for reply in replies] == [str(n) for n in range(30)]
+            assert len(await b.events(CallFailed)) == len(storm)
+    assert len(server.asked) == 30 + len(storm)
+    assert server.most_in_flight <= 8
+
+
+async def test_the_sdks_pool_does_not_hold_back_concurrency(route, tmp_path, monkeypatch):
+    def once_all_have_come(_):
+        while server.most_in_flight < 40 and not server.closing.wait(0.01):
+            pass
+        return "fine"
+
+    with Loopback(once_all_have_come).patch(monkeypatch) as server:
+        async with bench(tmp_path, f"{route}/m", concurrency=40, timeout_seconds=20) as b:
+            assert {reply.text for reply in await b.ask_all([request()] * 40)} == {"fine"}
+
+
+async def test_a_slow_reply_times_out_and_is_asked_for_again(route, tmp_path, monkeypatch):
+    hurry(monkeypatch)
+    with Loopback("warm", Say("late", after=60), "in time").patch(monkeypatch):
+        async with bench(tmp_path, f"{route}/m", timeout_seconds=1) as b:
+            await b.ask()
+            assert (await b.ask()).text == "in time"
+
+
+async def test_a_closed_port_interrupts_at_no_cost_and_hides_the_urls_password(route, tmp_path, monkeypatch):
+    hurry(monkeypatch, patience=0.05)
+    with Loopback() as closed:
+        pass
+    for name, url in closed.env.items():
+        monkeypatch.setenv(name, url.replace("//", f"//me:{KEY}@") if route == "openai" else url)
+    async with bench(tmp_path, f"{route}/m") as b:
+        with pytest.raises(Interrupted, match=r"cannot connect to http://.*127.0.0.1") as raised:
+            await b.ask()
+        assert b.gateway.spent.calls == 0
+    assert KEY not in "".join(traceback.format_exception(raised.value))
+
+
+@pytest.mark.parametrize("bearer", [True, False])
+async def test_no_credential_is_recorded_even_if_the_server_echoes_it(route, bearer, tmp_path, monkeypatch):
+    hurry(monkeypatch)
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("AWS_BEARER_TOKEN_BEDROCK" if bearer else "AWS_SESSION_TOKEN", KEY)
+    answers = [
+        lambda asked: Fail(500, str(asked.headers)),
+        lambda asked: Say(f"Your key is {KEY}", reasoning=KEY),
+        lambda asked: Fail(401, f"Wrong key: {asked.headers['authorization'].split()[-1]}"),
+    ]
+    with Loopback(*answers).patch(monkeypatch) as server:
+        async with bench(tmp_path, f"{route}/m") as b:
+            await b.ask()
+            with pytest.raises(Interrupted, match="Wrong key") as raised:
+                await b.ask()
+            recorded = [await b.rows("FROM events"), await b.rows("FROM texts"), b.gateway.unusable]
+    sent = server.asked[-1].headers["authorization"]
+    assert (sent == f"Bearer {KEY}") == (bearer or route == "openai")
+    shown = str(recorded) + "".join(traceback.format_exception(raised.value))
+    assert KEY not in shown
+    assert sent.split()[-1][:40] not in shown
