@@ -1,8 +1,9 @@
 """Intervals and exact tests. A figure that the data leave undefined is None, never NaN."""
 
 from collections import Counter
-from collections.abc import Sequence
-from math import comb, gcd, sqrt
+from collections.abc import Iterator, Sequence
+from itertools import permutations
+from math import comb, factorial, gcd, sqrt
 from statistics import NormalDist
 
 import numpy as np
@@ -10,8 +11,10 @@ from numpy.typing import ArrayLike
 
 Interval = tuple[float, float]
 
+LEVEL = 0.05  # at which a conclusion calls something established
 RESAMPLES = 20_000
-_DRAWS_AT_ONCE = 1_000_000
+PERMUTATIONS = 2_000
+_NUMBERS_AT_ONCE = 1_000_000
 
 
 def wilson(successes: int, trials: int, confidence: float = 0.95) -> Interval | None:
@@ -59,8 +62,7 @@ def cluster_bootstrap(
         return None
     # Equal clusters are interchangeable, so a resample is a count of each kind, whatever their number.
     random = np.random.default_rng(seed)
-    batch = max(1, _DRAWS_AT_ONCE // len(kinds))
-    batches = [min(batch, RESAMPLES - start) for start in range(0, RESAMPLES, batch)]
+    batches = _batches(RESAMPLES, len(kinds))
     sums = np.concatenate([random.multinomial(clusters, counts / clusters, n) @ kinds for n in batches])
     tail = (1 - confidence) / 2
     low, high = np.quantile(sums[:, 0] / sums[:, 1], (tail, 1 - tail))
@@ -79,6 +81,46 @@ def auc(scores: ArrayLike, outcomes: ArrayLike) -> float | None:
     success = np.asarray(outcomes, dtype=bool)
     pairs = int(success.sum()) * int((~success).sum())
     return 0.5 + float(centred_ranks(scores)[success].sum()) / (2 * pairs) if pairs else None
+
+
+def cluster_permutation_test(
+    scores: np.ndarray, outcomes: ArrayLike, clusters: ArrayLike, *, seed: int = 0
+) -> list[float]:
+    """For each row of scores, the two-sided p of its AUC when clusters swap their outcomes whole.
+
+    A cluster that is given fewer outcomes than it has members repeats them.
+    """
+    order = np.argsort(clusters, kind="stable")
+    _, start, cluster, size = np.unique(
+        np.asarray(clusters)[order], return_index=True, return_inverse=True, return_counts=True
+    )
+    position, outcome = np.arange(len(order)) - start[cluster], np.asarray(outcomes, dtype=float)[order]
+    ranks = np.array([centred_ranks(row)[order] for row in scores], dtype=float).T
+    sums = []
+    for donors in _orders(len(size), len(order), seed):
+        first, length = start[donors][:, cluster], size[donors][:, cluster]
+        sums.append(outcome[first + position % length] @ ranks)
+    swapped, observed = np.concatenate(sums), outcome @ ranks
+    tail = np.minimum((swapped >= observed).mean(axis=0), (swapped <= observed).mean(axis=0))
+    return [min(1.0, 2 * float(share)) for share in tail]
+
+
+def _orders(units: int, cost_of_each: int, seed: int) -> Iterator[np.ndarray]:
+    """Batches of permutations: all of them if they are few, else the identity and a random sample."""
+    identity = np.arange(units)
+    if factorial(min(units, 20)) <= PERMUTATIONS:
+        every = np.array(list(permutations(identity)))
+        yield from np.array_split(every, len(_batches(len(every), cost_of_each)))
+        return
+    yield identity[None]
+    random = np.random.default_rng(seed)
+    for count in _batches(PERMUTATIONS - 1, cost_of_each):
+        yield random.permuted(np.tile(identity, (count, 1)), axis=1)
+
+
+def _batches(draws: int, size_of_each: int) -> list[int]:
+    most = max(1, _NUMBERS_AT_ONCE // size_of_each)
+    return [min(most, draws - start) for start in range(0, draws, most)]
 
 
 def _fair_binomial(trials: int) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from refold.events import judging, repair, runs
+from refold.events import forks, judging, repair, runs, value
 
 AnyEvent = (
     runs.RunStarted
@@ -18,6 +18,8 @@ AnyEvent = (
     | repair.RoundCommitted
     | repair.EpisodeFinished
     | repair.EpisodeInterrupted
+    | forks.ForksSampled
+    | value.ValueLearned
     | judging.ProblemListed
     | judging.SamplesClassed
     | judging.StatementChecked

@@ -7,6 +7,7 @@ from msgspec import Meta
 from refold.events.base import Event, Record, TextId
 from refold.events.checks import Check, Limits
 from refold.events.runs import Positive, Sampling
+from refold.events.value import ValueModel
 
 Strategy = Literal["local", "multi_error", "reconstruct", "structural", "rewrite", "restart"]
 Miss = Literal["empty", "truncated", "refused", "duplicate", "too_long"]
@@ -52,6 +53,7 @@ class Controller(Record, frozen=True):
     name: str
     rule: str
     sequential: bool = False  # one repair per call, from the best state so far
+    value: ValueModel | None = None  # of the selective controller
 
 
 class RepairSettings(Record, frozen=True):

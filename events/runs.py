@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
+from msgspec.structs import asdict, replace
 
 from refold.events.base import Event, Record, TextId
 
@@ -32,6 +33,10 @@ class Caps(Record, frozen=True, forbid_unknown_fields=True):
     calls: Annotated[int, Meta(ge=0)] | None = None
     tokens: Annotated[int, Meta(ge=0)] | None = None
     dollars: Annotated[float, Meta(ge=0)] | None = None
+
+    def updated(self, given: "Caps") -> "Caps":
+        """With each cap that is given in place of its own."""
+        return replace(self, **{cap: most for cap, most in asdict(given).items() if most is not None})
 
 
 class ModelOptions(Record, frozen=True, forbid_unknown_fields=True):

@@ -16,6 +16,7 @@ from refold.projections.bandit import pick_strategies
 from refold.projections.episode import EpisodeState, apply
 from refold.projections.fields import improves_on, may_become_parent, measure
 from refold.projections.rules import parse_rule
+from refold.projections.value import select
 from refold.runtime.candidates import Checked
 from refold.runtime.models.base import Brief
 from refold.runtime.proposals import Proposal, Proposals
@@ -28,6 +29,7 @@ class Arm:
     def __init__(self, controller: Controller, fields: Sequence[str] = FIELDS) -> None:
         self.sequential = controller.sequential
         self.rule = parse_rule(controller.rule, fields)
+        self.value = controller.value
         self.own_fields = own_fields(fields)
 
 
@@ -89,6 +91,8 @@ class Episode:
         if not members:
             return RoundCommitted(state.rounds + 1, members, None, tuple(calls), adopted=False)
         winner = self._arm.rule.choose(members)
+        if self._arm.value:
+            winner = select(self._arm.value, members, winner, self._settings.calls - calls[-1].j)
         return RoundCommitted(state.rounds + 1, members, winner.j, tuple(calls), self._adopts(state, winner))
 
     def _score(self, state: EpisodeState, j: int, checked: Checked, tokens: int) -> Candidate:

@@ -13,10 +13,13 @@ from refold.events.errors import RefoldError
 from refold.events.repair import FIELDS, Controller, RepairSettings
 from refold.events.runs import Caps, ModelOptions, RunStarted
 from refold.projections.rules import CONTROLLERS, parse_rule
+from refold.projections.value import SELECTIVE
 from refold.runtime import admission, jobs
 from refold.runtime.prompts import PROMPTS_VERSION
 from refold.runtime.scores import own_fields
 from refold.runtime.sitting import Facilities, Outcome
+
+_BUILT_IN = CONTROLLERS | {SELECTIVE.name: SELECTIVE}
 
 
 class Experiment(Record, frozen=True):
@@ -30,7 +33,7 @@ class Experiment(Record, frozen=True):
 
 def parse_controller(text: str, fields: Sequence[str] = FIELDS) -> Controller:
     """A built-in controller's name, a rule, or `NAME=RULE`."""
-    if known := CONTROLLERS.get(text.strip().lower()):
+    if known := _BUILT_IN.get(text.strip().lower()):
         return known
     name, _, spelled = text.rpartition("=")
     rule = parse_rule(spelled, fields)
@@ -39,7 +42,7 @@ def parse_controller(text: str, fields: Sequence[str] = FIELDS) -> Controller:
             f"rule {spelled!r} does not start with v,i, so it could prefer a cheat or an unverified file. "
             "Put v,i first, or try it with `refold replay`."
         )
-    if name.strip().lower() in CONTROLLERS:
+    if name.strip().lower() in _BUILT_IN:
         raise RefoldError(f"{name!r} is a built-in controller. Give the rule {spelled!r} another name.")
     return Controller(name.strip() or str(rule), str(rule))
 
@@ -69,6 +72,12 @@ def start_of(experiment: Experiment) -> RunStarted:
 
 
 async def run_experiment(experiment: Experiment, log: Path, facilities: Facilities = Facilities()) -> Outcome:
+    if SELECTIVE in experiment.settings.controllers:
+        from refold.runtime.learning import with_learned_value
+
+        experiment = replace(
+            experiment, settings=with_learned_value(experiment.settings, experiment.tasks, log)
+        )
     needs = jobs.Needs(experiment.settings.models, experiment.tasks, {"prompts": PROMPTS_VERSION})
     return await jobs.begin(
         log, start_of(experiment), needs, lambda log: admission.list_tasks(log, experiment.tasks), facilities

@@ -6,7 +6,7 @@ from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from refold.events.base import Record
 from refold.events.checks import Task
@@ -93,7 +93,7 @@ async def resume(
         if isinstance(end := sittings[-1].event, RunEnded) and end.complete:
             return Outcome(run.id, complete=True)
         last = next(at.event for at in reversed(sittings) if isinstance(at.event, RunStarted | RunResumed))
-        caps = replace(last.caps, **{cap: most for cap, most in asdict(caps).items() if most is not None})
+        caps = last.caps.updated(caps)
         needs = await log.read(lambda reader: _job(run).needs(reader, run))
         async with _equip(needs, run.started.model_options, caps, facilities) as equipment:
             if not accept_changes:

@@ -1,0 +1,205 @@
+"""Two controllers, paired by task, model and seed, with the family as the unit of inference."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from refold.analysis import confounds, statistics
+from refold.analysis.statistics import LEVEL, Interval
+from refold.analysis.tables import Table, span
+from refold.events.base import Record
+from refold.events.errors import RefoldError
+from refold.events.reader import Reader, Run
+from refold.events.repair import RepairSettings
+from refold.projections.outcomes import Finished, finished_episodes
+from refold.projections.process import Process, process_of
+from refold.projections.scope import Scope, controllers_of, find_controller, pick_controllers, pick_run
+from refold.projections.value import Authority, authority_reached, open_rounds
+
+Pair = tuple[Finished, Finished]
+
+
+class Side(Record, frozen=True):
+    label: str
+    scope: Scope
+    unpaired: tuple[str, ...]  # finished episodes with no finished partner
+    process: Process  # of the paired episodes
+    authority: Authority | None  # of a selective controller
+
+
+class Comparison(Record, frozen=True):
+    solved_a: int
+    solved_b: int
+    pairs: int
+    families: int
+    difference: float  # a minus b, in points
+    interval: Interval | None  # 95%, in points; None with one family
+    sign_flip_p: float
+    smallest_p: float  # that this many families allow
+    differing_families: int
+    only_a: int
+    only_b: int
+    mcnemar_p: float  # descriptive: it takes episodes to be independent
+    a: Side
+    b: Side
+    confounds: tuple[str, ...]  # how the two differ besides their rule
+    conclusion: str
+
+
+def compare(reader: Reader, a: str, b: str, *, run: str | None = None, seed: int = 0) -> Comparison:
+    """Each of `a` and `b` is a controller, `RUN:CONTROLLER`, or a run that has one controller."""
+    run = run or _latest_with_both(reader, a, b)
+    arm_a, arm_b = _find_arm(reader, a, run), _find_arm(reader, b, run)
+    (run_a, name_a), (run_b, name_b) = arm_a, arm_b
+    if arm_a == arm_b:
+        raise RefoldError(
+            f"both sides are {name_a} of run {run_a.id}. Name two, as in r1:{name_a} r2:{name_a}."
+        )
+    labels = (name_a, name_b) if run_a == run_b else (f"{run_a.id}:{name_a}", f"{run_b.id}:{name_b}")
+    ours, theirs = finished_episodes(reader, run_a, [name_a]), finished_episodes(reader, run_b, [name_b])
+    pairs = _pair(ours[0], theirs[0])
+    if not pairs:
+        raise RefoldError(
+            f"{labels[0]} and {labels[1]} finished no episode of the same task, model and seed."
+        )
+    sizes, totals = Counter(x.started.family for x, _ in pairs), Counter[str]()
+    for x, y in pairs:
+        totals[x.started.family] += x.solved - y.solved
+    only_a, only_b = sum(x.solved > y.solved for x, y in pairs), sum(x.solved < y.solved for x, y in pairs)
+    interval = statistics.cluster_bootstrap(list(totals.values()), list(sizes.values()), seed=seed)
+    difference, p = 100 * (only_a - only_b) / len(pairs), statistics.sign_flip_test(list(totals.values()))
+    return Comparison(
+        solved_a=sum(x.solved for x, _ in pairs),
+        solved_b=sum(y.solved for _, y in pairs),
+        pairs=len(pairs),
+        families=len(sizes),
+        difference=difference,
+        interval=interval and (100 * interval[0], 100 * interval[1]),
+        sign_flip_p=p,
+        smallest_p=statistics.smallest_p(len(sizes)),
+        differing_families=sum(map(bool, totals.values())),
+        only_a=only_a,
+        only_b=only_b,
+        mcnemar_p=statistics.sign_test(only_a, only_b),
+        a=_side(labels[0], arm_a, *ours, [x for x, _ in pairs]),
+        b=_side(labels[1], arm_b, *theirs, [y for _, y in pairs]),
+        confounds=(
+            *confounds.between_controllers(*arm_a, *arm_b),
+            *confounds.between_runs(reader, run_a, run_b),
+        ),
+        conclusion=_conclude(labels, difference, p, len(sizes)),
+    )
+
+
+def _latest_with_both(reader: Reader, a: str, b: str) -> str | None:
+    runs = (run for run in reversed(reader.runs()) if run.started.job in ("repair", "import"))
+    return next((run.id for run in runs if find_controller(run, a) and find_controller(run, b)), None)
+
+
+def _find_arm(reader: Reader, text: str, default_run: str | None) -> tuple[Run, str]:
+    runs = [run for run in reader.runs() if run.started.job != "judge"]
+    named = {name for run in runs for name in (run.id, run.started.name) if name}
+    prefix, _, name = text.partition(":")
+    if prefix in named and not any(find_controller(run, text) for run in runs):
+        run = reader.run(prefix)
+    elif default_run:
+        run, name = pick_run(reader, default_run, "episodes to compare", controllers_of), text
+    else:
+        having = [run for run in runs if run.started.job != "fork" and find_controller(run, text)]
+        run, name = having[-1] if having else pick_run(reader, None, "episodes", controllers_of), text
+    if run.started.job == "fork":
+        raise RefoldError(f"run {run.id} holds forks, which do not pair. See `refold fork --run {run.id}`.")
+    first, *others = pick_controllers(run, [name] if name else [])
+    if others:
+        raise RefoldError(f"run {run.id} has several controllers. Name one, as in {run.id}:{first}.")
+    return run, first
+
+
+def _pair(ours: Sequence[Finished], theirs: Sequence[Finished]) -> list[Pair]:
+    partners = _by_condition(theirs)
+    pairs = [(x, partners[key]) for key, x in _by_condition(ours).items() if key in partners]
+    for x, y in pairs:
+        if x.started.family != y.started.family:
+            raise RefoldError(
+                f"task {x.started.task!r} is in the family {x.started.family!r} on one side and "
+                f"{y.started.family!r} on the other, so the unit of inference is unclear."
+            )
+    return pairs
+
+
+def _by_condition(episodes: Sequence[Finished]) -> dict[tuple[str, str, int], Finished]:
+    found: dict[tuple[str, str, int], Finished] = {}
+    for episode in episodes:
+        first = found.setdefault(episode.condition[:3], episode)
+        if first is not episode:
+            raise RefoldError(
+                f"episodes {first.name!r} and {episode.name!r} have the same task, model and seed, "
+                "so they cannot be paired. Import them with a seed column that tells them apart."
+            )
+    return found
+
+
+def _side(
+    label: str, arm: tuple[Run, str], episodes: list[Finished], scope: Scope, paired: list[Finished]
+) -> Side:
+    run, name = arm
+    names = {episode.name for episode in paired}
+    unpaired = tuple(episode.name for episode in episodes if episode.name not in names)
+    authority = None
+    if (controller := controllers_of(run)[name]) and controller.value:
+        budget = run.settings(RepairSettings).calls
+        rounds = (each for episode in paired for each in open_rounds(episode.rounds, budget))
+        authority = authority_reached(controller.value, rounds)
+    return Side(label, scope, unpaired, process_of(paired), authority)
+
+
+def _conclude(labels: tuple[str, str], difference: float, p: float, families: int) -> str:
+    if p <= LEVEL:
+        better, worse = labels if difference > 0 else labels[::-1]
+        return f"{better} beats {worse} by {abs(difference):.1f} points (family-level p = {p:.3g})."
+    least = statistics.smallest_p(families)
+    reach = (
+        "too few for any result to reach it" if least > LEVEL else f"which allow a p as small as {least:.2g}"
+    )
+    return (
+        f"No difference is established at the {LEVEL} level (family-level p = {p:.3g}), which is not "
+        f"evidence of equivalence. Families: {families}, {reach}."
+    )
+
+
+def comparison_tables(result: Comparison) -> list[Table]:
+    a, b = result.a, result.b
+    rows: list[Sequence[object]] = [
+        ("solved", result.solved_a, result.solved_b),
+        ("solved by it alone", result.only_a, result.only_b),
+    ]
+    for count in Process.__struct_fields__:
+        values = getattr(a.process, count), getattr(b.process, count)
+        if values != (None, None):
+            rows.append((count.replace("_", " "), *values))
+    rows.append(("unpaired, left out", len(a.unpaired), len(b.unpaired)))
+    tests = [
+        ("difference, points", round(result.difference, 1)),
+        ("95% family bootstrap interval", span(result.interval, 1)),
+        ("families", result.families),
+        ("families that differ", result.differing_families),
+        ("family sign-flip p, exact", result.sign_flip_p),
+        ("smallest p for this many families", result.smallest_p),
+        ("McNemar p, descriptive", result.mcnemar_p),
+    ]
+    besides = f" Besides their rule they differ in {'; '.join(result.confounds)}." if result.confounds else ""
+    return [
+        Table(
+            f"{result.pairs} pairs of episodes", ("count", a.label, b.label), rows, f"{_note(a)} {_note(b)}"
+        ),
+        Table(f"{a.label} minus {b.label}", ("statistic", "value"), tests, result.conclusion + besides),
+    ]
+
+
+def _note(side: Side) -> str:
+    said = [str(side.scope)]
+    if side.unpaired:
+        more = f" and {len(side.unpaired) - 10} more (see --json)" if len(side.unpaired) > 10 else ""
+        said.append(f"Unpaired: {', '.join(side.unpaired[:10])}{more}.")
+    if side.authority:
+        said.append(f"Its value {side.authority}.")
+    return " ".join(said)
