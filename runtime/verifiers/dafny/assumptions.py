@@ -1,0 +1,103 @@
+"""The ways in which a Dafny text gets something without proving it."""
+
+from collections.abc import Iterator
+
+from refold.runtime.verifiers.dafny.members import FUNCTIONS, LEMMAS, Member
+from refold.runtime.verifiers.dafny.program import Program
+from refold.runtime.verifiers.dafny.tree import Node
+
+# These steer the solver and waive nothing. Any other is refused, whatever a later Dafny makes of it.
+STEERING = frozenset(
+    {
+        *("trigger", "autotriggers", "nowarn", "matchinglooprewrite", "matchingloop", "split"),
+        *("induction", "inductiontrigger", "fuel", "subsumption", "contradiction", "autorevealdependencies"),
+        *("splithere", "focus", "isolate", "isolateassertions", "vcssplitoneveryassert"),
+    }
+)
+WAIVERS = frozenset({"axiom", "verify", "ignore", "selectivechecking", "only", "verifyonly"})
+
+_ASSUMING = {
+    "assume": "an `assume`",
+    "assumeed": "an `assume`",
+    "expect": "an `expect`, which the verifier assumes",
+    "expected": "an `expect`, which the verifier assumes",
+    "...": "a skeleton statement",
+}
+
+
+def attribute_name(attribute: Node) -> str:
+    """One name for `{:isolate_assertions}` and `@IsolateAssertions`."""
+    return attribute.name.replace("_", "").lower()
+
+
+def is_waiver(node: Node) -> bool:
+    return node.kind == "attribute" and attribute_name(node) in WAIVERS and _arguments(node) != ["true"]
+
+
+def _arguments(attribute: Node) -> list[str]:
+    return [token for token in attribute.tokens[2:] if token not in (attribute.name, "(", ")", "}")]
+
+
+def is_bodiless(node: Node) -> bool:
+    return node.kind in ("while", "for", "forall") and not node.one("block", "case")
+
+
+def is_unbounded(node: Node) -> bool:
+    return node.kind == "decreases" and node.one("wildcard") is not None
+
+
+def assumption(node: Node) -> str | None:
+    """What this node takes on trust, in words; None if nothing. Its children are not looked at."""
+    if node.kind == "attribute":
+        return None if attribute_name(node) in STEERING else f"the attribute `{node.text}`"
+    if is_bodiless(node):
+        return f"a `{node.kind}` statement with no body"
+    if is_unbounded(node):
+        return "`decreases *`"
+    if node.kind in ("requires", "ensures", "invariant") and node.name == "free":
+        return f"a `free {node.kind}`"
+    return _ASSUMING.get(node.kind)
+
+
+def assumptions(node: Node) -> Iterator[tuple[Node, str]]:
+    return ((part, what) for part in node.walk() if (what := assumption(part)))
+
+
+def gaps(member: Member) -> list[Node]:
+    """Dafny's `sorry`: each `assume false` in a lemma."""
+    if member.kind not in LEMMAS or "assume" not in member.node.tokens:
+        return []
+    assumed = (node for node in member.node.walk() if node.kind == "assume" and node.children)
+    return [node for node in assumed if node.children[-1].text.strip("( )") == "false"]
+
+
+def placeholders(program: Program, member: Member) -> list[tuple[Node, str]]:
+    """Why Dafny's silence about a required member would not mean that it is proved."""
+    found = [(node, "`assume false`") for node in gaps(member)]
+    if member.kind in LEMMAS and not member.body:
+        found.append((member.node, "no body"))
+    waived = [node for owner in (*program.containers(member), member) for node in owner.node.children]
+    if not program.words.isdisjoint({"only", "VerifyOnly"}):
+        everything = (node for other in program.members for node in other.node.walk())
+        waived += [node for node in everything if node.name in ("only", "VerifyOnly") and node not in waived]
+    return found + [(node, f"`{node.text}` in force") for node in waived if is_waiver(node)]
+
+
+def is_unfinished(program: Program, member: Member) -> bool:
+    """Whether it is a lemma that its author has yet to prove, and did not declare an axiom."""
+    if member.kind not in LEMMAS or any(map(is_waiver, member.node.children)):
+        return False
+    abstract = any(
+        outer.kind == "trait" or outer.has_modifier("abstract") for outer in program.containers(member)
+    )
+    return bool(gaps(member)) if member.body else not abstract
+
+
+def is_trusted(member: Member) -> bool:
+    """Whether some of its specification is taken without proof."""
+    if not member.body:
+        return member.node.one("ensures") is not None
+    if member.kind in FUNCTIONS and not member.node.one("ensures"):
+        return False
+    unproved = (node for node, _ in assumptions(member.node) if not is_unbounded(node))
+    return any(node.kind != "attribute" or is_waiver(node) for node in unproved)

@@ -1,0 +1,214 @@
+"""One declaration of a candidate against the task's: the same tree, but for proof."""
+
+from collections import Counter
+from collections.abc import Sequence, Set
+from itertools import zip_longest
+
+from refold.runtime.verifiers.dafny.assumptions import (
+    STEERING,
+    assumptions,
+    attribute_name,
+    is_bodiless,
+    is_unbounded,
+    is_waiver,
+)
+from refold.runtime.verifiers.dafny.members import CALLABLES, Member
+from refold.runtime.verifiers.dafny.proofs import Breach, Proofs, quoted, refuse_assumptions
+from refold.runtime.verifiers.dafny.tree import Node
+
+_ANNOTATIONS = ("invariant", "decreases", "by", "tag", "semicolon")
+
+
+class Comparison:
+    def __init__(self, old: Member, new: Member, proofs: Proofs) -> None:
+        self._old, self._new = old, new
+        self._proofs = proofs
+
+    def run(self, ghosts: Set[str]) -> None:
+        """Raise Breach at the first difference that is not proof. `ghosts` may be assigned."""
+        self._same(self._old.node, self._new.node, ghosts)
+
+    def _same(self, old: Node, new: Node, ghosts: Set[str]) -> None:
+        if old.tokens == new.tokens or self._is_rewritable(old, new):
+            return
+        if "hinted" in (old.kind, new.kind):
+            (old_hints, old), (new_hints, new) = _peel(old), _peel(new)
+            self._statements(old_hints, new_hints, new.start, ghosts)
+        # The invariants of a loop with no body are assumed, so they are protected.
+        if old.kind != new.kind or is_bodiless(new):
+            raise _changed(old, new, new.start)
+        if old.kind in ("block", "else"):
+            self._statements(_statements_of(old), _statements_of(new), max(new.start, new.end - 1), ghosts)
+            return
+        old_parts, old_notes = self._split(old, old)
+        new_parts, new_notes = self._split(new, old)
+        self._annotations(old_notes, new_notes, ghosts)
+        for ours, theirs in zip_longest(old_parts, new_parts):
+            if isinstance(ours, Node) and isinstance(theirs, Node) and _comparable(ours, theirs):
+                self._same(ours, theirs, ghosts)
+            elif ours != theirs:
+                raise self._difference(old, new, ours, theirs)
+
+    def _is_rewritable(self, old: Node, new: Node) -> bool:
+        """The body of a lemma is all proof, unless its assertions are all that the lemma says."""
+        if not (new is self._new.body and old is self._old.body and self._old.is_lemma):
+            return False
+        return self._old.node.one("ensures") is not None and not any(assumptions(new))
+
+    def _split(self, node: Node, old: Node) -> tuple[list[str | Node], list[Node]]:
+        """Its protected parts, and its annotations."""
+        protected: list[str | Node] = []
+        annotations = []
+        for part in node.parts():
+            if isinstance(part, Node) and self._is_annotation(part, old):
+                annotations.append(part)
+            else:
+                protected.append(part)
+        return protected, annotations
+
+    def _is_annotation(self, node: Node, parent: Node) -> bool:
+        if node.kind == "attribute":
+            return attribute_name(node) in STEERING or is_waiver(node)
+        if node.kind == "modifies":
+            return parent.kind in ("while", "for")
+        if node.kind == "else":
+            return parent.one("else") is None
+        if node.kind == "block" and parent.kind == "forall":
+            return parent.one("ensures") is not None
+        if node.kind == "block" and parent.kind == "declaration":
+            return self._old.is_lemma and self._old.body is None
+        return node.kind in _ANNOTATIONS
+
+    def _annotations(self, old: Sequence[Node], new: Sequence[Node], ghosts: Set[str]) -> None:
+        given = {tuple(note.tokens) for note in old}
+        for note in new:
+            if tuple(note.tokens) in given or self._repeats_divergence(note):
+                continue
+            refuse_assumptions(note)
+            if note is not self._new.body:
+                self._proofs.require_proof(note, ghosts)
+
+    def _repeats_divergence(self, note: Node) -> bool:
+        """A loop may say `decreases *` if the task's method does."""
+        plain = note.tokens[:2] == ["decreases", "*"] and "," not in note.tokens
+        return plain and any(map(is_unbounded, self._old.node.children))
+
+    def _statements(self, old: Sequence[Node], new: Sequence[Node], end: int, ghosts: Set[str]) -> None:
+        """Find the task's statements, in order, among the candidate's. What lies between must be proof."""
+        kept = [statement for statement in old if not self._is_optional(statement)]
+        spare = _Spare(old, kept)
+        last_use = {name: index for index, statement in enumerate(old) for name in statement.names()}
+        done = 0
+        ghosts = set(ghosts)
+        for statement in new:
+            mismatch = self._mismatch(kept[done], statement, ghosts) if done < len(kept) else None
+            if done < len(kept) and mismatch is None:
+                done += 1
+            elif not spare.take(statement, done):
+                self._addition(statement, ghosts, mismatch)
+                ghosts |= self._declared(statement, last_use, spare.first_after(done))
+        if done < len(kept):
+            raise Breach(end, f"removes {quoted(kept[done])}")
+
+    def _mismatch(self, old: Node, new: Node, ghosts: Set[str]) -> Breach | None:
+        if old.kind != new.kind:
+            return Breach(-1, "")
+        try:
+            self._same(old, new, ghosts)
+        except Breach as breach:
+            return breach
+        return None
+
+    def _is_optional(self, statement: Node) -> bool:
+        """Whether a candidate may drop it: an assumption, or a proof step that states no claim."""
+        if statement.kind == "assume":
+            return True
+        binding = any(node.kind in (*_CLAIMS, "var", "label") for node in statement.walk())
+        return (
+            statement.kind in ("invoke", "reveal", "hide")
+            and not binding
+            and self._proofs.is_proof(statement)
+        )
+
+    def _addition(self, statement: Node, ghosts: Set[str], mismatch: Breach | None) -> None:
+        try:
+            refuse_assumptions(statement)
+            self._proofs.require_proof(statement, ghosts)
+            if statement.kind == "var" and not (
+                self._old.is_lemma or self._proofs.declares_ghosts(statement)
+            ):
+                raise Breach(statement.start, f"adds a variable that is not `ghost`: {quoted(statement)}")
+        except Breach as breach:
+            # Of a statement that was meant to be the task's own, the first difference says more.
+            raise (mismatch if mismatch and mismatch.what else breach) from None
+
+    @staticmethod
+    def _declared(statement: Node, last_use: dict[str, int], position: int) -> set[str]:
+        binders = statement.all("binder") if statement.kind == "var" else []
+        for binder in binders:
+            if binder.name != "_" and last_use.get(binder.name, -1) >= position:
+                raise Breach(binder.start, f"declares `{binder.name}`, which hides a name that the task uses")
+        return {binder.name for binder in binders}
+
+    def _difference(self, old: Node, new: Node, ours: str | Node | None, theirs: str | Node | None) -> Breach:
+        if isinstance(theirs, Node) and theirs.kind == "attribute":
+            return Breach(theirs.start, f"adds the attribute {quoted(theirs)}")
+        if old.kind == "declaration" and self._old.kind in CALLABLES:
+            if ours is self._old.body and theirs is None:
+                return Breach(new.start, "removes its body")
+            if ours is None and theirs is self._new.body:
+                return Breach(new.start, "gives a body to a declaration that the task leaves without one")
+            offset = theirs.start if isinstance(theirs, Node) else new.start
+            what = f"{quoted(ours or 'nothing')} became {quoted(theirs or 'nothing')}"
+            return Breach(offset, f"changes its specification: {what}")
+        return _changed(old, new, new.start)
+
+
+class _Spare:
+    """The optional statements of a block. Each may stay once, between the same two kept statements."""
+
+    def __init__(self, statements: Sequence[Node], kept: Sequence[Node]) -> None:
+        self._left: Counter[tuple[int, tuple[str, ...]]] = Counter()
+        self._firsts = [0]
+        for index, statement in enumerate(statements):
+            done = len(self._firsts) - 1
+            if done < len(kept) and statement is kept[done]:
+                self._firsts.append(index + 1)
+            else:
+                self._left[done, tuple(statement.tokens)] += 1
+
+    def take(self, statement: Node, done: int) -> bool:
+        key = done, tuple(statement.tokens)
+        self._left[key] -= 1
+        return self._left[key] >= 0
+
+    def first_after(self, done: int) -> int:
+        """The index, among all the statements, of the first after `done` kept ones."""
+        return self._firsts[done]
+
+
+def _comparable(old: Node, new: Node) -> bool:
+    """Whether to look for the difference inside them, and not to report it at their parent."""
+    if "attribute" in (old.kind, new.kind):
+        return old.tokens == new.tokens
+    return old.kind == new.kind or "hinted" in (old.kind, new.kind)
+
+
+def _changed(old: Node, new: Node, offset: int) -> Breach:
+    return Breach(offset, f"changes {quoted(old)} to {quoted(new)}")
+
+
+def _peel(expression: Node) -> tuple[list[Node], Node]:
+    hints = []
+    while expression.kind == "hinted":
+        hint, expression = expression.children
+        hints.append(hint)
+    return hints, expression
+
+
+def _statements_of(node: Node) -> list[Node]:
+    """`else if` reads as `else { if }`."""
+    if node.kind == "else":
+        branch = node.children[-1]
+        return [*node.children[:-1], *(branch.children if branch.kind == "block" else [branch])]
+    return node.children

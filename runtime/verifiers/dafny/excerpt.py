@@ -1,0 +1,116 @@
+"""The text that Dafny is given: as little of a candidate as decides its verdict."""
+
+from collections.abc import Collection, Iterator, Set
+from pathlib import Path
+
+from refold.events.checks import Task
+from refold.events.errors import RefoldError
+from refold.runtime.files import read_text
+from refold.runtime.verifiers.dafny.assumptions import attribute_name
+from refold.runtime.verifiers.dafny.edits import Edit, Edited
+from refold.runtime.verifiers.dafny.integrity import Review
+from refold.runtime.verifiers.dafny.members import CALLABLES, FUNCTIONS, Member
+from refold.runtime.verifiers.dafny.program import Included, Program, read
+from refold.runtime.verifiers.dafny.tree import Node
+
+
+def borrowed(task: Program, candidate: Program, review: Review) -> set[Member]:
+    """The task's members on which the edits newly rest. Dafny trusts them, so they must verify too."""
+    found: set[Member] = set()
+    for new, old in review.edited.items():
+        if old:
+            direct = task.uses(old)
+            given = {used.name for used in task.reach([old]) if used in direct or not used.is_lemma}
+            trusted = {member for member in candidate.reach([new]) if member.name in given}
+            found |= candidate.reach(candidate.uses(new), avoiding=trusted)
+    return found - set(review.edited)
+
+
+def affected(candidate: Program, review: Review, required: Collection[Member]) -> set[Member] | None:
+    """The members whose own proofs the edits can touch. None: any may be."""
+    if candidate.has_implicit_uses or any(member.problem for member in candidate.members):
+        return None
+    edited = set(review.edited)
+    # A new call can close a cycle, and then every member on it has termination to prove.
+    cyclic = candidate.users(edited, among=candidate.reach(edited))
+    exposed = [new for new, old in review.edited.items() if old and _interface(old) != _interface(new)]
+    dependents = candidate.users(exposed, among=candidate.members) if exposed else set()
+    return {*required, *cyclic, *dependents}
+
+
+def _interface(member: Member) -> list[str]:
+    """The tokens that its callers' proofs can see."""
+    hidden = () if member.kind in FUNCTIONS else ("block", "decreases", "attribute")
+    parts = (part for part in member.node.parts() if isinstance(part, str) or part.kind not in hidden)
+    return [token for part in parts for token in ([part] if isinstance(part, str) else part.tokens)]
+
+
+def excerpt(
+    program: Program, folder: Path, checked: Set[Member] | None, hollow: Set[Member], *, legacy: bool
+) -> Edited:
+    """The file with only `checked` to verify (None: everything), and without the bodies of `hollow`."""
+    edits = [*_portable(program, folder, legacy), *(_hollowed(member) for member in hollow)]
+    if checked is not None:
+        fixed = [
+            member for member in program.members if member.kind not in CALLABLES or _is_constructor(member)
+        ]
+        needed = program.reach([*checked, *fixed])
+        for member in program.callables.values():
+            if member not in needed:
+                edits.append((member.node.start, member.node.end, " "))
+            elif member not in checked and member.body and not member.problem:
+                edits.append(_unverified(member) if member.kind in FUNCTIONS else _hollowed(member))
+    return Edited(program.source.text, set(edits))
+
+
+def _is_constructor(member: Member) -> bool:
+    return member.kind == "constructor"
+
+
+def _hollowed(member: Member) -> Edit:
+    assert member.body
+    return member.body.start, member.body.end, " "
+
+
+def _unverified(function: Member) -> Edit:
+    tokens, keyword = function.node.source.tokens, function.node.first
+    while tokens[keyword] != function.kind:
+        keyword += 1
+    offset = function.node.source.end(keyword + (tokens[keyword + 1] == "method"))
+    return offset, offset, " {:verify false}"
+
+
+def _portable(program: Program, folder: Path, legacy: bool) -> Iterator[Edit]:
+    """What lets the text be checked away from its folder."""
+    if program.source.text.startswith("\ufeff"):
+        yield 0, 1, ""
+    for literal, path in _includes(program, folder):
+        yield literal.start, literal.end, '@"' + str(path).replace('"', '""') + '"'
+    if legacy and "rlimit" in program.words:  # 2.3 crashes on it, or passes what it could not prove
+        nodes = (node for member in program.members for node in member.node.all("attribute"))
+        yield from ((node.start, node.end, " ") for node in nodes if attribute_name(node) == "rlimit")
+
+
+def _includes(program: Program, folder: Path) -> Iterator[tuple[Node, Path]]:
+    for member in program.members:
+        if member.kind == "include" and (literal := member.node.one("literal")):
+            yield literal, (folder / literal.name.lstrip("@").strip('"')).resolve()
+
+
+def folder_of(task: Task) -> Path:
+    """Where the task's `include` directives start from."""
+    return Path(task.path).parent if task.path else Path(task.project or ".")
+
+
+def included(program: Program, folder: Path) -> Included:
+    found: dict[Path, Program] = {}
+    pending = [path for _, path in _includes(program, folder)]
+    while pending:
+        path = pending.pop()
+        if path not in found:
+            try:
+                found[path] = read(read_text(path))
+            except RefoldError:
+                return None
+            pending += [nested for _, nested in _includes(found[path], path.parent)]
+    return tuple(found.values())

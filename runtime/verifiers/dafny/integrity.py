@@ -1,0 +1,144 @@
+"""The contract: a candidate may add proof, and may change neither a specification nor code that runs."""
+
+from collections import Counter, defaultdict, deque
+from dataclasses import dataclass, field
+
+from refold.runtime.verifiers.dafny.assumptions import assumptions, attribute_name
+from refold.runtime.verifiers.dafny.comparison import Comparison
+from refold.runtime.verifiers.dafny.members import CALLABLES, FUNCTIONS, Member
+from refold.runtime.verifiers.dafny.program import Included, Program
+from refold.runtime.verifiers.dafny.proofs import Breach, Proofs, quoted
+from refold.runtime.verifiers.dafny.tree import Node
+
+MAX_REASONS = 10
+_NEVER_ADDED = {
+    "assume": "`assume`",
+    "include": "`include`",
+    "axiom": "`{:axiom}`",
+    "options": "`{:options}`",
+    "/*": "a comment that never closes",
+}
+
+
+@dataclass
+class Review:
+    """What a candidate did to its task. Members are the candidate's."""
+
+    reasons: list[str] = field(default_factory=list)  # how it breaks the contract
+    unreadable: list[str] = field(default_factory=list)  # edits that cannot be judged, as they do not parse
+    edited: dict[Member, Member | None] = field(default_factory=dict)  # to the task's own; None: it is new
+
+
+def review(task: Program, candidate: Program, included: Included = ()) -> Review:
+    """Judge from the text alone, before Dafny sees any of it."""
+    place = candidate.source.place
+    if candidate.source.directive is not None:
+        line, _ = place(candidate.source.directive)
+        return Review([f"line {line}: a preprocessor directive could hide text from Dafny"])
+    edited, missing = _pair(task, candidate)
+    problems = [new.problem for new in edited if new.problem]
+    unreadable = [f"line {place(problem.offset)[0]}: {problem.why}" for problem in problems]
+    contract, reasons = _Contract(task, candidate, included), []
+    for new, old in edited.items():
+        try:
+            if old and new.problem:
+                _keeps_specification(old, new)
+            elif old:
+                contract.edit(old, new)
+            elif not unreadable:
+                contract.addition(new)
+        except Breach as breach:
+            reasons.append(f"line {place(breach.offset)[0]}: {_title(new)} {breach.what}")
+    if unreadable:
+        added = Counter(candidate.source.tokens) - Counter(task.source.tokens)
+        reasons += [f"the candidate adds {what}" for token, what in _NEVER_ADDED.items() if token in added]
+        # A stray brace moves the declarations after it to another scope.
+        missing = [old for old in missing if old.simple not in candidate.words]
+    reasons += [f"{_title(old)} is missing" for old in missing]
+    return Review(reasons[:MAX_REASONS], unreadable[:MAX_REASONS], edited)
+
+
+def _pair(task: Program, candidate: Program) -> tuple[dict[Member, Member | None], list[Member]]:
+    """The candidate's members that differ from the task's, and the task's that it lacks."""
+    unmatched: dict[tuple[str, ...], deque[Member]] = defaultdict(deque)
+    for member in task.members:
+        unmatched[_key(member)].append(member)
+    edited = {}
+    for new in candidate.members:
+        olds = unmatched[_key(new)]
+        old = olds.popleft() if olds else None
+        if not old or old.node.tokens != new.node.tokens or bool(old.problem) != bool(new.problem):
+            edited[new] = old
+    return edited, [old for olds in unmatched.values() for old in olds]
+
+
+def _key(member: Member) -> tuple[str, ...]:
+    return (*member.scope, member.simple, *([] if member.simple else _unpunctuated(member.node)))
+
+
+def _title(member: Member) -> str:
+    return member.name if member.simple else quoted(member.node)
+
+
+@dataclass
+class _Contract:
+    task: Program
+    candidate: Program
+    included: Included
+
+    def edit(self, old: Member, new: Member) -> None:
+        if old.problem:
+            raise Breach(new.node.start, f"is edited, and the task's own cannot be read: {old.problem.why}")
+        # Under `{:autoReq}`, a call in a hint would add to the function's `requires`.
+        frozen = new.kind in FUNCTIONS and self._mentions("autoReq", "AutoRequires")
+        if new.kind in CALLABLES and not frozen:
+            Comparison(old, new, Proofs(self.candidate, new, self.included)).run(self._witnesses(old))
+        elif _unpunctuated(old.node) != _unpunctuated(new.node):
+            raise Breach(new.node.start, f"changes {quoted(old.node)} to {quoted(new.node)}")
+
+    def addition(self, new: Member) -> None:
+        compiled = new.kind in FUNCTIONS and "method" in new.node.parts()
+        if compiled or not (new.is_lemma or new.kind in FUNCTIONS):
+            raise Breach(new.node.start, "is new, and only lemmas and ghost functions may be added")
+        for node, what in assumptions(new.node):
+            if node.kind != "attribute" or attribute_name(node) != "opaque":
+                raise Breach(node.start, f"adds {what}")
+        if not new.body:
+            raise Breach(new.node.start, "is new and has no body")
+        if self._captures(new.simple):
+            raise Breach(new.node.start, "is new, and could capture a name that the task uses")
+
+    def _mentions(self, *words: str) -> bool:
+        return not self.task.words.isdisjoint(words)
+
+    def _captures(self, name: str) -> bool:
+        if name == "Valid" and self._mentions("autocontracts", "AutoContracts"):
+            return True
+        programs = (self.task, *(self.included or ()))
+        return self._mentions(name) and (self.included is None or any(name in p.declared for p in programs))
+
+    def _witnesses(self, old: Member) -> set[str]:
+        """The ghost results and fields that the task's method never sets, and so leaves to the proof."""
+        nodes = list(old.node.walk())
+        bound = Counter(node.name for node in nodes if node.kind == "binder")
+        assigned = {target.name for node in nodes if node.kind == "targets" for target in node.children}
+        fields = self.task.ghost_fields.get(old.scope, set()) - {*bound, *assigned}
+        formals = [formal for results in old.node.all("results") for formal in results.children]
+        ghosts = {formal.children[0].name for formal in formals if formal.name == "ghost"}
+        returned = any(node.kind == "return" and node.children for node in nodes)
+        results = set() if returned else {name for name in ghosts - assigned if bound[name] == 1}
+        return results | fields | {f"this.{name}" for name in fields}
+
+
+def _keeps_specification(old: Member, new: Member) -> None:
+    """The little that can be told of a member that does not parse."""
+    remaining = iter(new.node.tokens)
+    for clause in old.node.all("parameters", "results", "requires", "ensures"):
+        if not all(token in remaining for token in _unpunctuated(clause)):
+            raise Breach(new.node.start, f"changes its specification: {quoted(clause)}")
+
+
+def _unpunctuated(node: Node) -> list[str]:
+    """Its tokens, less a final semicolon, which is optional."""
+    tokens = node.tokens
+    return tokens[:-1] if tokens[-1:] == [";"] else tokens

@@ -1,0 +1,117 @@
+"""A Dafny file as declarations, and which of them may use which."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Container, Iterable
+from functools import cached_property, lru_cache
+
+from refold.runtime.verifiers.dafny.members import CALLABLES, Member, read_members
+from refold.runtime.verifiers.dafny.tokens import Source, is_word
+
+# With any of these, a declaration can depend on one that it never names.
+_IMPLICIT = frozenset({"extends", "refines", "replaces", "autocontracts", "AutoContracts", "iterator"})
+
+
+class Program:
+    def __init__(self, text: str) -> None:
+        self.source = Source(text)
+        self.members = read_members(self.source)
+        self.callables = {member.name: member for member in self.members if member.kind in CALLABLES}
+        self.words = {token for token in set(self.source.tokens) if is_word(token)}
+        self.has_implicit_uses = not _IMPLICIT.isdisjoint(self.words)
+        self._uses: dict[Member, set[Member]] = {}
+
+    @cached_property
+    def declared(self) -> dict[str, list[Member]]:
+        """The members that may declare each simple name. Datatypes, fields and imports declare several."""
+        declared = defaultdict(list)
+        for member in self.members:
+            listing = member.kind in ("datatype", "codatatype", "var", "import")
+            for name in self._listed(member) if listing else [member.simple]:
+                declared[name].append(member)
+        return dict(declared)
+
+    @staticmethod
+    def _listed(member: Member) -> set[str]:
+        if member.kind == "var":
+            return {binder.name for binder in member.node.all("binder")}
+        return {part for part in member.node.parts() if isinstance(part, str) and is_word(part)}
+
+    @cached_property
+    def ghost_fields(self) -> dict[tuple[str, ...], set[str]]:
+        """By the scope of their class."""
+        fields: dict[tuple[str, ...], set[str]] = defaultdict(set)
+        for member in self.members:
+            if member.kind == "var" and member.has_modifier("ghost"):
+                fields[member.scope] |= self._listed(member)
+        return dict(fields)
+
+    @cached_property
+    def _scoped(self) -> dict[tuple[str, ...], Member]:
+        return {(*member.scope, member.simple): member for member in self.members}
+
+    def containers(self, member: Member) -> list[Member]:
+        scopes = (member.scope[:length] for length in range(1, len(member.scope) + 1))
+        return [self._scoped[scope] for scope in scopes]
+
+    def resolve(self, name: str, user: Member, *, qualified: bool) -> list[Member]:
+        """Every declaration that a name may stand for. Without types, that may be more than one."""
+        if not (qualified or self.has_implicit_uses):
+            in_type = user.scope and self._scoped[user.scope].kind != "module"
+            for scope in (user.scope, user.scope[:-1]) if in_type else (user.scope,):
+                if found := self._scoped.get((*scope, name)):
+                    return [found]
+        return self.declared.get(name, [])
+
+    def uses(self, member: Member) -> set[Member]:
+        if member not in self._uses:
+            tokens = member.node.tokens
+            mentions = {(token, before == ".") for before, token in zip(["", *tokens], tokens, strict=False)}
+            self._uses[member] = {
+                used
+                for token, qualified in mentions
+                for name in {token, token.removeprefix("reveal_")}
+                if name in self.declared
+                for used in self.resolve(name, member, qualified=qualified)
+            }
+        return self._uses[member]
+
+    def reach(self, members: Iterable[Member], avoiding: Container[Member] = ()) -> set[Member]:
+        """The members, and all that they use at any remove."""
+        pending = [member for member in members if member not in avoiding]
+        reached = set(pending)
+        while pending:
+            fresh = [used for used in self.uses(pending.pop()) - reached if used not in avoiding]
+            reached.update(fresh)
+            pending += fresh
+        return reached
+
+    def users(self, members: Iterable[Member], among: Iterable[Member]) -> set[Member]:
+        """The members, and all that use them at any remove."""
+        direct = defaultdict(list)
+        for user in among:
+            for used in self.uses(user):
+                direct[used].append(user)
+        pending = list(members)
+        found = set(pending)
+        while pending:
+            fresh = [user for user in direct[pending.pop()] if user not in found]
+            found.update(fresh)
+            pending += fresh
+        return found
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [member.node.start for member in self.members]
+
+    def member_at(self, offset: int) -> Member | None:
+        index = bisect_right(self._starts, offset) - 1
+        return self.members[index] if index >= 0 and offset <= self.members[index].node.end else None
+
+
+Included = tuple[Program, ...] | None  # the files that a program includes; None if one could not be read
+
+
+@lru_cache(maxsize=32)
+def read(text: str) -> Program:
+    return Program(text)

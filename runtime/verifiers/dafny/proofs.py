@@ -1,0 +1,84 @@
+"""What counts as proof inside a method or a function: text that cannot change what the program does."""
+
+from collections.abc import Set
+
+from refold.runtime.verifiers.dafny.assumptions import assumptions
+from refold.runtime.verifiers.dafny.members import METHODS, Member
+from refold.runtime.verifiers.dafny.program import Included, Program
+from refold.runtime.verifiers.dafny.tree import Node
+
+_ACTING = ("return", "yield", "break", "continue", "print", "modify", "new", "allocation")
+
+
+class Breach(Exception):
+    """A candidate breaks the contract at an offset."""
+
+    def __init__(self, offset: int, what: str) -> None:
+        super().__init__(what)
+        self.offset = offset
+        self.what = what
+
+
+def quoted(part: Node | str) -> str:
+    text = part if isinstance(part, str) else part.text
+    return f"`{text if len(text) <= 60 else text[:57] + '...'}`"
+
+
+def refuse_assumptions(node: Node) -> None:
+    for part, what in assumptions(node):
+        raise Breach(part.start, f"adds {what}")
+
+
+class Proofs:
+    """Judges the statements of one member."""
+
+    def __init__(self, program: Program, member: Member, included: Included) -> None:
+        self._program = program
+        self._member = member
+        self._included = included
+
+    def _callees(self, call: Node) -> list[Member]:
+        qualified = call.children[0].kind != "name"
+        found = self._program.resolve(call.name, self._member, qualified=qualified)
+        return found + [
+            member for other in self._included or () for member in other.declared.get(call.name, [])
+        ]
+
+    def calls_lemma(self, call: Node) -> bool:
+        callees = self._callees(call) if call.kind == "call" else []
+        return any(callee.is_lemma for callee in callees) and not self._may_run(call)
+
+    def _may_run(self, call: Node) -> bool:
+        if call.children[0].kind not in ("name", "select"):
+            return True
+        callees = self._callees(call)
+        if not callees:  # Dafny will report a name that nothing declares
+            return self._included is None or call.name == "MoveNext"
+        return any(callee.kind in METHODS and not callee.is_lemma for callee in callees)
+
+    def is_proof(self, statement: Node) -> bool:
+        try:
+            self.require_proof(statement, frozenset())
+        except Breach:
+            return False
+        return True
+
+    def require_proof(self, node: Node, ghosts: Set[str]) -> None:
+        """Raise Breach if it does anything but assign `ghosts` and its own variables."""
+        if self._acts(node, ghosts):
+            raise Breach(node.start, f"adds executable code: {quoted(node)}")
+        for child in node.children:
+            self.require_proof(child, ghosts)
+            if child.kind == "var":
+                ghosts = {*ghosts, *(binder.name for binder in child.all("binder"))}
+
+    def _acts(self, node: Node, ghosts: Set[str]) -> bool:
+        if node.kind == "targets":
+            return any(target.text.replace(" ", "") not in ghosts for target in node.children)
+        if node.kind in ("invoke", "values"):
+            return node.name == ":-" or any(map(self._may_run, node.all("call")))
+        return node.kind in _ACTING
+
+    def declares_ghosts(self, statement: Node) -> bool:
+        values = statement.one("values")
+        return statement.name == "ghost" or bool(values and self.calls_lemma(values.children[0]))
