@@ -61,7 +61,8 @@ def obstacle(program: Program, report: Report, required: list[Member]) -> str:
             return f"line {program.source.place(member.problem.offset)[0]}: {member.problem.why}"
         for node, what in placeholders(program, member):
             if program.member_at(node.start) not in program.callables.values():
-                return f"line {program.source.place(node.start)[0]}: {what} keeps {member.name} from being verified"
+                line, _ = program.source.place(node.start)
+                return f"line {line}: {what} keeps {member.name} from being verified"
     return ""
 
 

@@ -123,12 +123,7 @@ class Comparison:
         """Whether a candidate may drop it: an assumption, or a proof step that states no claim."""
         if statement.kind == "assume":
             return True
-        binding = any(node.kind in (*_CLAIMS, "var", "label") for node in statement.walk())
-        return (
-            statement.kind in ("invoke", "reveal", "hide")
-            and not binding
-            and self._proofs.is_proof(statement)
-        )
+        return statement.kind in ("invoke", "reveal", "hide") and self._proofs.is_proof(statement)
 
     def _addition(self, statement: Node, ghosts: Set[str], mismatch: Breach | None) -> None:
         try:

@@ -29,7 +29,7 @@ class Runner:
         self._served: dict[Child, int] = {}
 
     async def verify(self, text: str, limits: Limits, members: int, *, plain: bool = False) -> Report:
-        """The solver has `limits.seconds` for each member, and the whole run has that for each of `members`."""
+        """The solver has `limits.seconds` for a member, and the whole run has `members` times that."""
         options = self.toolchain.options(math.ceil(limits.seconds))
         overall = Limits(STARTUP_SECONDS + limits.seconds * max(members, 1), limits.megabytes)
         text = text.encode(errors="replace").decode()
