@@ -1,0 +1,16 @@
+"""Lean 4: warm workers that keep the protected prefix, and plain `lean` where they cannot be built."""
+
+from anyio import CapacityLimiter
+
+from refold.runtime.verifiers.base import Verifier
+from refold.runtime.verifiers.languages import Language
+from refold.runtime.verifiers.lean.syntax import LeanSyntax
+
+
+def _verifier(slots: CapacityLimiter) -> Verifier:
+    from refold.runtime.verifiers.lean.verifier import LeanVerifier
+
+    return LeanVerifier(slots)
+
+
+LANGUAGE = Language(LeanSyntax(), _verifier)

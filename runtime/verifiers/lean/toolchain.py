@@ -1,0 +1,82 @@
+"""Finding Lean, and installing it for those who have none."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from refold.events.base import Record
+from refold.events.checks import Limits
+from refold.events.errors import RefoldError
+from refold.runtime.verifiers import process
+
+VERSION = "4.33.0"
+# elan may first have to download the toolchain that a project pins.
+SETUP_LIMITS = Limits(seconds=1800, megabytes=16384)
+
+
+class Toolchain(Record, frozen=True):
+    prefix: Path
+    version: str
+
+    def program(self, name: str) -> Path:
+        return self.prefix / "bin" / name
+
+    @property
+    def sources(self) -> Path:
+        return self.prefix / "src" / "lean"
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {"PATH": f"{self.prefix / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}"}
+
+
+def cache_folder() -> Path:
+    return user_cache_path("refold")
+
+
+def own_prefix() -> Path:
+    return cache_folder() / f"lean-{VERSION}"
+
+
+def find_lean() -> Path | None:
+    """`lean` on the search path, else elan's, else the one that `refold setup` installed."""
+    elan = Path(os.environ.get("ELAN_HOME") or Path.home() / ".elan")
+    places = (None, elan / "bin", own_prefix() / "bin")
+    return next((Path(found) for place in places if (found := shutil.which("lean", path=place))), None)
+
+
+async def find_toolchain(folder: Path | None = None) -> Toolchain:
+    """The toolchain that `lean` stands for in a folder. elan chooses by the folder's `lean-toolchain`."""
+    lean = find_lean()
+    if lean is None:
+        raise RefoldError("Lean is not installed. Run `refold setup`, or put `lean` on PATH.")
+    if found := _toolchain_at(lean.resolve().parent.parent):
+        return found
+    asked = await process.run([lean, "--print-prefix"], SETUP_LIMITS, cwd=folder)
+    said = (asked.output.strip().splitlines() or ["it printed nothing"])[-1]
+    if found := _toolchain_at(Path(said)) or (folder is None and _toolchain_at(own_prefix())):
+        return found
+    raise RefoldError(f"{lean} is not a working Lean 4: {said}\nMend it, or run `refold setup`.")
+
+
+def _toolchain_at(prefix: Path) -> Toolchain | None:
+    try:
+        header = (prefix / "include" / "lean" / "version.h").read_text()
+    except OSError:
+        return None
+    version = re.search(r'LEAN_VERSION_STRING "(.+)"', header)
+    return Toolchain(prefix, version[1] if version else "4")
+
+
+async def install_lean(*, show_progress: bool = True) -> Toolchain:
+    """The toolchain that refold would use, after installing conda-forge's if there is none."""
+    try:
+        return await find_toolchain()
+    except RefoldError:
+        from refold.runtime.verifiers.lean.installing import install
+
+        await install(own_prefix(), VERSION, show_progress=show_progress)
+    return await find_toolchain()
