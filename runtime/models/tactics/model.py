@@ -4,7 +4,7 @@ from collections.abc import Callable
 from importlib import import_module
 from random import Random
 
-from anyio.lowlevel import checkpoint
+from anyio import to_thread
 
 from refold.events.base import digest
 from refold.runtime.models.base import Brief, ModelUnusable, Reply, Request
@@ -20,14 +20,13 @@ class Tactics:
     name = "tactics"
 
     async def complete(self, request: Request) -> Reply:
-        await checkpoint()
         brief = request.brief
         if brief is None or brief.task.language not in PROPOSERS:
             raise ModelUnusable(
                 "`tactics` only repairs Lean and Dafny proofs. Name a hosted model with --model."
             )
         propose: Callable[[Brief, Random], str | None] = import_module(PROPOSERS[brief.task.language]).propose
-        code = propose(brief, _seeded(brief))
+        code = await to_thread.run_sync(propose, brief, _seeded(brief))
         return Reply(f"```{brief.task.language}\n{code}\n```" if code else "")
 
 

@@ -1,9 +1,5 @@
-"""Proposals for Lean."""
+"""Proposals for Lean: portfolios of moves, chosen from the goal, the diagnostics and the rest of the file."""
 
-from random import Random
+from refold.runtime.models.tactics.lean.proposer import propose
 
-from refold.runtime.models.base import Brief
-
-
-def propose(brief: Brief, rng: Random) -> str | None:
-    return "by\n  intros\n  " + rng.choice(["simp_all", "omega", "rfl", "simp", "constructor <;> simp_all"])
+__all__ = ["propose"]

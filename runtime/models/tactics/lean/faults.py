@@ -1,0 +1,148 @@
+"""Where a proof fails, in terms of its steps, and which moves its failure refutes."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from refold.events.checks import Check, Diagnostic, Stage
+from refold.runtime.models.tactics.lean.blocks import Block, Step, lifted, read_blocks, step_at, steps_of
+from refold.runtime.models.tactics.lean.library import PLACEHOLDERS
+from refold.runtime.models.tactics.lean.portfolios import is_portfolio, moves_of
+from refold.runtime.verifiers.lean.outline import Command
+from refold.runtime.verifiers.lean.tokens import Lines
+
+Address = tuple[int, ...]
+"""A step's place among the blocks of a proof. Putting a portfolio in a step's place does not change it."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    """An error or a placeholder. Portfolios that failed around it are seen through, to their fallbacks."""
+
+    offset: int
+    diagnostic: Diagnostic | None
+    anchor: Step  # the step that fails, or the outermost portfolio around it
+    passed: tuple[str, ...] = ()  # the steps of fallbacks that ran before it
+    failing: str = ""  # empty when every step ran and goals are left
+    rest: str = ""  # what follows in its block, with the space before it
+    refuted: tuple[str, ...] = ()
+    is_hole: bool = False
+
+    @property
+    def address(self) -> Address:
+        path = [self.anchor.index + len(self.passed)]
+        block = self.anchor.block
+        while step := block.parent:
+            path += [step.blocks.index(block), step.index]
+            block = step.block
+        return tuple(path)
+
+
+class Proof:
+    """One declaration of a checked file."""
+
+    def __init__(self, text: str, command: Command, check: Check) -> None:
+        self.text = text
+        self.command = command
+        self.check = check
+        self.blocks = read_blocks(text, command.tokens[command.body :])
+
+    @property
+    def source(self) -> str:
+        return self.text[self.command.start : self.command.end]
+
+    @property
+    def holds(self) -> bool:
+        return self.check.stage > Stage.SYNTAX and not self.errors and not self.holes
+
+    @cached_property
+    def diagnostics(self) -> list[tuple[int, Diagnostic]]:
+        lines = Lines(self.text)
+        located = ((lines.offset(each.line, each.column), each) for each in self.check.diagnostics)
+        return [
+            (offset, each) for offset, each in located if self.command.start <= offset <= self.command.end
+        ]
+
+    @property
+    def errors(self) -> list[tuple[int, Diagnostic]]:
+        return [(offset, each) for offset, each in self.diagnostics if each.severity == "error"]
+
+    @property
+    def holes(self) -> list[int]:
+        return [token.start for token in self.command.tokens if token.text in PLACEHOLDERS]
+
+    @property
+    def offered(self) -> list[str]:
+        """The moves of all its portfolios, but those inside another's moves."""
+        portfolios = (step for step in steps_of(self.blocks) if is_portfolio(step) and not _within_move(step))
+        return [move for step in portfolios for move in moves_of(self.text, step.blocks[:-1])]
+
+    @property
+    def unknown_tactics(self) -> Iterator[str]:
+        for offset, error in self.errors:
+            if "unknown tactic" in error.message:  # Lean points one character into the word
+                yield from re.findall(r"^[\w?!']+", self.text[offset - 1 : offset + 40])
+
+    @cached_property
+    def faults(self) -> list[Fault]:
+        if not self.blocks:
+            return []
+        with_goals = {offset: each for offset, each in self.diagnostics if each.goals}
+        found = [self._error(offset, error) for offset, error in self.errors]
+        found += [self._at(offset, with_goals.get(offset), is_hole=True) for offset in self.holes]
+        return sorted(found, key=lambda fault: (fault.anchor.start, fault.offset))
+
+    def _error(self, offset: int, error: Diagnostic) -> Fault:
+        tactics = (block for block in self.blocks if block.opener.end > offset and not block.is_term)
+        if error.message.startswith("unsolved goals") and (block := next(tactics, None)):
+            return self._left_open(block, error)
+        return self._at(offset, error)
+
+    def _left_open(self, block: Block, error: Diagnostic) -> Fault:
+        anchor = block.steps[-1]
+        if not is_portfolio(anchor):
+            return Fault(block.end, error, anchor, (self._lifted(anchor),))
+        passed = tuple(map(self._lifted, anchor.blocks[-1].steps))
+        return Fault(block.end, error, anchor, passed, refuted=tuple(moves_of(self.text, anchor.blocks[:-1])))
+
+    def _at(self, offset: int, diagnostic: Diagnostic | None, *, is_hole: bool = False) -> Fault:
+        step = step_at(self.blocks, offset) or self.blocks[0].steps[0]
+        if step.head == "by" and step.blocks:
+            step = step.blocks[0].steps[0]
+        refuted: list[str] = []
+        if move := _within_move(step):
+            # An error that `first` cannot catch: the later moves never ran, nor did any if it does not parse.
+            assert move.parent
+            ran = move.parent.blocks[: move.parent.blocks.index(move) + 1]
+            refuted = moves_of(self.text, ran[-1:] if self.check.stage == Stage.SYNTAX else ran)
+            step, diagnostic = move.parent.blocks[-1].steps[0], None
+        anchor, passed, rest = step, list[str](), self._rest(step)
+        while anchor.block.is_alternative and (outer := anchor.block.parent) and outer.head == "first":
+            passed[:0] = map(self._lifted, anchor.block.steps[: anchor.index])
+            refuted += [] if move else moves_of(self.text, outer.blocks[:-1])
+            anchor, rest = outer, rest + self._rest(outer)
+        return Fault(
+            offset, diagnostic, anchor, tuple(passed), self._lifted(step), rest, (*refuted,), is_hole
+        )
+
+    def _lifted(self, step: Step) -> str:
+        return lifted(self.text, step.start, step.end, 0 if step.block.is_term else step.block.margin)
+
+    def _rest(self, step: Step) -> str:
+        return lifted(self.text, step.end, step.block.end, step.block.margin)
+
+
+def _within_move(step: Step) -> Block | None:
+    """The outermost alternative of a portfolio that holds this step, fallbacks aside."""
+    found, block = None, step.block
+    while outer := block.parent:
+        if block is not outer.blocks[-1] and is_portfolio(outer):
+            found = block
+        block = outer.block
+    return found
+
+
+def refuted_at(address: Address, proofs: Sequence[Proof]) -> set[str]:
+    faults = (fault for proof in proofs for fault in proof.faults if fault.address == address)
+    return {move for fault in faults for move in fault.refuted}
