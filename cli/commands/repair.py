@@ -1,0 +1,112 @@
+import sys
+from pathlib import Path
+from typing import Literal
+
+from refold.cli import options
+from refold.cli.output import note, print_json, say
+from refold.cli.sitting import sit
+from refold.runtime.repair.repairing import repair_files
+from refold.runtime.repair.results import FileRepair, Repair
+
+
+def command(
+    paths: list[Path],
+    /,
+    *,
+    model: str = "tactics",
+    write: bool = False,
+    calls: int | None = None,
+    width: int | None = None,
+    seed: int | None = None,
+    controller: str | None = None,
+    stop: Literal["budget", "solved"] | None = None,
+    output_tokens: int | None = None,
+    timeout: options.CheckSeconds | None = None,
+    memory: options.CheckMegabytes | None = None,
+    max_calls: options.MaxCalls = None,
+    max_tokens: options.MaxTokens = None,
+    max_dollars: options.MaxDollars = None,
+    workers: options.Workers = None,
+    log: options.LogPath = options.DEFAULT_LOG,
+    json: options.Json = False,
+) -> int:
+    """Find the proofs that fail or have a `sorry`, repair them, and print a diff that `git apply` takes.
+
+    Example: refold repair MyProject/ --write
+
+    Parameters
+    ----------
+    paths
+        Lean or Dafny files, folders or Lake projects.
+    model
+        tactics, bedrock/ID, mantle/ID or openai/ID.
+    write
+        Also replace the files, once plain lean or dafny has confirmed them.
+    calls
+        Model calls for each declaration; 6 by default.
+    width
+        Siblings in a round; 2 by default.
+    seed
+        Another seed asks anew, where the same one reuses the replies in the log; 17 by default.
+    controller
+        As for `refold run`; branchcredit by default.
+    stop
+        End at the first solved round (solved, the default), or spend every call.
+    output_tokens
+        The most tokens in one reply; 8192 by default.
+    """
+    settings = {
+        "models": model,
+        "controllers": controller,
+        "seeds": seed,
+        "calls": calls,
+        "width": width,
+        "stop": stop,
+        "sampling": {"max_tokens": output_tokens},
+        "limits": {"seconds": timeout, "megabytes": memory},
+        "caps": {"calls": max_calls, "tokens": max_tokens, "dollars": max_dollars},
+    }
+    result = sit(
+        lambda facilities: repair_files(paths, log, settings, write=write, facilities=facilities),
+        log,
+        workers=workers,
+        again="the same command; recorded replies are not paid for again",
+    )
+    if json:
+        print_json(result)
+    else:
+        _print_diff(result.diff)
+        _summarise(result)
+    return 2 if result.bad_setup else 1 if result.left or result.stopped else 0
+
+
+def _print_diff(diff: str) -> None:
+    if not sys.stdout.isatty():
+        sys.stdout.buffer.write(diff.encode(errors="surrogateescape"))
+        sys.stdout.flush()
+    elif diff:
+        say(diff)
+
+
+def _summarise(result: Repair) -> None:
+    for file in result.files:
+        _describe(file)
+    if not result.repaired and not result.left:
+        note(f"Nothing to repair in {len(result.files)} file{'s' * (len(result.files) > 1)}.")
+        return
+    note(f"{result.repaired} repaired, {result.left} left (run {result.run}).")
+    if result.stopped:
+        note("Run the same command to go on; recorded replies are not paid for again.")
+    if any(file.diff and not file.written for file in result.files) and Path(result.root) != Path.cwd():
+        note(f"The diff applies in {result.root}.")
+
+
+def _describe(file: FileRepair) -> None:
+    for each in file.repaired:
+        axioms = ", ".join(each.axioms) or "none"
+        note(f"{file.path}:{each.line}: repaired {each.declaration} (axioms: {axioms})")
+    for left in file.left:
+        what = f":{left.line}: left {left.declaration}" if left.declaration else ""
+        note(f"{file.path}{what}: {left.reason}")
+    if file.written:
+        note(f"{file.path}: written")

@@ -1,0 +1,1 @@
+"""`refold repair`: from broken files to a small, verified diff."""

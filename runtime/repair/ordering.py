@@ -1,0 +1,87 @@
+"""What must be repaired before what: imported files first, and within a file from the top."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+
+from refold.events.checks import Task
+from refold.events.errors import RefoldError
+from refold.runtime.files import read_text
+from refold.runtime.verifiers.lean.outline import outline
+from refold.runtime.verifiers.lean.tokens import components, tokenize
+
+_HEADER_WORDS = frozenset(["module", "prelude", "public", "meta", "import", "all"])
+
+
+def imports_among(tasks: Sequence[Task]) -> dict[str, list[str]]:
+    """For each task, the others that its file imports, directly or through files that are not given.
+
+    Tasks are named by their ids, and each comes after those that it imports.
+    """
+    given = {Path(task.path or task.id): task for task in tasks}
+    edges = _import_graph(given)
+    try:
+        order = list(TopologicalSorter(edges).static_order())
+    except CycleError as error:
+        raise RefoldError(f"{error.args[1][0]}: its imports lead back to itself.") from None
+    reached: dict[Path, dict[str, None]] = {file: {} for file in order}
+    for file in order:
+        for imported in edges[file]:
+            reached[file] |= {given[imported].id: None} if imported in given else reached[imported]
+    return {given[file].id: list(reached[file]) for file in order if file in given}
+
+
+def own_imports(file: Path, text: str, project: Path) -> dict[str, Path]:
+    """The modules of its own project that a file imports. Their root lies between it and the project's."""
+    roots = [folder for folder in file.parents[::-1] if folder.is_relative_to(project)]
+    found = {}
+    for module in _modules(text):
+        places = (root / ("/".join(components(module)) + ".lean") for root in roots)
+        if place := next((place for place in places if place != file and place.is_file()), None):
+            found[module] = place.resolve()
+    return found
+
+
+def _import_graph(given: Mapping[Path, Task]) -> dict[Path, list[Path]]:
+    edges: dict[Path, list[Path]] = {}
+    waiting = [(file, task.project) for file, task in reversed(list(given.items()))]
+    while waiting:
+        file, project = waiting.pop()
+        if file not in edges:
+            text = given[file].text if file in given else read_text(file)
+            edges[file] = list(own_imports(file, text, Path(project)).values()) if project else []
+            waiting += [(imported, project) for imported in edges[file]]
+    return edges
+
+
+def _modules(text: str) -> Iterator[str]:
+    expected = False
+    for token in tokenize(text):
+        if token.text in _HEADER_WORDS:
+            expected = token.text in ("import", "all")
+        elif expected:
+            expected = False
+            yield token.text
+        else:
+            return
+
+
+def units(task: Task, failing: Sequence[str]) -> list[tuple[str, ...]]:
+    """The failing declarations one at a time, but those of a `mutual` block together."""
+    blocks = _mutual_blocks(task.text) if task.language == "lean" else {}
+    grouped: dict[str | int, tuple[str, ...]] = {}
+    for name in failing:
+        key = blocks.get(name, name)
+        grouped[key] = (*grouped.get(key, ()), name)
+    return list(grouped.values())
+
+
+def _mutual_blocks(text: str) -> Mapping[str, int]:
+    blocks: dict[str, int] = {}
+    opened = None
+    for command in outline(text):
+        if command.kind in ("mutual", "end"):
+            opened = command.start if command.kind == "mutual" else None
+        elif opened is not None:
+            blocks[command.name] = opened
+    return blocks

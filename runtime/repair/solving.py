@@ -1,0 +1,92 @@
+"""One declaration's episode, and the pruning of what it finds."""
+
+from collections.abc import Collection
+from itertools import count
+
+import anyio
+
+from refold.events.base import Record
+from refold.events.checks import Check, Task
+from refold.events.reader import Reader
+from refold.events.repair import EpisodeInterrupted, EpisodeStarted, RepairSettings
+from refold.projections.episode import EpisodeState
+from refold.runtime import history
+from refold.runtime.admission import record_baseline
+from refold.runtime.candidates import Candidates
+from refold.runtime.episode import Arm, Episode
+from refold.runtime.interruption import Interrupted
+from refold.runtime.models.base import Reply
+from refold.runtime.proposals import Proposals
+from refold.runtime.repair.lean_pruning import prune_lean
+from refold.runtime.repair.pruning import Checking, Version, added_lines, old_spacing, simplify
+from refold.runtime.sitting import STOPPED, Sitting
+from refold.runtime.verifiers.base import Baseline
+
+RUN_NAME = "repair"
+LINE_CHECKS = 30
+
+
+class Attempted(Record, frozen=True):
+    episode: str
+    calls: int
+    result: Version | None
+    failures: tuple[Check, ...]
+
+
+class Solver:
+    def __init__(self, sitting: Sitting, replies: dict[str, Reply]) -> None:
+        self.sitting = sitting
+        self.settings = sitting.run.settings(RepairSettings)
+        self._replies = replies
+        self._numbers = count(1)
+
+    async def solve(self, task: Task, baseline: Baseline) -> Attempted:
+        sitting, settings = self.sitting, self.settings
+        record_baseline(sitting.log, task, baseline)
+        name = f"{sitting.run.id}-{next(self._numbers)}"
+        candidates = Candidates(task, baseline.check)
+        state = await self._run_episode(name, candidates)
+        if state.result is None:
+            return Attempted(
+                name, state.calls, None, tuple(candidates.attempt(each).check for each in state.tried)
+            )
+
+        async def check(text: str) -> Check:
+            checked = await candidates.check(text, sitting.checker, settings.limits, sitting.log, name)
+            return checked.attempt.check
+
+        found = candidates.attempt(state.result)
+        return Attempted(
+            name, state.calls, await _pruned(task, Version(found.text(task), found.check), check), ()
+        )
+
+    async def _run_episode(self, name: str, candidates: Candidates) -> EpisodeState:
+        settings, task, log = self.settings, candidates.task, self.sitting.log
+        (model,), (controller,), (seed,) = settings.models, settings.controllers, settings.seeds
+        started = EpisodeStarted(task.id, task.family, model, seed, controller.name)
+        proposals = Proposals(self.sitting, settings, candidates, model, self._replies)
+        log.post(name, started)
+        try:
+            return await Episode(name, started, Arm(controller), proposals).run(EpisodeState())
+        except (Interrupted, anyio.get_cancelled_exc_class()) as cause:
+            log.post(name, EpisodeInterrupted(str(cause) if isinstance(cause, Interrupted) else STOPPED))
+            raise
+
+
+async def _pruned(task: Task, version: Version, check: Checking) -> Version:
+    if task.language == "lean":
+        version = await prune_lean(task, version, check)
+        return await simplify(task, version, old_spacing, check, LINE_CHECKS)
+    version = await simplify(task, version, old_spacing, check, LINE_CHECKS)
+    return await simplify(task, version, added_lines, check, LINE_CHECKS)
+
+
+def earlier_replies(reader: Reader, files: Collection[str]) -> dict[str, Reply]:
+    """What earlier repairs of these files paid for. A task's id holds the digest of its text."""
+    replies: dict[str, Reply] = {}
+    for run in reader.runs():
+        if run.started.name == RUN_NAME:
+            started = history.started_episodes(reader, run.id)
+            episodes = [name for name, each in started.items() if each.family.rpartition(":")[0] in files]
+            replies |= history.recorded_replies(reader, run.id, episodes)
+    return replies
