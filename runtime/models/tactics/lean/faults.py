@@ -7,9 +7,9 @@ from functools import cached_property
 
 from refold.events.checks import Check, Diagnostic, Stage
 from refold.runtime.models.tactics.lean.blocks import Block, Step, lifted, read_blocks, step_at, steps_of
-from refold.runtime.models.tactics.lean.library import PLACEHOLDERS
 from refold.runtime.models.tactics.lean.portfolios import is_portfolio, moves_of
 from refold.runtime.verifiers.lean.outline import Command
+from refold.runtime.verifiers.lean.screening import placeholders
 from refold.runtime.verifiers.lean.tokens import Lines
 
 Address = tuple[int, ...]
@@ -70,7 +70,7 @@ class Proof:
 
     @property
     def holes(self) -> list[int]:
-        return [token.start for token in self.command.tokens if token.text in PLACEHOLDERS]
+        return [token.start for token in placeholders(self.command.tokens)]
 
     @property
     def offered(self) -> list[str]:
@@ -90,7 +90,7 @@ class Proof:
             return []
         with_goals = {offset: each for offset, each in self.diagnostics if each.goals}
         found = [self._error(offset, error) for offset, error in self.errors]
-        found += [self._at(offset, with_goals.get(offset), is_hole=True) for offset in self.holes]
+        found += [self._hole(offset, with_goals.get(offset)) for offset in self.holes]
         return sorted(found, key=lambda fault: (fault.anchor.start, fault.offset))
 
     def _error(self, offset: int, error: Diagnostic) -> Fault:
@@ -99,14 +99,18 @@ class Proof:
             return self._left_open(block, error)
         return self._at(offset, error)
 
+    def _hole(self, offset: int, diagnostic: Diagnostic | None) -> Fault:
+        step = step_at(self.blocks, offset) or self.blocks[0].steps[0]
+        return Fault(offset, diagnostic, step, (), self._lifted(step), self._rest(step), is_hole=True)
+
     def _left_open(self, block: Block, error: Diagnostic) -> Fault:
         anchor = block.steps[-1]
         if not is_portfolio(anchor):
             return Fault(block.end, error, anchor, (self._lifted(anchor),))
-        passed = tuple(map(self._lifted, anchor.blocks[-1].steps))
+        passed = tuple(self._lifted(step) for step in anchor.blocks[-1].steps if step.head != "skip")
         return Fault(block.end, error, anchor, passed, refuted=tuple(moves_of(self.text, anchor.blocks[:-1])))
 
-    def _at(self, offset: int, diagnostic: Diagnostic | None, *, is_hole: bool = False) -> Fault:
+    def _at(self, offset: int, diagnostic: Diagnostic | None) -> Fault:
         step = step_at(self.blocks, offset) or self.blocks[0].steps[0]
         if step.head == "by" and step.blocks:
             step = step.blocks[0].steps[0]
@@ -122,9 +126,7 @@ class Proof:
             passed[:0] = map(self._lifted, anchor.block.steps[: anchor.index])
             refuted += [] if move else moves_of(self.text, outer.blocks[:-1])
             anchor, rest = outer, rest + self._rest(outer)
-        return Fault(
-            offset, diagnostic, anchor, tuple(passed), self._lifted(step), rest, (*refuted,), is_hole
-        )
+        return Fault(offset, diagnostic, anchor, tuple(passed), self._lifted(step), rest, tuple(refuted))
 
     def _lifted(self, step: Step) -> str:
         return lifted(self.text, step.start, step.end, 0 if step.block.is_term else step.block.margin)

@@ -43,7 +43,7 @@ class Library:
 
     @cached_property
     def missing_tactics(self) -> frozenset[str]:
-        """Those that may not be imported: to Lean they would be a parse error."""
+        """Those not to use. To Lean, one that is not imported would be a parse error."""
         header = [each for each in self._commands if each.kind in ("prelude", "import")]
         imports = {word for each in header for word in words(each.tokens)}
         modules = imports | {word.partition(".")[0] for word in imports}
@@ -52,7 +52,9 @@ class Library:
         others = (*self._earlier, *self._later)
         used = {token.text for each in others if each.name for token in each.tokens[each.body :]}
         needs = TABLES.imports.items()
-        return frozenset(name for name, homes in needs if name not in used and modules.isdisjoint(homes))
+        missing = {name for name, homes in needs if name not in used and modules.isdisjoint(homes)}
+        # Indexing Mathlib takes a worker about as long as a check may.
+        return frozenset(missing | {"exact?"} if "Mathlib" in modules else missing)
 
     @cached_property
     def neighbours(self) -> list[Command]:

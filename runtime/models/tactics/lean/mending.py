@@ -1,5 +1,7 @@
 """Keeping a proof that someone wrote, and working only where it fails or has a hole."""
 
+import re
+
 from refold.runtime.models.tactics.lean.blocks import after, column, placed, sequence, under
 from refold.runtime.models.tactics.lean.faults import Fault, Proof, refuted_at
 from refold.runtime.models.tactics.lean.goals import Goal, printed_goal
@@ -11,6 +13,7 @@ from refold.runtime.verifiers.lean.outline import CLAUSES
 
 MAX_FAULTS = 12  # in one call
 MAX_COPIED = 20_000  # characters of the steps after a fault, over all the moves that must run them again
+_COMMENT = re.compile(r" *--[^\r\n]*")
 
 Change = tuple[int, int, str]
 
@@ -30,23 +33,37 @@ def _change(proof: Proof, fault: Fault, plan: Plan) -> Change | None:
     anchor, block = fault.anchor, fault.anchor.block
     goal = _goal(fault, plan)
     closers = plan.page(goal, refuted_at(fault.address, plan.history))
-    if fault.is_hole and (block.is_term or fault.failing not in PLACEHOLDERS):
-        filled = under("(by", portfolio(closers, "sorry")) + ")"
-        return fault.offset, fault.offset + len("sorry"), filled
-    if block.is_term:
-        if anchor.head in CLAUSES or (block.parent is None and block.opener.text != ":="):
-            return None
-        return anchor.start, anchor.end, under("by", _replacement(proof, fault, goal, closers, plan))
     if fault.is_hole:
-        fragment = portfolio(closers, "sorry")
-        if fault.rest or block.opener.text == "<;>":
-            fragment = after("(· ", fragment) + ")"
-        return anchor.start, anchor.end, sequence(*fault.passed, fragment)
-    if fault.failing:
-        fragment = sequence(*fault.passed, _replacement(proof, fault, goal, closers, plan))
-    else:
-        fragment = sequence(*fault.passed, portfolio(_on_every_goal(fault, closers), "skip"))
-    return anchor.start, block.end, after("(", fragment) + ")" if block.opener.text == "<;>" else fragment
+        return fault.offset, fault.offset + len("sorry"), _filling(fault, closers)
+    if not fault.failing:
+        comment = _COMMENT.match(proof.text, block.end, proof.command.end)
+        ran = sequence(*fault.passed) + (comment[0] if comment else "")
+        fragment = sequence(ran, portfolio(_on_every_goal(fault, closers), "skip"))
+        return anchor.start, comment.end() if comment else block.end, _as_one(fault, fragment)
+    step = f"exact {fault.failing}" if block.is_term else fault.failing
+    names = renamings(proof, fault, plan.library, goal)
+    if any(fault.offset < hole < block.end for hole in proof.holes):
+        # Every copy of a placeholder would have to be filled, so the rest of the block is not copied.
+        steps = [renamed(step, *pair) for pair in names] + list(respellings(step))
+        is_alone = not block.is_term and not fault.passed and PLACEHOLDERS.isdisjoint(step.split())
+        return (anchor.start, anchor.end, choice([*steps, "skip"])) if is_alone else None
+    fragment = sequence(*fault.passed, _replacement(fault, step, names, closers, plan))
+    if not block.is_term:
+        return anchor.start, block.end, _as_one(fault, fragment)
+    is_whole_term = anchor.head not in CLAUSES and block.opener.text in (":=", "=>")
+    return (anchor.start, anchor.end, under("by", fragment)) if is_whole_term else None
+
+
+def _filling(fault: Fault, closers: list[str]) -> str:
+    """For a placeholder. The fallback is `skip`, as even a `sorry` that is never reached is refused."""
+    fragment = portfolio(closers, "skip")
+    if fault.anchor.block.is_term or fault.failing not in PLACEHOLDERS:
+        return under("(by", fragment) + ")"
+    return after("(· ", fragment) + ")" if fault.rest else _as_one(fault, fragment)
+
+
+def _as_one(fault: Fault, fragment: str) -> str:
+    return after("(", fragment) + ")" if fault.anchor.block.opener.text == "<;>" else fragment
 
 
 def _goal(fault: Fault, plan: Plan) -> Goal:
@@ -63,22 +80,21 @@ def _on_every_goal(fault: Fault, closers: list[str]) -> list[str]:
     return [under("all_goals", portfolio(closers, "fail"))]
 
 
-def _replacement(proof: Proof, fault: Fault, goal: Goal, closers: list[str], plan: Plan) -> str:
+def _replacement(
+    fault: Fault, step: str, names: list[tuple[str, str]], closers: list[str], plan: Plan
+) -> str:
     """For the failing step and the rest of its block: small changes first, then moves that need no rest."""
-    step = f"exact {fault.failing}" if fault.anchor.block.is_term else fault.failing
-    rest = fault.rest
-    names = renamings(proof, fault, plan.library, goal)
-    mends = [renamed(step + rest, *pair) for pair in names]
-    mends += [rest.lstrip("; \n") or "skip", *(each + rest for each in respellings(step))]
+    whole, rest = step + fault.rest, fault.rest.lstrip("; \n")
+    mends = [renamed(whole, *pair) for pair in names]
+    mends += [rest or "skip", *(each + fault.rest for each in respellings(step))]
+    if names and not rest and plan.moves(plan.library.goal).can_parse("exact?"):
+        mends.append("exact?")
     refuted = refuted_at(fault.address, plan.history)
     untried = [mend for mend in dict.fromkeys(mends) if mend not in refuted]
-    moves = untried[: min(2 * PAGE, MAX_COPIED // len(step + rest))] if plan.strategy != "multi_error" else []
+    moves = untried[: min(2 * PAGE, MAX_COPIED // len(whole))] if plan.strategy != "multi_error" else []
     if rest and closers:  # the rest may be for other goals
-        moves.append(sequence(after("· ", portfolio(closers, "fail")), rest.lstrip("; \n")))
-    else:
-        moves += closers
-    if rest:
-        moves += _on_every_goal(fault, closers)
+        moves.append(sequence(after("· ", portfolio(closers, "fail")), rest))
+    moves += _on_every_goal(fault, closers)
     # Any new name that makes the step itself go through uncovers the next error.
     steps = [renamed(step, *pair) for pair in names] if rest and "\n" not in step else []
-    return portfolio(moves, sequence(choice([*steps, step]), rest.lstrip("; \n")))
+    return portfolio(moves, sequence(choice([*steps, step]), rest))

@@ -65,9 +65,17 @@ def _from_nothing(plan: Plan) -> str:
     refuted = {move for proof in plan.history for fault in proof.faults for move in fault.refuted}
     moves = [*_continuation(plan), *plan.page(goal, refuted)]
     if not _is_blank(plan.library.target):
-        return portfolio(moves, "sorry")  # so that it does not take the place of the draft
+        return portfolio(moves, "fail")
     family = next(name for name in FAMILIES[plan.strategy] if name != "analogy")
-    return portfolio(moves, plan.moves(goal).partial(family))
+    partial = plan.moves(goal).partial(family)
+    return sequence(partial, "all_goals sorry") if _only_sketches(plan) else portfolio(moves, partial)
+
+
+def _only_sketches(plan: Plan) -> bool:
+    """Now and then, once a proof is known or the first round has failed, an outline with holes is offered."""
+    if any(proof.check.verdict == "solved" for proof in plan.history):
+        return plan.rng.random() < 0.25
+    return plan.strategy == "multi_error" and len(plan.history) > 1 and plan.rng.random() < 0.15
 
 
 def _continuation(plan: Plan) -> list[str]:
@@ -98,5 +106,5 @@ def _is_blank(command: Command) -> bool:
 def _is_draft(proof: Proof) -> bool:
     """Whether it still holds the task's own proof, with something in it to mend."""
     steps = proof.blocks[1].steps if len(proof.blocks) > 1 else []
-    gave_up = len(steps) == 1 and is_portfolio(steps[0]) and _body(proof.command)[-2:] == ["|", "sorry"]
+    gave_up = len(steps) == 1 and is_portfolio(steps[0]) and _body(proof.command)[-2:] == ["|", "fail"]
     return bool(proof.faults) and not gave_up
