@@ -123,9 +123,13 @@ def sit(
     return results[0]
 
 
+def log_option(log: Path) -> str:
+    """What a suggested command needs in order to find this log."""
+    return "" if log == DEFAULT_LOG else f" --log {shlex.quote(str(log))}"
+
+
 def resume_command(log: Path, run: str | None) -> str:
-    where = [] if log == DEFAULT_LOG else ["--log", str(log)]
-    return shlex.join(["refold", "resume", *where, *(["--run", run] if run else [])])
+    return f"refold resume --run {run}{log_option(log)}"
 
 
 def exit_status(outcome: Outcome, log: Path) -> int:
