@@ -1,0 +1,187 @@
+import sys
+from functools import partial
+
+import anyio
+import psutil
+import pytest
+from clusters import Cluster
+from loopback import Loopback
+
+from refold.events.base import digest
+from refold.events.checks import Limits, Task
+from refold.events.concurrency import side_by_side
+from refold.events.errors import RefoldError
+from refold.runtime.interruption import Interrupted
+from refold.runtime.verifiers.cluster import link, members, open_cluster
+
+LIMITS = Limits()
+
+
+@pytest.fixture(scope="module")
+def scheduler(tmp_path_factory):
+    with Cluster(tmp_path_factory.mktemp("cluster")) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def cluster(scheduler, monkeypatch):
+    """Two workers. Those that a test leaves as they were serve the next."""
+    monkeypatch.setattr(members, "POLL_SECONDS", 0.05)
+    if len(scheduler.workers) != 2 or any(worker.poll() is not None for worker in scheduler.workers):
+        scheduler.clear()
+        scheduler.add_workers(2, preload=["probe"])
+    return scheduler
+
+
+def probe(name, header=""):
+    return Task(name, name, "probe", f"{header}theorem {name} ∀\nproof\n")
+
+
+async def worker_of(checker, task, candidate="any"):
+    pid, received = (await checker.check(task, candidate, LIMITS)).reasons
+    assert received == digest(task.text, candidate)
+    return int(pid)
+
+
+async def test_a_workers_pool_sees_exactly_the_task_and_candidate_that_were_given(cluster, monkeypatch):
+    monkeypatch.setattr(link, "SHELVES", 3)
+    tasks = [probe(f"t{number % 11}") for number in range(200)]
+    async with open_cluster(cluster.address) as checker:
+        assert checker.capacity == 2
+        pids = await side_by_side(lambda task: worker_of(checker, task, task.text + "𝔽 more"), tasks)
+    assert set(pids) == {worker.pid for worker in cluster.workers}
+
+
+async def test_tasks_of_one_file_keep_to_one_worker_until_it_is_overloaded(cluster):
+    tasks = [probe(f"t{number}", "-- shared\n" * 300) for number in range(20)]
+    async with open_cluster(cluster.address) as checker:
+        assert len({await worker_of(checker, task) for task in tasks}) == 1
+        assert len(set(await side_by_side(lambda task: worker_of(checker, task, "slow"), tasks))) == 2
+
+
+async def test_a_workers_error_is_never_a_verdict(cluster):
+    async with open_cluster(cluster.address) as checker:
+        with pytest.raises(RefoldError, match=r"on worker tcp://127.0.0.1:\d+: the project is missing"):
+            await worker_of(checker, probe("t"), "bad input")
+        with pytest.raises(Interrupted, match="KeyError"):
+            await worker_of(checker, probe("t"), "bug")
+        await worker_of(checker, probe("t"))
+
+
+TASKS = """theorem add_zero' (n : Nat) : n + 0 = n := by
+  sorry
+
+theorem swap (p q : Prop) (h : p ∧ q) : q ∧ p := by
+  exact h
+"""
+DECISIONS = """
+    SELECT task, controller, round, j, committed, v, i, p, e, h, n, r, c
+    FROM candidates JOIN episodes USING (run, episode) ORDER BY ALL
+"""
+
+
+def test_a_run_on_the_cluster_commits_as_a_local_one_does_and_leaves_no_process(cluster, refold, tmp_path):
+    for name, text in zip("AB", TASKS.split("\n\n"), strict=True):
+        (tmp_path / f"{name}.lean").write_text(text)
+    run = (
+        "run",
+        "A.lean",
+        "B.lean",
+        "--controller",
+        "branchcredit",
+        "--controller",
+        "promoted",
+        "--calls",
+        4,
+    )
+    refold(*run, "--log", "local.duckdb", "--workers", 1)
+    refold(*run, "--log", "remote.duckdb", "--cluster", cluster.address)
+    local, remote = (
+        refold("sql", DECISIONS, "--json", "--log", f"{at}.duckdb").json for at in ("local", "remote")
+    )
+    assert remote == local
+    assert any(row["v"] for row in local)
+    anyio.run(until, lambda: not any(checkers_of(worker) for worker in cluster.workers))
+
+
+def checkers_of(worker):
+    """Its children, but for the shell that ends them if it is killed."""
+    try:
+        return [child for child in psutil.Process(worker.pid).children() if child.name() != "sh"]
+    except psutil.NoSuchProcess:
+        return []
+
+
+async def until(condition):
+    with anyio.fail_after(120):
+        while not condition():
+            await anyio.sleep(0.02)
+
+
+async def test_a_worker_killed_while_lean_checks_costs_only_time(cluster):
+    task = Task("t", "t", "lean", "theorem t : 2 + 2 = 4 := by\n  sorry\n", ("t",))
+    async with open_cluster(cluster.address) as checker, anyio.create_task_group() as group:
+        await checker.toolchain(task)
+
+        async def kill_the_one_at_work():
+            await until(lambda: any(map(checkers_of, cluster.workers)))
+            next(filter(checkers_of, cluster.workers)).kill()
+
+        group.start_soon(kill_the_one_at_work)
+        check = await checker.check(task, task.text.replace("sorry", "decide"), LIMITS)
+        assert checker.capacity == 1
+    assert check.verdict == "solved"
+
+
+async def test_checks_move_off_a_worker_that_dies_and_stop_when_none_is_left(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr(members, "EMPTY_SECONDS", 0.2)
+    async with open_cluster(cluster.address) as checker:
+        candidates = ["slow"] * 10 + [f"die once {tmp_path / 'first'}"] + ["slow"] * 10
+        pids = await side_by_side(partial(worker_of, checker, probe("t")), candidates)
+        assert pids[10] != int((tmp_path / "first").read_text())
+        with pytest.raises(Interrupted, match="no worker is left"):
+            await worker_of(checker, probe("t"), f"die once {tmp_path / 'second'}")
+        (newcomer,) = cluster.add_workers(preload=["probe"])
+        while True:
+            try:
+                assert await worker_of(checker, probe("t")) == newcomer.pid
+                break
+            except Interrupted:
+                await anyio.sleep(0.02)
+
+
+async def test_a_worker_with_another_toolchain_is_barred_in_a_run_and_refused_before_one(cluster):
+    async with open_cluster(cluster.address) as checker:
+        assert await checker.toolchain(probe("t")) == "toy 1"
+        (odd,) = cluster.add_workers(preload=["probe"], TOY_TOOLCHAIN="toy 2")
+        await until(lambda: checker.capacity == 3)
+        pids = await side_by_side(lambda n: worker_of(checker, probe(f"t{n}"), "slow"), range(40))
+        assert odd.pid not in pids
+        assert checker.capacity == 2
+    with pytest.raises(RefoldError, match=r"toolchains differ: .*'toy 1'.*'toy 2'"):
+        async with open_cluster(cluster.address) as checker:
+            await checker.toolchain(probe("t"))
+
+
+async def test_a_cluster_with_no_worker_is_refused(scheduler, monkeypatch):
+    scheduler.clear()
+    monkeypatch.setattr(members, "EMPTY_SECONDS", 0.1)
+    with pytest.raises(RefoldError, match="has no worker"):
+        async with open_cluster(scheduler.address):
+            pass
+
+
+@pytest.mark.parametrize("address", ["", "nonsense://127.0.0.1:{port}", "tcp://127.0.0.1:{port}"])
+async def test_a_bad_address_is_a_clear_error(address, monkeypatch):
+    monkeypatch.setattr(members, "CONNECT_SECONDS", 0.2)
+    with Loopback() as closed:
+        pass
+    with pytest.raises(RefoldError, match="scheduler"):
+        async with open_cluster(address.format(port=closed.server_port)):
+            pass
+
+
+def test_without_dask_the_error_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(RefoldError, match=r"\[cluster\]"):
+        open_cluster("tcp://127.0.0.1:9")
