@@ -1,5 +1,6 @@
 """Every language's verifier on this machine, under one bound."""
 
+import math
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -12,11 +13,24 @@ from refold.runtime.verifiers.base import Baseline, Verifier
 from refold.runtime.verifiers.languages import language
 
 
+def checked_limits(seconds: float, megabytes: int) -> Limits:
+    if not 0 < seconds < math.inf:
+        raise RefoldError(f"--timeout must be a positive number of seconds, not {seconds:g}.")
+    if megabytes < 64:
+        raise RefoldError(f"--memory must be at least 64 megabytes, not {megabytes}.")
+    return Limits(seconds, megabytes)
+
+
+def _processors() -> int:
+    """Those that this process may run on, which under a job scheduler are fewer than the machine has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 class Pool:
     def __init__(self, workers: int | None = None) -> None:
         if workers is not None and workers < 1:
             raise RefoldError(f"--workers must be at least 1, not {workers}.")
-        self.capacity = workers or os.cpu_count() or 1
+        self.capacity = workers or _processors()
         self._slots = anyio.CapacityLimiter(self.capacity)
         self._verifiers: dict[str, Verifier] = {}
 

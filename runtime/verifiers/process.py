@@ -37,6 +37,12 @@ class Finished(Record, frozen=True):
     output: str  # standard output and standard error, as they came
     exceeded: Excess | None = None  # the limit for which it was killed
 
+    @property
+    def cause(self) -> str:
+        """The one line that best says what went wrong."""
+        lines = self.output.strip().splitlines() or [f"it ended with status {self.status}"]
+        return next((line for line in lines if "error" in line), lines[-1])
+
 
 class _Undertaker:
     """A shell that kills our process groups when its input closes, which not even `kill -9` can prevent."""

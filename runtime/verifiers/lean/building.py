@@ -11,20 +11,13 @@ from refold.events.concurrency import task_group
 from refold.runtime.verifiers import process
 from refold.runtime.verifiers.lean.toolchain import SETUP_LIMITS, Toolchain, cache_folder
 
-SOURCES = Path(__file__).parent / "Worker"
-MODULES = (
-    "Protocol",
-    "Guard",
-    "Audit",
-    "Goals",
-    "Step",
-    "Memory",
-    "Main",
-)  # each after those that it imports
+SOURCES = Path(__file__).resolve().parent / "Worker"
+# Each comes after those that it imports.
+MODULES = ("Protocol", "Guard", "Audit", "Goals", "Step", "Memory", "Main")
 
 
 class BuildFailed(Exception):
-    pass
+    """The toolchain is not one that the worker was written for, or the machine is in the way."""
 
 
 def worker_path(toolchain: Toolchain) -> Path:
@@ -32,11 +25,17 @@ def worker_path(toolchain: Toolchain) -> Path:
     sources = [(SOURCES / f"{module}.lean").read_text(encoding="utf-8") for module in MODULES]
     lean = toolchain.program("lean").stat()
     name = digest(str(toolchain.prefix), str(lean.st_size), str(int(lean.st_mtime)), *sources)[:16]
-    return cache_folder() / "workers" / f"refold-worker-{toolchain.version}-{name}"
+    return cache_folder() / "workers" / toolchain.version / name
+
+
+def known_failure(toolchain: Toolchain) -> str:
+    """Why this toolchain refused the worker's source before, if it did."""
+    record = _failure_path(toolchain)
+    return record.read_text(encoding="utf-8") if record.exists() else ""
 
 
 async def build_worker(toolchain: Toolchain) -> Path:
-    """The worker's executable. Raises BuildFailed where Lean's internals are not those that it was written for."""
+    """The worker's executable, built if it is not there yet."""
     worker = worker_path(toolchain)
     if worker.exists():
         return worker
@@ -44,12 +43,18 @@ async def build_worker(toolchain: Toolchain) -> Path:
         worker.parent.mkdir(parents=True, exist_ok=True)
         with (worker.parent / "lock").open("w") as lock:
             await anyio.to_thread.run_sync(fcntl.flock, lock, fcntl.LOCK_EX, abandon_on_cancel=True)
+            if failure := known_failure(toolchain):
+                raise BuildFailed(failure)
             if not worker.exists():
                 with TemporaryDirectory(dir=worker.parent) as scratch:
                     (await _compile(toolchain, Path(scratch))).replace(worker)
     except OSError as error:
         raise BuildFailed(f"{error.filename}: {error.strerror}") from None
     return worker
+
+
+def _failure_path(toolchain: Toolchain) -> Path:
+    return worker_path(toolchain).with_suffix(".failed")
 
 
 async def _compile(toolchain: Toolchain, scratch: Path) -> Path:
@@ -59,17 +64,21 @@ async def _compile(toolchain: Toolchain, scratch: Path) -> Path:
         environment = toolchain.environment | {"LEAN_PATH": str(scratch)}
         command = [toolchain.program(program), *arguments]
         finished = await process.run(command, SETUP_LIMITS, cwd=SOURCES.parent, env=environment)
+        if finished.status and finished.cause.startswith(f"{SOURCES.name}/"):
+            _failure_path(toolchain).write_text(finished.cause, encoding="utf-8")
         if finished.status:
-            raise BuildFailed((finished.output.strip() or f"`{program}` failed").splitlines()[0])
+            raise BuildFailed(finished.cause)
 
     (scratch / SOURCES.name).mkdir()
     stems = [scratch / SOURCES.name / module for module in MODULES]
     async with task_group() as group:
         for stem in stems:
-            source = SOURCES / f"{stem.name}.lean"
-            await run(
-                "lean", source, "-R", source.resolve().parent.parent, "-o", f"{stem}.olean", "-c", f"{stem}.c"
-            )
-            group.start_soon(run, "leanc", "-O1", "-DLEAN_EXPORTING", "-c", f"{stem}.c", "-o", f"{stem}.o")
-    await run("leanc", "-rdynamic", "-s", *(f"{stem}.o" for stem in stems), "-o", scratch / "worker")
+            await run("lean", f"{SOURCES.name}/{stem.name}.lean", "-o", f"{stem}.olean", "-c", f"{stem}.c")
+            # The time goes to Lean's own library, so optimising our code would only slow the build.
+            group.start_soon(run, "leanc", "-O0", "-c", f"{stem}.c", "-o", f"{stem}.o")
+    # Linking to Lean's shared libraries takes a second; to its static ones, ten and 180 MB.
+    libraries = toolchain.prefix / "lib" / "lean"
+    shared = [*libraries.glob("libInit_shared.*"), *sorted(libraries.glob("libleanshared*"))]
+    objects = [f"{stem}.o" for stem in stems]
+    await run("leanc", *objects, *shared, f"-Wl,-rpath,{libraries}", "-o", scratch / "worker")
     return scratch / "worker"

@@ -45,7 +45,7 @@ _LOCAL_DEFINITIONS = frozenset(["let", "have", "letI", "haveI", "let_fun"])
 
 
 class Command(Record, frozen=True):
-    """The indices count tokens: `... in` prefixes, then modifiers, the keyword, the statement and the body."""
+    """Its tokens are `... in` prefixes, then modifiers, the keyword, the statement and the body."""
 
     tokens: Sequence[Token]
     modifiers: int

@@ -121,7 +121,7 @@ class PlainLean:
         return Report(crash=f"Lean crashed on it {ATTEMPTS} times")
 
     async def _timed(self, question: Question, command: process.Command) -> process.Finished:
-        """`lean` checks all of a file, so a candidate gets the time that its task's file takes on top of its own."""
+        """`lean` checks all of a file, so a candidate also gets the time that its task's file takes."""
         edit, limits, setting = question.edit, question.limits, question.setting
         if edit.untrusted:
             seconds = limits.seconds + 2 * self._seconds.get(hash(edit.source), limits.seconds)
@@ -176,7 +176,7 @@ def _notes(output: str) -> Iterator[Note]:
             except ValueError:
                 continue
             start, end = message["pos"], message.get("endPos") or {}
-            severity = "info" if message["severity"] == "information" else message["severity"]
+            severity = message["severity"].replace("information", "info")
             yield Note(
                 severity, start["line"], start["column"], message["data"], end.get("line"), end.get("column")
             )

@@ -58,7 +58,7 @@ async def _of_project(project: str | None) -> Setting:
     asked = await _lake(toolchain, root, "env")
     if asked.status:
         raise RefoldError(
-            f"{root}: Lake cannot load the project. Make `lake build` work there first.\n{_cause(asked)}"
+            f"{root}: Lake cannot load the project. Make `lake build` work there first.\n{asked.cause}"
         )
     variables = dict(line.partition("=")[::2] for line in asked.output.splitlines())
     return Setting(
@@ -78,7 +78,7 @@ async def _of_file(project: Setting, path: str | None) -> Setting:
         asked = await _lake(toolchain, root, "setup-file", path, "--no-build")
     answers = [line for line in asked.output.splitlines() if line.startswith("{")]
     if asked.status or not answers:
-        raise RefoldError(f"{path}: Lake cannot say how to check this file.\n{_cause(asked)}")
+        raise RefoldError(f"{path}: Lake cannot say how to check this file.\n{asked.cause}")
     setup = json.loads(answers[-1])
     given = setup.get("options") or setup.get("setupOptions") or {}
     options = tuple(
@@ -91,8 +91,3 @@ async def _lake(toolchain: Toolchain, root: Path, *arguments: str) -> process.Fi
     return await process.run(
         [toolchain.program("lake"), *arguments], SETUP_LIMITS, cwd=root, env=toolchain.environment
     )
-
-
-def _cause(finished: process.Finished) -> str:
-    lines = finished.output.strip().splitlines() or ["Lake printed nothing."]
-    return next((line for line in lines if "error" in line), lines[-1])

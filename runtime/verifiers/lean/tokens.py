@@ -86,6 +86,10 @@ def components(name: str) -> list[str]:
     return [quoted or plain for quoted, plain in _COMPONENT.findall(name)]
 
 
+def unquoted(name: str) -> str:
+    return name.replace("«", "").replace("»", "")
+
+
 def with_depth(tokens: Sequence[Token], first: int = 0) -> Iterator[tuple[int, Token, int]]:
     """Each token with its index and the number of brackets around it. A bracket is outside itself."""
     depth = 0

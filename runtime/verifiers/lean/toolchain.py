@@ -57,7 +57,9 @@ async def find_toolchain(folder: Path | None = None) -> Toolchain:
         return found
     asked = await process.run([lean, "--print-prefix"], SETUP_LIMITS, cwd=folder)
     said = (asked.output.strip().splitlines() or ["it printed nothing"])[-1]
-    if found := _toolchain_at(Path(said)) or (folder is None and _toolchain_at(own_prefix())):
+    if found := _toolchain_at(Path(said)):
+        return found
+    if folder is None and (found := _toolchain_at(own_prefix())):  # elan is there, with no default toolchain
         return found
     raise RefoldError(f"{lean} is not a working Lean 4: {said}\nMend it, or run `refold setup`.")
 

@@ -11,7 +11,7 @@ from refold.events.checks import Check, Diagnostic, Stage
 from refold.runtime.verifiers.lean.integrity import Edit
 from refold.runtime.verifiers.lean.outline import Command, outline
 from refold.runtime.verifiers.lean.report import OUT_OF_TIME, Constant, Note, Report
-from refold.runtime.verifiers.lean.tokens import Lines
+from refold.runtime.verifiers.lean.tokens import Lines, unquoted
 
 STANDARD_AXIOMS = frozenset(["propext", "Classical.choice", "Quot.sound"])
 MAX_DIAGNOSTICS = 100
@@ -70,7 +70,7 @@ class Findings:
         return [note for note in self.own_notes if note.severity == "error"]
 
     def meanings(self) -> dict[int, str]:
-        """What each required statement and each reflowed declaration came to, for those that came to anything."""
+        """What each required statement and reflowed declaration came to, if it came to anything."""
         found = {}
         for index, command in (self.edit.required | self.edit.reflowed).items():
             end = command.body_start if index in self.edit.required else command.end
@@ -170,12 +170,14 @@ class Findings:
                 yield f"`{original.name}` no longer means what it does in the task"
 
     def _axiom_objections(self, axioms: list[str]) -> Iterator[str]:
-        declared = {command.name for command in outline(self.edit.source) if command.kind == "axiom"}
-        allowed = STANDARD_AXIOMS.union(declared, self.report.imported_axioms)
+        declared = {unquoted(each.name) for each in outline(self.edit.source) if each.kind == "axiom"}
+        allowed = STANDARD_AXIOMS.union(self.report.imported_axioms)
         for axiom in axioms:
             if axiom == "sorryAx":
                 yield "rests on a declaration that is not proved (`sorryAx`)"
-            elif axiom not in allowed or _UNSOUND_AXIOM.fullmatch(axiom):
+            elif (axiom not in allowed and unquoted(axiom) not in declared) or _UNSOUND_AXIOM.fullmatch(
+                axiom
+            ):
                 yield f"rests on the axiom `{axiom}`"
 
     def _holes(self) -> Iterator[Diagnostic]:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import OrderedDict
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import anyio
@@ -19,6 +19,7 @@ from refold.runtime.verifiers.lean.plain import PlainLean
 from refold.runtime.verifiers.lean.project import Setting, Settings
 from refold.runtime.verifiers.lean.report import Engine, Question
 from refold.runtime.verifiers.lean.screening import placeholders
+from refold.runtime.verifiers.lean.tokens import unquoted
 from refold.runtime.verifiers.lean.toolchain import Toolchain
 from refold.runtime.verifiers.lean.verdict import Findings, Reference, refused
 
@@ -57,7 +58,7 @@ class LeanVerifier:
         self._plain = PlainLean(slots)
         self._fleets: dict[Toolchain, Fleet | None] = {}
         self._building = anyio.Lock()
-        self._studies: OrderedDict[Hashable, _Study] = OrderedDict()
+        self._studies: OrderedDict[object, _Study] = OrderedDict()
 
     async def toolchain(self, task: Task) -> str:
         return f"Lean {(await self._settings.of(task)).toolchain.version}"
@@ -158,7 +159,8 @@ def _obstacle(subject: _Subject, own: Findings, stated: Findings) -> str:
     if own.report.bad_imports:
         return _bad_imports(subject, own)
     if not stated.report.is_complete:
-        return f"Lean does not get through the file: {stated.report.crash or stated.report.refusal or 'it ran out of time'}"
+        cause = stated.report.crash or stated.report.refusal or "it ran out of time"
+        return f"Lean does not get through the file: {cause}"
     if stated is not own and stated.own_errors:
         return f"the statement does not compile: {stated.own_errors[0].message.splitlines()[0]}"
     return ""
@@ -182,9 +184,10 @@ def _without_proofs(text: str, required: Sequence[int]) -> str:
 def _find(subject: _Subject, name: str) -> list[int]:
     """The commands that a name stands for. Its namespace may be left out where that is unambiguous."""
     commands = outline(subject.text)
-    found = [index for index, command in enumerate(commands) if name and command.name == name]
-    if not found:
-        found = [index for index, command in enumerate(commands) if command.name.endswith(f".{name}")]
+    sought = "." + unquoted(name)
+    full = [f".{unquoted(command.name)}" if command.name else "" for command in commands]
+    found = [index for index, each in enumerate(full) if each == sought]
+    found = found or [index for index, each in enumerate(full) if each.endswith(sought)]
     names = sorted({commands[index].name for index in found})
     if not found:
         raise RefoldError(f"{subject.name}: no declaration is named `{name}`.")

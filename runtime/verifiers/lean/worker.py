@@ -37,7 +37,7 @@ class Worker:
         return cls(await process.start(command, cwd=setting.root, env=setting.environment))
 
     async def ask(self, question: Question) -> Report:
-        """Raises WorkerDied or LimitExceeded. After those, or a cancellation, the worker is of no more use."""
+        """Raises WorkerDied or LimitExceeded. After those, or a cancellation, the worker is spent."""
         nonce, limits = secrets.token_hex(16), question.limits
         request = msgspec.json.encode(_request(question, nonce)) + b"\n"
 

@@ -1,0 +1,41 @@
+from pathlib import Path
+
+import anyio
+
+from refold.cli.options import CheckMegabytes, CheckSeconds, Json, Workers
+from refold.cli.output import print_json, say
+from refold.events.checks import Limits
+from refold.runtime.tasks.mining import mine_to_file
+from refold.runtime.verifiers.pool import checked_limits
+
+_DEFAULT = Limits()
+
+
+def command(
+    *paths: Path,
+    out: Path,
+    limit: int | None = None,
+    workers: Workers = None,
+    seconds: CheckSeconds = _DEFAULT.seconds,
+    megabytes: CheckMegabytes = _DEFAULT.megabytes,
+    json: Json = False,
+) -> None:
+    """Make tasks from files that verify, each by taking out one proof.
+
+    Example: `refold mine MyProject/ --out tasks.jsonl --limit 100`
+
+    Parameters
+    ----------
+    paths
+        Files, folders or Lake projects.
+    out
+        The tasks file to write, as JSON Lines.
+    limit
+        At most this many tasks, spread over the files and inside each.
+    """
+    tasks = anyio.run(mine_to_file, paths, out, limit, checked_limits(seconds, megabytes), workers)
+    files = len({task.path for task in tasks})
+    if json:
+        print_json({"out": out, "tasks": len(tasks), "files": files})
+    else:
+        say(f"Wrote {out}: tasks {len(tasks)}, source files {files}.")

@@ -1,0 +1,41 @@
+"""Checking candidate files against a task, outside any run."""
+
+import logging
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from refold.events.checks import Check, Limits, Task
+from refold.events.concurrency import task_group
+from refold.events.errors import RefoldError
+from refold.runtime.verifiers.base import Checker
+
+
+async def check_candidates(
+    task: Task,
+    candidates: Sequence[str],
+    checker: Checker,
+    limits: Limits | None = None,
+    *,
+    plain: bool = False,
+) -> list[Check]:
+    """A check for each text, in order. Identical texts are checked once; `plain` takes no shortcut."""
+    limits = limits or Limits()
+    baseline = await checker.examine(task, limits)
+    if baseline.unrepairable:
+        raise RefoldError(f"{task.id}: {baseline.unrepairable}")
+    if not baseline.required:
+        notice = "%s: no proof in it fails, so all of it is protected. Name what may change with --require."
+        logging.getLogger("refold").warning(notice, task.id)
+    task = replace(task, required=baseline.required)
+    checks: dict[str, Check] = {}
+    waiting = iter(dict.fromkeys(candidates))
+
+    async def work() -> None:
+        for candidate in waiting:
+            checks[candidate] = await (checker.confirm if plain else checker.check)(task, candidate, limits)
+
+    async with task_group() as group:
+        for _ in range(checker.capacity):
+            group.start_soon(work)
+    return [checks[candidate] for candidate in candidates]
