@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import anyio
 
 from refold.events.log import RunLog
-from refold.events.runs import CallFailed, Caps, ModelOptions, ModelReplied
+from refold.events.runs import Caps, ModelOptions
 from refold.runtime.interruption import Interrupted
 from refold.runtime.models.base import (
     Model,
@@ -17,51 +17,13 @@ from refold.runtime.models.base import (
     TimedOut,
     TransientError,
 )
-from refold.runtime.models.budget import NOTHING, Budget, Spend, prompt_bytes, require_prices, worst_case
-from refold.runtime.models.pacing import Health, Retries, Slots
-from refold.runtime.models.prices import tariff_of
+from refold.runtime.models.budget import NOTHING, Budget, Spend, require_prices
+from refold.runtime.models.calls import Call, Lane
 from refold.runtime.models.redaction import Redactor
 from refold.runtime.models.replies import storable
-from refold.runtime.models.routes import TACTICS, is_hosted
 from refold.runtime.notices import notices
 
-DEFAULT_CONCURRENCY = 32
-HOSTED_TIMEOUT_SECONDS = 900.0
-
-
-class _Lane:
-    """One model, and all that the gateway keeps about it."""
-
-    def __init__(self, name: str, model: Model, options: ModelOptions) -> None:
-        self.name = name
-        self.model = model
-        self.tariff = tariff_of(name, options)
-        self.timeout = options.timeout_seconds or (HOSTED_TIMEOUT_SECONDS if is_hosted(name) else None)
-        self.slots = Slots(options.concurrency or (1 if name == TACTICS else DEFAULT_CONCURRENCY))
-        self.health = Health()
-        self.halted: str | None = None
-        self.halting = anyio.Event()
-        self.warned_at = -float("inf")
-
-    async def complete(self, request: Request) -> Reply:
-        if self.timeout is None:
-            return await self.model.complete(request)
-        with anyio.move_on_after(self.timeout):
-            return await self.model.complete(request)
-        raise TimedOut(self.timeout)
-
-
-class _Call:
-    """One request on its way through its attempts."""
-
-    def __init__(self, lane: _Lane, request: Request, episode: str) -> None:
-        self.lane = lane
-        self.request = request
-        self.episode = episode
-        self.worst = worst_case(lane.tariff, prompt_bytes(request), request.sampling.max_tokens)
-        self.attempt = 0
-        self.started = 0.0
-        self.retries = Retries()
+WARNING_SECONDS = 60.0
 
 
 class Gateway:
@@ -76,9 +38,10 @@ class Gateway:
         require_prices(models, options, caps)
         self.unusable: dict[str, str] = {}  # models whose set-up is at fault, and how
         self._log = log
-        self._lanes = {name: _Lane(name, models[name], options.get(name, ModelOptions())) for name in models}
+        self._lanes = {name: Lane(name, models[name], options.get(name, ModelOptions())) for name in models}
         self._budget = Budget(caps, spent)
         self._redactor = Redactor()
+        self._quiet_until: dict[tuple[str, str], float] = {}
         self._changed: anyio.Event | None = None
 
     @property
@@ -105,7 +68,7 @@ class Gateway:
 
     async def ask(self, model: str, request: Request, episode: str) -> Reply:
         """A reply, posted to the log but not yet durable. Raises Interrupted or PromptTooLong."""
-        call = _Call(self._lanes[model], request, episode)
+        call = Call(self._lanes[model], request, episode)
         slots = call.lane.slots
         while True:
             await slots.acquire(first=call.attempt > 0)
@@ -120,7 +83,7 @@ class Gateway:
             finally:
                 slots.release()
 
-    async def _reserve(self, call: _Call) -> None:
+    async def _reserve(self, call: Call) -> None:
         while not (reason := self.halted(call.lane.name)):
             if self._budget.reserve(call.worst):
                 return
@@ -130,12 +93,10 @@ class Gateway:
                 await self._next_change()
         raise Interrupted(reason)
 
-    async def _attempt(self, call: _Call) -> Reply | float:
+    async def _attempt(self, call: Call) -> Reply | float:
         """The reply, or the seconds to wait before trying again."""
-        call.attempt += 1
-        call.started = time.monotonic()
         try:
-            reply = storable(await call.lane.complete(call.request), self._redactor)
+            reply = storable(await call.make_attempt(), self._redactor)
         except Exception as error:
             outcome = self._after_failure(call, error)
         except BaseException:
@@ -149,13 +110,14 @@ class Gateway:
             raise outcome
         return outcome
 
-    def _after_failure(self, call: _Call, error: Exception) -> float | Exception:
+    def _after_failure(self, call: Call, error: Exception) -> float | Exception:
         expected = isinstance(error, TransientError | ModelUnusable | PromptTooLong)
         message = self._redactor.error(str(error) if expected else f"raised {type(error).__name__}: {error}")
         outcome: float | Exception
         if isinstance(error, TransientError):
             outcome = self._back_off(call, error, message)
         elif isinstance(error, PromptTooLong):
+            self._warn(call.lane.name, "a prompt does not fit the model", message)
             outcome = PromptTooLong(message)
         else:
             reason = self.unusable.setdefault(call.lane.name, f"{call.lane.name}: {message}")
@@ -165,9 +127,11 @@ class Gateway:
         self._record_failure(call, message, maybe_billed, will_retry=not isinstance(outcome, Exception))
         return outcome
 
-    def _back_off(self, call: _Call, error: TransientError, message: str) -> float | Interrupted:
+    def _back_off(self, call: Call, error: TransientError, message: str) -> float | Interrupted:
         lane, now = call.lane, time.monotonic()
         lane.health.failed(call.started)
+        if call.is_outlasted():
+            lane.health.seems_alive(now)
         delay = call.retries.delay_after(error, lane.health)
         gave_up = f"{lane.name}: gave up after attempt {call.attempt}: {message}"
         if delay is None:
@@ -179,19 +143,18 @@ class Gateway:
             return Interrupted(lane.halted)
         if error.throttled or isinstance(error, TimedOut):
             lane.slots.narrow(call.started)
-        if call.attempt > 1 and now - lane.warned_at > 60:
-            lane.warned_at = now
-            notices.warning("retrying", model=lane.name, error=message)
+        if call.attempt > 1:
+            self._warn(lane.name, "retrying", message)
         return delay
 
-    def _halt(self, lane: _Lane, reason: str) -> None:
+    def _halt(self, lane: Lane, reason: str) -> None:
         if lane.halted is None:
             lane.halted = reason
             lane.halting.set()
             lane.slots.lift()
             self._announce_change()
 
-    def _settle(self, call: _Call, cost: Spend) -> None:
+    def _settle(self, call: Call, cost: Spend) -> None:
         self._budget.settle(call.worst, cost)
         self._announce_change()
 
@@ -205,45 +168,23 @@ class Gateway:
             self._changed.set()
             self._changed = None
 
-    def _record_reply(self, call: _Call, reply: Reply) -> None:
-        lane, request, store, now = call.lane, call.request, self._log.store, time.monotonic()
+    def _warn(self, model: str, event: str, error: str) -> None:
+        now = time.monotonic()
+        if now >= self._quiet_until.get((model, event), now):
+            self._quiet_until[model, event] = now + WARNING_SECONDS
+            notices.warning(event, model=model, error=error)
+
+    def _record_reply(self, call: Call, reply: Reply) -> None:
+        lane = call.lane
         tokens = reply.input_tokens + reply.output_tokens
         dollars = lane.tariff.dollars(reply) if lane.tariff else None
         presumed = NOTHING if tokens else call.worst
         self._settle(call, Spend(1, tokens + presumed.tokens, (dollars or 0.0) + presumed.dollars))
-        lane.health.answered(now)
+        lane.health.answered(time.monotonic())
         lane.slots.widen()
-        replied = ModelReplied(
-            request=request.key,
-            model=lane.name,
-            system=store(request.system),
-            prompt=store(request.prompt),
-            reply=store(reply.text),
-            stop=reply.stop,
-            input_tokens=reply.input_tokens,
-            output_tokens=reply.output_tokens,
-            dollars=None if presumed.dollars else dollars,
-            seconds=now - call.started,
-            attempt=call.attempt,
-            reasoning=store(reply.reasoning) if reply.reasoning else None,
-            provider_stop=reply.provider_stop,
-            presumed_tokens=presumed.tokens,
-            presumed_dollars=presumed.dollars,
-        )
-        self._log.post(call.episode, replied)
+        self._log.post(call.episode, call.replied(reply, dollars, presumed, self._log.store))
 
-    def _record_failure(self, call: _Call, error: str, maybe_billed: bool, *, will_retry: bool) -> None:
+    def _record_failure(self, call: Call, error: str, maybe_billed: bool, *, will_retry: bool) -> None:
         presumed = call.worst if maybe_billed else NOTHING
         self._settle(call, presumed)
-        failed = CallFailed(
-            request=call.request.key,
-            model=call.lane.name,
-            prompt=self._log.store(call.request.prompt),
-            attempt=call.attempt,
-            error=error,
-            seconds=time.monotonic() - call.started,
-            will_retry=will_retry,
-            presumed_tokens=presumed.tokens,
-            presumed_dollars=presumed.dollars,
-        )
-        self._log.post(call.episode, failed)
+        self._log.post(call.episode, call.failed(error, will_retry, presumed, self._log.store))

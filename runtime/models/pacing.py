@@ -87,6 +87,9 @@ class Health:
         if self._failing_since is None:
             self._failing_since = max(started, self._last_reply)
 
+    def seems_alive(self, now: float) -> None:
+        self._failing_since = now
+
     def worth_waiting(self, error: TransientError, until: float) -> bool:
         told_to_wait = error.throttled or error.retry_after is not None
         least = THROTTLED_PATIENCE_SECONDS if told_to_wait else LEAST_PATIENCE_SECONDS

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 MILLION = 1_000_000
 CHARS_PER_TOKEN = 2  # low, because formal text is dense in symbols
-SMALLEST_CONTEXT_CHARS = 2_000
+SMALLEST_CONTEXT_CHARS = 1_500
 
 
 class Tariff:

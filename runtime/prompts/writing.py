@@ -1,10 +1,12 @@
 """A brief as a prompt. What siblings share comes first, where a provider's prefix cache finds it."""
 
+from collections.abc import Iterator
 from functools import cache, lru_cache
 
 from refold.events.checks import Task
 from refold.events.repair import Strategy
 from refold.runtime.models.base import Attempt, Brief
+from refold.runtime.models.prices import SMALLEST_CONTEXT_CHARS
 from refold.runtime.prompts.excerpts import excerpts
 from refold.runtime.prompts.messages import clip, describe, fenced, outcome
 from refold.runtime.prompts.templates import TEMPLATES, sections, wording
@@ -34,6 +36,16 @@ def write_prompt(brief: Brief, context_chars: int) -> tuple[str, str]:
         replicate=brief.replicate,
     )
     return _system(task.language), prompt
+
+
+def shrinking_prompts(brief: Brief, context_chars: int) -> Iterator[tuple[str, str]]:
+    """The prompt, then ever shorter ones for a model that turns out not to have room for it."""
+    last = write_prompt(brief, context_chars)
+    yield last
+    while (context_chars := context_chars // 2) >= SMALLEST_CONTEXT_CHARS:
+        shorter = write_prompt(brief, context_chars)
+        if len(shorter[1]) < len(last[1]):
+            yield (last := shorter)
 
 
 def longest_prompt(task: Task, context_chars: int, max_tokens: int) -> int:

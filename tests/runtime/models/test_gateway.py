@@ -55,6 +55,23 @@ async def test_a_dead_endpoint_halts_the_model_without_trying_the_whole_queue(tm
         assert len({failure.request for failure in await b.events(CallFailed)}) <= 8
 
 
+async def test_a_busy_server_that_is_slowly_answering_others_is_not_given_up(tmp_path, monkeypatch):
+    class OneAtATime:
+        name, busy = "one", False
+
+        async def complete(self, request):
+            if self.busy:
+                raise TransientError("no free slot")
+            self.busy = True
+            await anyio.sleep(0.6 if request.key == "0" else 0)
+            self.busy = False
+            return FINE
+
+    hurry(monkeypatch, patience=0.3)
+    async with bench(tmp_path, OneAtATime()) as b:
+        assert await b.ask_all(many(2)) == [FINE] * 2
+
+
 async def test_a_request_that_always_fails_is_given_up_alone(tmp_path):
     model = Scripted(lambda asked: DOWN if asked.key == "poison" else FINE, seconds=0.001)
     async with bench(tmp_path, model) as b, anyio.create_task_group() as group:

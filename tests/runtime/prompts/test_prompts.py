@@ -9,7 +9,7 @@ from refold.events.checks import Check, Diagnostic, Stage, Task
 from refold.events.repair import Strategy
 from refold.runtime.models.base import Attempt, Brief
 from refold.runtime.models.fences import fenced_blocks
-from refold.runtime.prompts import longest_prompt, write_prompt
+from refold.runtime.prompts import longest_prompt, shrinking_prompts, write_prompt
 
 TEXT = "theorem t (n : Nat) : n + 0 = n := by\n  exact foo\n"
 TASK = Task("t", "f", "lean", TEXT, ("t",))
@@ -141,6 +141,17 @@ def test_a_long_lean_file_is_cut_down_to_what_the_proof_needs():
     assert places == sorted(places)
     for part in ("forgotten", "too_late", "unfold quadruple"):
         assert part not in shown
+
+
+def test_a_prompt_that_does_not_fit_has_shorter_ones_that_keep_the_target():
+    prompts = [
+        text for _, text in shrinking_prompts(brief(replace(TASK, text=LONG, required=("Outer.t",))), ROOM)
+    ]
+    sizes = list(map(len, prompts))
+    assert sizes == sorted(set(sizes), reverse=True)
+    assert sizes[-1] < 3000 < 30_000 < sizes[0]
+    assert "quadruple n = 4 * n := by" in prompts[-1]
+    assert list(shrinking_prompts(brief(), ROOM)) == [write_prompt(brief(), ROOM)]
 
 
 def test_a_long_dafny_file_shows_what_is_declared_after_the_target_too():

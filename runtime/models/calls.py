@@ -1,0 +1,95 @@
+"""What the gateway keeps about one model and about one request, and the events that they become."""
+
+import time
+from collections.abc import Callable
+
+import anyio
+
+from refold.events.base import TextId
+from refold.events.runs import CallFailed, ModelOptions, ModelReplied
+from refold.runtime.models.base import Model, Reply, Request, TimedOut
+from refold.runtime.models.budget import Spend, prompt_bytes, worst_case
+from refold.runtime.models.pacing import Health, Retries, Slots
+from refold.runtime.models.prices import tariff_of
+from refold.runtime.models.routes import TACTICS, is_hosted
+
+DEFAULT_CONCURRENCY = 32
+HOSTED_TIMEOUT_SECONDS = 900.0
+
+Store = Callable[[str], TextId]
+
+
+class Lane:
+    def __init__(self, name: str, model: Model, options: ModelOptions) -> None:
+        self.name = name
+        self.model = model
+        self.tariff = tariff_of(name, options)
+        self.timeout = options.timeout_seconds or (HOSTED_TIMEOUT_SECONDS if is_hosted(name) else None)
+        self.slots = Slots(options.concurrency or (1 if name == TACTICS else DEFAULT_CONCURRENCY))
+        self.health = Health()
+        self.in_flight: set[Call] = set()
+        self.halted: str | None = None
+        self.halting = anyio.Event()
+
+
+class Call:
+    """One request on its way through its attempts."""
+
+    def __init__(self, lane: Lane, request: Request, episode: str) -> None:
+        self.lane = lane
+        self.request = request
+        self.episode = episode
+        self.worst = worst_case(lane.tariff, prompt_bytes(request), request.sampling.max_tokens)
+        self.retries = Retries()
+        self.attempt = 0
+        self.started = self._started_before = 0.0
+
+    async def make_attempt(self) -> Reply:
+        lane = self.lane
+        self.attempt += 1
+        self._started_before, self.started = self.started, time.monotonic()
+        lane.in_flight.add(self)
+        try:
+            if lane.timeout is None:
+                return await lane.model.complete(self.request)
+            with anyio.move_on_after(lane.timeout):
+                return await lane.model.complete(self.request)
+            raise TimedOut(lane.timeout)
+        finally:
+            lane.in_flight.remove(self)
+
+    def is_outlasted(self) -> bool:
+        """Whether another call has been in flight through two of our attempts, and so is being answered."""
+        return any(other.started < self._started_before for other in self.lane.in_flight)
+
+    def replied(self, reply: Reply, dollars: float | None, presumed: Spend, store: Store) -> ModelReplied:
+        return ModelReplied(
+            request=self.request.key,
+            model=self.lane.name,
+            system=store(self.request.system),
+            prompt=store(self.request.prompt),
+            reply=store(reply.text),
+            stop=reply.stop,
+            input_tokens=reply.input_tokens,
+            output_tokens=reply.output_tokens,
+            dollars=None if presumed.dollars else dollars,
+            seconds=time.monotonic() - self.started,
+            attempt=self.attempt,
+            reasoning=store(reply.reasoning) if reply.reasoning else None,
+            provider_stop=reply.provider_stop,
+            presumed_tokens=presumed.tokens,
+            presumed_dollars=presumed.dollars,
+        )
+
+    def failed(self, error: str, will_retry: bool, presumed: Spend, store: Store) -> CallFailed:
+        return CallFailed(
+            request=self.request.key,
+            model=self.lane.name,
+            prompt=store(self.request.prompt),
+            attempt=self.attempt,
+            error=error,
+            seconds=time.monotonic() - self.started,
+            will_retry=will_retry,
+            presumed_tokens=presumed.tokens,
+            presumed_dollars=presumed.dollars,
+        )
