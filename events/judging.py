@@ -1,8 +1,6 @@
 """The settings and events of a judge run. A problem's events are recorded under its id."""
 
-from typing import Annotated, Literal
-
-from msgspec import Meta
+from typing import Literal
 
 from refold.events.base import Event, Record, TextId
 from refold.events.checks import Limits, Verdict
@@ -11,7 +9,7 @@ from refold.events.runs import Positive, Sampling
 BUILT_IN = "builtin"
 
 Probe = Literal["vacuous", "rival", "trivial"]
-Count = Annotated[int, Meta(ge=0)]
+Typing = Literal["typechecked", "illtyped", "unformalized"]
 
 
 class JudgeSettings(Record, frozen=True, forbid_unknown_fields=True):
@@ -60,7 +58,7 @@ class Attempted(Event, frozen=True):
 class StatementChecked(Attempted, frozen=True):
     repaired: bool  # the second try at this draft
     statement: str  # the binders and the claim, without name or proof
-    status: Literal["typechecked", "illtyped", "unformalized"]
+    status: Typing
     detail: str = ""
 
 

@@ -29,7 +29,10 @@ class Observation(Record, frozen=True):
 
     @property
     def labelled(self) -> bool:
-        return bool(self.classes) and all(each.correct is not None for each in self.classes)
+        labels = [
+            each.correct for each in self.classes if each.answer is not None or each.correct is not None
+        ]
+        return bool(labels) and None not in labels
 
     @property
     def proved(self) -> list[AnswerClass]:

@@ -1,7 +1,7 @@
 """A judge run's events, folded into observations: as they were made, or as with smaller settings."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Annotated, get_args
 
 from msgspec import Meta
@@ -62,8 +62,8 @@ class Draft:
 
     def status(self, refold: Refold) -> Status:
         limit = refold.seconds or float("inf")
-        if self.checks[-1].status != "typechecked":
-            return max((check.status for check in self.checks), key=_WORST_FIRST.index)
+        if (stated := _best(check.status for check in self.checks)) != "typechecked":
+            return stated
         if self.proof and self.proof.elapsed <= limit:
             return "typechecked" if self.flagged and not refold.keep_flagged else "proved"
         late = any(attempt.verdict == "timeout" or attempt.elapsed > limit for attempt in self.attempts)
@@ -131,13 +131,14 @@ def _classes(dossier: Dossier, classed: SamplesClassed, refold: Refold) -> tuple
     for rank, (index, votes) in enumerate(ranked(classed, refold.samples), 1):
         formalized = rank <= (refold.classes or rank)
         drafts = [draft for (owner, _), draft in dossier.drafts.items() if formalized and owner == index]
-        label, flagged = classed.classes[index], any(draft.flagged for draft in drafts)
-        classes.append(
-            AnswerClass(label.answer, votes / total, _best(drafts, refold), label.correct, flagged)
+        status, flagged = (
+            _best(draft.status(refold) for draft in drafts),
+            any(draft.flagged for draft in drafts),
         )
+        label = classed.classes[index]
+        classes.append(AnswerClass(label.answer, votes / total, status, label.correct, flagged))
     return tuple(classes)
 
 
-def _best(drafts: Sequence[Draft], refold: Refold) -> Status:
-    statuses: list[Status] = ["unformalized", *(draft.status(refold) for draft in drafts)]
-    return max(statuses, key=_WORST_FIRST.index)
+def _best(statuses: Iterable[Status]) -> Status:
+    return max(statuses, key=_WORST_FIRST.index, default="unformalized")

@@ -1,4 +1,4 @@
-"""A recursive-descent parser of arithmetic. It computes nothing, never backtracks, and refuses what is ambiguous."""
+"""A parser of arithmetic. It computes nothing, never backtracks, and refuses what is ambiguous."""
 
 from collections.abc import Callable, Collection, Sequence
 
@@ -65,9 +65,13 @@ class Expressions:
 
     def _product(self) -> Node:
         factors = self._adjacent()
-        while sign := self.accept("*", "/"):
-            following = self._signed(lambda: _joined("*", self._adjacent(alone=sign == "/")))
-            factors.append(apply("inv", following) if sign == "/" else following)
+        previous = None
+        while sign := self.accept("*", "/", "÷"):
+            if sign == "/" and previous in ("/", "÷"):  # "3 ÷ 1/2" is read both ways
+                raise Unreadable
+            following = self._signed(lambda: _joined("*", self._adjacent(alone=sign != "*")))
+            factors.append(following if sign == "*" else apply("inv", following))
+            previous = sign
         return _joined("*", factors)
 
     def _adjacent(self, *, alone: bool = False, before_function: bool = False) -> list[Node]:

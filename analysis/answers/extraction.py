@@ -17,9 +17,7 @@ def final_answer(sample: str) -> str | None:
 
     Failing those, a solution whose last sentence holds just one formula or number is taken to end in it.
     """
-    text = sample.rpartition("</think>")[2].strip()
-    if "<think>" in text:  # cut off while it was still reasoning
-        return None
+    text = sample.strip()
     if boxes := list(_BOX.finditer(text)):
         answer = _box_content(text[boxes[-1].end() :])
     elif markers := list(_MARKER.finditer(text)):

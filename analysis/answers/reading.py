@@ -1,7 +1,6 @@
 """An answer as it is compared: its tokens, its words if it is prose, and its tree in a normal form."""
 
 import re
-from fractions import Fraction
 from functools import lru_cache
 from itertools import accumulate
 
@@ -37,15 +36,6 @@ def read(answer: str) -> Reading:
         return Reading(spelling, words, _normal(parse(tokens)))
     except Unreadable:
         return Reading(spelling, words, None)
-
-
-def rational_value(answer: str) -> Fraction | None:
-    """The number that an answer gives, if it is one rational. `x = 5` gives 5; `5 cm` gives nothing."""
-    tree = read(answer).tree
-    if tree and is_assignment(tree):
-        tree = tree.args[1]
-    value = value_of(tree) if tree else None
-    return value if isinstance(value, Fraction) else None
 
 
 def is_assignment(node: Node) -> bool:

@@ -21,7 +21,8 @@ _SPELLINGS = {
     "frac": "dfrac tfrac cfrac",
     "binom": "dbinom tbinom",
     "*": "cdot times ast × · ⋅",
-    "/": "div ÷ ⁄",
+    "/": "⁄",
+    "÷": "div",
     "-": "− –",
     "≤": "le leq leqslant <=",
     "≥": "ge geq geqslant >=",
@@ -88,7 +89,7 @@ _TOKEN = re.compile(
 
 def tokenize(text: str) -> list[Token]:
     for pattern, replacement in _REWRITES:
-        text = pattern.sub(replacement, text)  # type: ignore[call-overload]
+        text = pattern.sub(replacement, text)
     return list(_scan(text, prose=False))
 
 

@@ -11,7 +11,7 @@ class Unreadable(Exception):
 
 
 class Node(Record, frozen=True, cache_hash=True):
-    """An operator with its operands. Sums and products are flat: `a - b` is +(a, neg(b)), `a/b` is *(a, inv(b))."""
+    """Sums and products are flat: `a - b` is +(a, neg(b)), `a/b` is *(a, inv(b))."""
 
     op: str
     args: tuple["Node", ...] = ()

@@ -13,7 +13,8 @@ from refold.analysis.answers import classify, is_correct, same_answer
 
 CASES = Path(__file__).parent / "cases"
 PIECES = (
-    r"0 1 2 9 10 .5 99999 x y e i \pi + - * / ^ ! _ , . ( ) [ ] { } \{ \} | = < \le \in \cup \pm : \% ^\circ \$ "
+    r"0 1 2 9 10 .5 99999 x y e i \pi + - * / ^ ! _ , . ( ) [ ] { } \{ \} | = < \le \in \cup \pm : "
+    r"\% ^\circ \$ "
     r"\frac \sqrt \binom \sin \ln \log \tan \exp \gcd \infty \lfloor \rfloor \text{cm} or \approx \\ & \pmod "
     r"\begin{pmatrix} \end{pmatrix} \overline{3} \emptyset million"
 ).split()

@@ -14,7 +14,6 @@ from refold.analysis.answers import final_answer
         (r"It is $\boxed 9$.", "9"),
         (r"\fbox{C}", "C"),
         (r"\boxed{\{\}}", r"\{\}"),
-        (r"<think>maybe \boxed{1}</think>The answer is 2.", "2"),
         ("She has 3 + 4 = <<3+4=7>>7 eggs.\n#### 1,007", "1,007"),
         ("#### 1. Set up\nWe add them.\n**Final Answer:** 12", "12"),
         ("The final answer is $x+1$. I hope it is correct.", "x+1"),
@@ -33,7 +32,6 @@ from refold.analysis.answers import final_answer
         ("...", None),
         (r"\boxed{}", None),
         (r"First \boxed{1}, but really \boxed{\frac{1}{", None),
-        (r"<think>perhaps \boxed{4}, let me check", None),
         ("We could try either 3 or 4 here and see what", None),
         ("I am sorry, but I cannot help with that.", None),
     ],
@@ -42,7 +40,7 @@ def test_the_final_answer_is_found(sample, answer):
     assert final_answer(sample) == answer
 
 
-@given(st.text(max_size=40).filter(lambda text: "think>" not in text), st.integers())
+@given(st.text(max_size=40), st.integers())
 def test_a_closing_box_wins_over_whatever_came_before(before, value):
     final_answer(before)
     assert final_answer(rf"{before} \boxed{{{value}}}.") == str(value)

@@ -1,0 +1,1 @@
+"""COVCAL: selectors, their certificates, and the tables that explain them."""

@@ -1,0 +1,148 @@
+"""Three ways to certify a rule. Each passes one whose true risk exceeds ε with probability at most δ."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from typing import Literal
+
+from refold.analysis.judging.selectors import Counts, Mask, Pool, Selector, Thresholds
+from refold.analysis.judging.splits import Splits
+from refold.events.base import Record
+from refold.events.errors import RefoldError
+
+Regime = Literal["sequence", "bonferroni", "dev-then-cal"]
+
+MOST_PROBLEMS = 10**7  # past this, more labels are not the remedy
+
+
+class Target(Record, frozen=True):
+    regime: Regime = "sequence"
+    epsilon: float = 0.15
+    delta: float = 0.05
+
+    def __post_init__(self) -> None:
+        if self.regime not in _REGIMES:
+            raise RefoldError(f"unknown regime {self.regime!r}. Use one of {', '.join(_REGIMES)}.")
+        for name, value in (("epsilon", self.epsilon), ("delta", self.delta)):
+            if not 0 < value < 1:
+                raise RefoldError(f"{name} must be between 0 and 1, not {value}.")
+
+
+class Calibration(Record, frozen=True):
+    """A selector's certificate, or the lack of one. Under `sequence`, "cal" is dev and cal together."""
+
+    certified: bool
+    thresholds: Thresholds | None
+    cal_accepted: int | None  # these three are of the rule that was chosen, even if it then failed
+    cal_errors: int | None
+    upper_bound: float | None
+    test_accepted: int
+    test_errors: int
+    why_not: str
+    more_labelled: int | None  # problems that a certificate would take, if the rates seen so far hold
+
+
+class _Trial(Record, frozen=True):
+    rule: Thresholds
+    counts: Counts
+    level: float
+    bound: float
+    chosen: bool = True  # False: no rule was chosen, and this one came nearest
+
+
+def upper_bound(errors: float, accepted: float, level: float) -> float:
+    """The one-sided Clopper-Pearson bound on an error rate."""
+    from scipy.special import betaincinv
+
+    return float(betaincinv(errors + 1, accepted - errors, 1 - level)) if errors < accepted else 1.0
+
+
+def calibrate(pool: Pool, splits: Splits, selector: Selector, target: Target) -> Calibration:
+    trial = _REGIMES[target.regime](pool, splits, selector, target)
+    certified = trial.chosen and trial.bound <= target.epsilon
+    test = pool.count(selector, trial.rule, splits["test"]) if certified else Counts(0, 0)
+    return Calibration(
+        certified=certified,
+        thresholds=trial.rule if certified else None,
+        cal_accepted=trial.counts.accepted if trial.chosen else None,
+        cal_errors=trial.counts.errors if trial.chosen else None,
+        upper_bound=trial.bound if trial.chosen else None,
+        test_accepted=test.accepted,
+        test_errors=test.errors,
+        why_not="" if certified else _why_not(trial, target),
+        more_labelled=None if certified else _more_labelled(trial, target.epsilon, len(pool.observations)),
+    )
+
+
+def _try(pool: Pool, selector: Selector, rule: Thresholds, among: Mask, level: float) -> _Trial:
+    counts = pool.count(selector, rule, among)
+    return _Trial(rule, counts, level, upper_bound(counts.errors, counts.accepted, level))
+
+
+def _nearest(trials: list[_Trial]) -> _Trial:
+    best = min(trials, key=lambda trial: (trial.bound, -trial.counts.accepted))
+    return _Trial(best.rule, best.counts, best.level, best.bound, chosen=False)
+
+
+def _bonferroni(pool: Pool, splits: Splits, selector: Selector, target: Target) -> _Trial:
+    level = target.delta / len(selector.grid)
+    trials = [_try(pool, selector, rule, splits["cal"], level) for rule in selector.grid]
+    return min(
+        (trial for trial in trials if trial.bound <= target.epsilon),
+        key=lambda trial: (-trial.counts.accepted, trial.bound, -sum(trial.rule), trial.rule),
+        default=_nearest(trials),
+    )
+
+
+def _dev_then_cal(pool: Pool, splits: Splits, selector: Selector, target: Target) -> _Trial:
+    on_dev = {rule: pool.count(selector, rule, splits["dev"]) for rule in selector.grid}
+    good = [
+        rule for rule, dev in on_dev.items() if dev.accepted and dev.errors / dev.accepted <= target.epsilon
+    ]
+    if not good:
+        return _nearest([_try(pool, selector, rule, splits["dev"], target.delta) for rule in selector.grid])
+    rule = min(good, key=lambda rule: (-on_dev[rule].accepted, rule))
+    return _try(pool, selector, rule, splits["cal"], target.delta)
+
+
+def _sequence(pool: Pool, splits: Splits, selector: Selector, target: Target) -> _Trial:
+    passed = None
+    for rule in selector.chain:
+        trial = _try(pool, selector, rule, splits["dev"] | splits["cal"], target.delta)
+        if trial.bound > target.epsilon:
+            break
+        passed = trial
+    return passed or trial
+
+
+_REGIMES: dict[str, Callable[[Pool, Splits, Selector, Target], _Trial]] = {
+    "sequence": _sequence,
+    "bonferroni": _bonferroni,
+    "dev-then-cal": _dev_then_cal,
+}
+
+
+def _why_not(trial: _Trial, target: Target) -> str:
+    accepted, errors = trial.counts.accepted, trial.counts.errors
+    rule, problems = {
+        "sequence": ("The strictest rule", "dev and cal"),
+        "bonferroni": ("The best rule", "cal"),
+        "dev-then-cal": ("The rule chosen on dev", "cal") if trial.chosen else ("The best rule", "dev"),
+    }[target.regime]
+    if not accepted:
+        return f"{rule} accepts none of the {problems} problems."
+    seen = f"{rule} is wrong on {errors} of the {accepted} {problems} problems that it accepts"
+    if errors >= target.epsilon * accepted:
+        return f"{seen}, which is not below ε = {target.epsilon:g}."
+    return f"{seen}. That bounds its error rate by {trial.bound:.3f}, above ε = {target.epsilon:g}."
+
+
+def _more_labelled(trial: _Trial, epsilon: float, labelled: int) -> int | None:
+    def suffices(total: int) -> bool:
+        growth = total / labelled
+        return (
+            upper_bound(trial.counts.errors * growth, trial.counts.accepted * growth, trial.level) <= epsilon
+        )
+
+    if not labelled or not suffices(MOST_PROBLEMS):
+        return None
+    return bisect_left(range(MOST_PROBLEMS), True, lo=labelled, key=suffices) - labelled
