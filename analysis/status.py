@@ -76,7 +76,7 @@ def status(reader: Reader, run: str | None = None) -> Status:
     arms, spend, tasks = rows("arms", ArmStatus), rows("spend", ModelSpend), count("tasks", "status")
     state, reason, caps = _last_sitting(reader, found)
     priced = [model.dollars for model in spend if model.dollars is not None]
-    return Status(
+    counted = Status(
         run=found.id,
         job=found.started.job,
         name=found.started.name,
@@ -97,6 +97,9 @@ def status(reader: Reader, run: str | None = None) -> Status:
         spend=spend,
         failures=rows("failures", Failure),
     )
+    if found.started.job != "judge":
+        return counted
+    return msgspec.structs.replace(counted, unit="problems", **rows("problems", dict[str, int])[0])
 
 
 def _last_sitting(reader: Reader, run: Run) -> tuple[State, str, Caps]:

@@ -29,6 +29,7 @@ VERSION = version("refold")
 JOBS: dict[RunKind, str] = {
     "repair": "refold.runtime.matrix",
     "fork": "refold.runtime.matrix",
+    "judge": "refold.runtime.judge.job",
 }
 
 

@@ -1,0 +1,4 @@
+set_option autoImplicit false
+
+theorem claim $statement := by
+  $tactic

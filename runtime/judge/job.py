@@ -1,0 +1,111 @@
+"""A judge run: starting one, and the job that each of its sittings does."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+
+from refold.analysis.judging.decisions import Certificate
+from refold.analysis.judging.evidence import pipeline_of, run_evidence, versions_of
+from refold.analysis.judging.judgment import Judgment, judgment
+from refold.events.judging import BUILT_IN, JudgeSettings, ProblemListed
+from refold.events.log import Entry, Log
+from refold.events.reader import Reader, Run, open_reader
+from refold.events.runs import Caps, ModelOptions, RunStarted
+from refold.projections.judging import Dossier, Refold, fold_dossiers
+from refold.runtime import history, jobs
+from refold.runtime.judge import prompts
+from refold.runtime.judge.bench import Bench, claim_task
+from refold.runtime.judge.hearing import Court, Hearing
+from refold.runtime.judge.problems import Problem
+from refold.runtime.judge.prover import EpisodeProver
+from refold.runtime.judge.settings import settled
+from refold.runtime.prompts import PROMPTS_VERSION
+from refold.runtime.sitting import Facilities, Outcome, Sitting
+
+
+async def judge(
+    problems: Sequence[Problem],
+    log: Path,
+    settings: JudgeSettings = JudgeSettings(),
+    *,
+    certificate: Certificate | None = None,
+    fallback: bool = False,
+    name: str = "",
+    caps: Caps = Caps(),
+    model_options: Mapping[str, ModelOptions] | None = None,
+    facilities: Facilities = Facilities(),
+) -> tuple[Judgment, Outcome]:
+    """Record a judge run. A certificate for other models or settings is refused before any call is made."""
+    settings = settled(settings, problems)
+    if certificate:
+        certificate.require_same(pipeline_of(settings))
+
+    async def work(sitting: Sitting) -> None:
+        if certificate:  # which Lean it is, is known only now
+            certificate.require_same({"versions": versions_of([sitting.run.started])})
+        await _work(sitting)
+
+    options = dict(model_options or {})
+    started = RunStarted(
+        "judge", jobs.VERSION, msgspec.to_builtins(settings), name, caps=caps, model_options=options
+    )
+    outcome = await jobs.begin(
+        log, started, _needs(settings), lambda writer: _listed(writer, problems, settings), facilities, work
+    )
+    with open_reader(log) as reader:
+        evidence = run_evidence(reader, outcome.run, certificate.refold if certificate else Refold())
+    return judgment(evidence, certificate, fallback=fallback), outcome
+
+
+def _listed(log: Log, problems: Sequence[Problem], settings: JudgeSettings) -> Iterator[Entry]:
+    for problem in problems:
+        given = () if settings.model else problem.samples[: settings.samples]
+        stored = {sample: log.store(sample) for sample in set(given)}
+        samples = tuple(stored[sample] for sample in given)
+        yield problem.id, ProblemListed(log.store(problem.problem), problem.answer, problem.subject, samples)
+
+
+def _models(settings: JudgeSettings) -> list[str]:
+    named = (settings.model, settings.formalizer, settings.prover)
+    return list(dict.fromkeys(name for name in named if name and name != BUILT_IN))
+
+
+def _needs(settings: JudgeSettings) -> jobs.Needs:
+    versions = {"judge prompts": prompts.VERSION} | ({"prompts": PROMPTS_VERSION} if settings.prover else {})
+    return jobs.Needs(_models(settings), [claim_task(": True", settings)], versions)
+
+
+def _convene(sitting: Sitting, bench: Bench, waiting: Mapping[str, Dossier], reader: Reader) -> Court:
+    settings = sitting.run.settings(JudgeSettings)
+    texts = reader.texts(
+        {text for each in waiting.values() for text in (each.listed.text, *each.listed.samples)}
+    )
+    # An episode's replies are recorded under its own name, not its problem's.
+    replies = history.recorded_replies(reader, sitting.run.id, None if settings.prover else waiting)
+    prover = EpisodeProver(sitting, settings, bench, replies, reader) if settings.prover else None
+    return Court(sitting, settings, bench, prover, texts, replies)
+
+
+async def _work(sitting: Sitting) -> None:
+    run, read = sitting.run, sitting.log.log.read
+    settings = run.settings(JudgeSettings)
+    dossiers = await read(lambda reader: fold_dossiers(reader, run.id))
+    waiting = {name: dossier for name, dossier in dossiers.items() if not dossier.judged}
+    sitting.progress.begin(run.id, "problems", len(dossiers), len(dossiers) - len(waiting))
+    bench = Bench(sitting.checker, settings)
+    await bench.require_working()
+    court = await read(lambda reader: _convene(sitting, bench, waiting, reader))
+
+    async def hear(name: str) -> None:
+        await Hearing(court, name, waiting[name]).run()
+        sitting.progress.advance(solved=any(draft.proof for draft in waiting[name].drafts.values()))
+
+    await sitting.each(waiting, hear, sitting.lanes(_models(settings)))
+
+
+def _needs_of_run(_: Reader, run: Run) -> jobs.Needs:
+    return _needs(run.settings(JudgeSettings))
+
+
+JOB = jobs.Job(_needs_of_run, _work)

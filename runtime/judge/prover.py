@@ -1,0 +1,73 @@
+"""A repair episode on a statement that no tactic of the list proves."""
+
+from collections.abc import Collection, Mapping
+
+from msgspec.structs import replace
+
+from refold.events.judging import JudgeSettings, ProofTried
+from refold.events.reader import Reader
+from refold.events.repair import EpisodeStarted, RepairSettings
+from refold.projections.episode import EpisodeState
+from refold.projections.rules import CONTROLLERS
+from refold.runtime import history
+from refold.runtime.admission import record_baseline
+from refold.runtime.candidates import Candidates
+from refold.runtime.episode import Arm, Episode
+from refold.runtime.judge.bench import Bench, claim_task
+from refold.runtime.judge.proving import Place
+from refold.runtime.models.base import Reply
+from refold.runtime.proposals import Proposals
+from refold.runtime.sitting import Sitting
+
+CONTROLLER = CONTROLLERS["branchcredit"]
+
+
+class EpisodeProver:
+    def __init__(
+        self,
+        sitting: Sitting,
+        settings: JudgeSettings,
+        bench: Bench,
+        replies: Mapping[str, Reply],
+        reader: Reader,
+    ) -> None:
+        assert settings.prover
+        self._sitting = sitting
+        self._settings = settings
+        self._bench = bench
+        self._replies = replies
+        self._model = settings.prover
+        self._repair = RepairSettings(
+            (settings.prover,),
+            (CONTROLLER,),
+            calls=settings.prover_calls,
+            stop="solved",
+            sampling=settings.sampling,
+            limits=bench.limits,
+        )
+        run = sitting.run.id
+        started: Collection[str] = history.started_episodes(reader, run)
+        self._states = history.episode_states(reader, run, started)
+        self._finished = history.finished_episodes(reader, run)
+        self._checks = history.recorded_checks(reader, run, started)
+
+    async def prove(self, problem: str, place: Place, statement: str) -> ProofTried:
+        name = f"{problem}#{place[0]}.{place[1]}"  # of the episode, and of its task
+        task = replace(claim_task(statement, self._settings), id=name, family=problem)
+        baseline = await self._bench.examine(statement)
+        log, model = self._sitting.log, self._model
+        started = EpisodeStarted(name, problem, model, self._repair.seeds[0], CONTROLLER.name)
+        if name not in self._states:
+            record_baseline(log, task, baseline)
+            log.post(name, started)
+        state = self._states.get(name, EpisodeState())
+        candidates = Candidates(task, baseline.check, self._checks.get(name, ()))
+        if name not in self._finished:
+            proposals = Proposals(self._sitting, self._repair, candidates, model, self._replies)
+            state = await Episode(name, started, Arm(CONTROLLER), proposals).run(state)
+        if state.result is None:
+            return ProofTried(*place, "", "failed", 0.0, 0.0, repair_episode=name)
+        # Timed once more by itself: within the episode it may have waited for a worker.
+        file = candidates.attempt(state.result).text(task)
+        check, seconds = await self._bench.check(statement, file)
+        return ProofTried(*place, file, check.verdict, seconds, seconds, False, check.axioms, name)
