@@ -96,6 +96,14 @@ class Reader:
         query = f"SELECT id, text FROM stored_texts WHERE id IN {_one_of(names)}"
         return dict(self.connection.execute(query).fetchall())
 
+    def each_text(self, names: Sequence[TextId]) -> Iterator[str]:
+        """The texts in the order named, a few at a time, from one pass over the log."""
+        wanted = f"unnest({_list_of(names)}) WITH ORDINALITY AS wanted (id, place)"
+        with self._own_cursor() as cursor:
+            cursor.execute(f"SELECT text FROM {wanted} JOIN stored_texts USING (id) ORDER BY place")
+            while rows := cursor.fetchmany(256):
+                yield from (text for (text,) in rows)
+
     @contextmanager
     def _own_cursor(self) -> Iterator[Connection]:
         """A result that is read lazily would be closed by the next query on the same connection."""
@@ -111,9 +119,13 @@ class Reader:
 
 
 def _one_of(names: Collection[str]) -> str:
+    return f"(SELECT unnest({_list_of(names)}))"
+
+
+def _list_of(names: Collection[str]) -> str:
     # As one JSON string: binding a Python list costs far more per item, and imports pandas.
     packed = database.literal(msgspec.json.encode(list(names)).decode())
-    return f"""(SELECT unnest(from_json({packed}, '["VARCHAR"]')))"""
+    return f"""from_json({packed}, '["VARCHAR"]')"""
 
 
 @contextmanager
