@@ -95,7 +95,10 @@ def _documented_start(source: Source, member: Member) -> int:
 def _member_edits(program: Program, reply: Program, required: list[Member]) -> Iterator[Edit]:
     """Changed members replace their namesakes. New ones go before the next member that the file has."""
     known = {tuple(member.node.tokens) for member in program.members if not member.simple}
-    pairs = [(new, _namesake(program, new, required)) for new in reply.members if new.kind]
+    pairs, wanted = [], set(required)
+    for new in (member for member in reply.members if member.kind):
+        pairs.append((new, old := _namesake(program, new, wanted)))
+        wanted -= {old}
     anchors = {old.scope: old for _, old in pairs if old and old.kind in CALLABLES}
     fallback = next(iter([*required, *anchors.values(), *program.members]), None)
     edits: dict[Member, Edit] = {}
@@ -112,7 +115,7 @@ def _member_edits(program: Program, reply: Program, required: list[Member]) -> I
     yield from reversed(edits.values())
 
 
-def _namesake(program: Program, new: Member, required: list[Member]) -> Member | None:
+def _namesake(program: Program, new: Member, required: set[Member]) -> Member | None:
     """A reply may leave out the modules and classes around a member."""
     if not new.simple:
         return None

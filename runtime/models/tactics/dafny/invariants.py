@@ -1,0 +1,175 @@
+"""Choosing a loop's invariants: those that hold in every observed state, and rule out states near them."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice, pairwise, permutations
+from random import Random
+from typing import Literal
+
+from refold.runtime.models.tactics.dafny import conjectures, equations
+from refold.runtime.models.tactics.dafny.evaluation import Closure, Evaluator
+from refold.runtime.models.tactics.dafny.execution import observe
+from refold.runtime.models.tactics.dafny.loops import Loop, loops_of
+from refold.runtime.models.tactics.dafny.terms import parse
+from refold.runtime.models.tactics.dafny.values import State, Undefined, Unknown, disturbed
+from refold.runtime.verifiers.dafny.program import read
+
+Family = Literal["range", "goal", "function", "equation", "history", "bound"]
+MAX_LOOPS = 8  # of one member
+_STATES = 160
+_NEIGHBOURS = 160
+_GUESSES = 2500  # of one family
+_STEPS = 120_000  # for testing one family
+_MAX_INVARIANTS = 16  # beyond the ranges
+
+
+@dataclass(frozen=True)
+class Conjecture:
+    text: str
+    family: Family
+    excludes: int  # a bit for each neighbouring state in which it is false
+
+
+@dataclass(frozen=True)
+class Findings:
+    loop: Loop
+    conjectures: tuple[Conjecture, ...]
+    measures: tuple[str, ...]  # what falls on every pass
+
+
+@lru_cache(maxsize=64)
+def study(text: str, name: str) -> tuple[Findings, ...]:
+    """For each loop of a member. It depends on the text alone, so all the calls of a task share it."""
+    program = read(text)
+    member, evaluator, rng = program.callables[name], Evaluator(program), Random(0)
+    nodes = loops_of(member)[:MAX_LOOPS]
+    visits = observe(evaluator, member, rng) if nodes else {}
+    loops = [Loop(program, member, node, visits.get(node, [])) for node in nodes]
+    found: list[Findings] = []
+    for loop in loops:
+        found.append(_Trial(evaluator, loop, rng).findings(earlier=[c for f in found for c in f.conjectures]))
+    return tuple(found)
+
+
+class _Trial:
+    def __init__(self, evaluator: Evaluator, loop: Loop, rng: Random) -> None:
+        self._evaluator, self._loop = evaluator, loop
+        self._states = rng.sample(loop.states, min(len(loop.states), _STATES))
+        self._states += [visit[end] for visit in loop.visits[:40] if visit for end in (0, -1)]
+        self._neighbours = [self._neighbour(rng) for _ in range(_NEIGHBOURS if self._states else 0)]
+        self._verdicts: dict[str, Closure | None] = {}
+
+    def _neighbour(self, rng: Random) -> State:
+        state = dict(rng.choice(self._states))
+        names = [name for name in state if name in self._loop.changed]
+        for name in rng.sample(names, min(len(names), rng.choice((1, 1, 2)))):
+            state[name] = disturbed(state[name], rng)
+        return state
+
+    def findings(self, earlier: Sequence[Conjecture]) -> Findings:
+        loop, evaluator, some = self._loop, self._evaluator, self._states[:90]
+        found = list(self._tested("range", conjectures.ranges(loop)))
+        guesses: dict[Family, Iterable[str]] = {"goal": conjectures.generalisations(loop)}
+        if some:
+            guesses["equation"] = equations.polynomials(evaluator, loop, some)
+            guesses["function"] = equations.applications(evaluator, loop, some)
+            guesses["history"] = conjectures.histories(loop)
+            for conjecture in earlier:
+                found += self._tested(conjecture.family, [[conjecture.text]])
+        for family, texts in guesses.items():
+            found += self._tested(family, ([text] for text in texts))
+        found += self._tested("bound", conjectures.bounds(loop) if some else ())
+        return Findings(loop, tuple(found), tuple(self._measures()))
+
+    def _tested(self, family: Family, ladders: Iterable[Sequence[str]]) -> Iterator[Conjecture]:
+        limit = self._evaluator.spent + _STEPS
+        for ladder in islice(ladders, _GUESSES):
+            for text in ladder:
+                fresh = text not in self._verdicts
+                if fresh:
+                    self._verdicts[text] = self._survivor(text)
+                if closure := self._verdicts[text]:
+                    yield from [Conjecture(text, family, self._excluded(closure))] if fresh else []
+                    break
+            if self._evaluator.spent > limit:
+                return
+
+    def _survivor(self, text: str) -> Closure | None:
+        node = parse(text)
+        if node is None or (self._states and not node.names() & self._loop.changed):
+            return None
+        closure, unknown = self._evaluator.compile(node), 0
+        for position, state in enumerate(self._states):
+            holds = self._evaluator.holds(closure, state)
+            unknown += holds is None
+            if holds is False:  # a state that refutes one guess tends to refute the next
+                self._states.insert(0, self._states.pop(position))
+                return None
+            if unknown > 4 + position // 4:
+                return closure if any(text == goal.text for goal in self._loop.goals) else None
+        return closure
+
+    def _excluded(self, closure: Closure) -> int:
+        verdicts = (self._evaluator.holds(closure, state) for state in self._neighbours)
+        return sum(1 << position for position, holds in enumerate(verdicts) if holds is False)
+
+    def _measures(self) -> Iterator[str]:
+        loop = self._loop
+        terms = [*loop.variables(int), *loop.lengths][:8]
+        steps = [pair for visit in loop.visits for pair in pairwise(visit)][:_STATES]
+        sums = [f"{a} {sign} {b}" for sign in "-+" for a, b in permutations(terms, 2)]
+        for text in [*terms, *sums] if steps else []:
+            node = parse(text)
+            closure = self._evaluator.compile(node) if node else None
+            try:
+                values = (
+                    [self._evaluator.value(closure, state) for state in step] for step in steps if closure
+                )
+                yield from [text] if all(after < before and before >= 0 for before, after in values) else []
+            except (Undefined, Unknown):
+                continue
+
+
+def choose(
+    findings: Findings, order: Sequence[Family], refuted: Collection[str], *, generous: bool
+) -> list[str]:
+    """The ranges, and then few others: each must rule out a state that those before it allow.
+
+    A generous choice starts afresh with each family, as the solver may need a fact that others imply.
+    """
+    left = [conjecture for conjecture in findings.conjectures if conjecture.text not in refuted]
+    if not findings.loop.states:
+        return [conjecture.text for conjecture in left]
+    ranges = [conjecture for conjecture in left if conjecture.family == "range"]
+    chosen: list[Conjecture] = []
+    excluded = in_range = _union(ranges)
+    for family in order:
+        members = [conjecture for conjecture in left if conjecture.family == family]
+        stated = [c for c in members if any(c.text == goal.text for goal in findings.loop.goals)]
+        chosen += stated + _cover(members, _union(stated) | (in_range if generous else excluded))
+        excluded |= _union(chosen)
+    return [conjecture.text for conjecture in ranges + sorted(chosen[:_MAX_INVARIANTS], key=_dependence)]
+
+
+def _cover(options: list[Conjecture], excluded: int) -> list[Conjecture]:
+    chosen = []
+    while options:
+        best = max(options, key=lambda option: ((option.excludes & ~excluded).bit_count(), -len(option.text)))
+        if not best.excludes & ~excluded:
+            break
+        chosen.append(best)
+        excluded |= best.excludes
+    return chosen
+
+
+def _union(some: Iterable[Conjecture]) -> int:
+    union = 0
+    for conjecture in some:
+        union |= conjecture.excludes
+    return union
+
+
+def _dependence(conjecture: Conjecture) -> tuple[bool, bool]:
+    """An index or a call is well-formed only after the plain facts about its parts."""
+    return "[" in conjecture.text or "(" in conjecture.text, "::" in conjecture.text
