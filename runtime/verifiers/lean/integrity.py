@@ -22,7 +22,7 @@ from refold.runtime.verifiers.lean.tokens import Token, components, with_depth, 
 Span = tuple[int, int]
 
 PREFIXES = ("open", "set_option", "omit", "include", "variable", "unseal")
-ADDABLE = (*sorted(THEOREMS), *PREFIXES)
+ADDABLE = (*sorted(THEOREMS), *PREFIXES, "/-!")
 _LEMMA_MODIFIERS = frozenset(["private", "protected", "public", "nonrec", "noncomputable", "@[", "]"])
 _FREE_OF_LAYOUT = HEADER | SCOPING | {*PREFIXES, "universe", "attribute", "export"}
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import anyio
-from msgspec.structs import replace
 
 from refold.events.checks import Limits
 from refold.runtime.verifiers import process
@@ -46,11 +45,9 @@ class PlainLean:
         own = [note for note in notes if note.line < first_probe]
         if failure := _import_failure(question, own):
             return Report(bad_imports=failure)
-        # A command that is cut short at the end of the file fails at the first probe.
+        # A comment that never closes takes the probes with it, and fails at their end.
         own += [
-            replace(note, line=first_probe - 2, column=0)
-            for note in notes
-            if note.line == first_probe and note.severity == "error"
+            note for note in notes if note.line >= first_probe and note.message.startswith("unterminated")
         ]
         lines = Lines(question.edit.text)
         constants = []
@@ -165,7 +162,7 @@ def _probed_text(question: Question) -> str:
             has_priority = command.statement[1:3] == ["(", "priority"]
             after = command.tokens[command.keyword + 5 * has_priority].end
             text = f"{text[:after]} {example_name(index)}{text[after:]}"
-    return text + "\n\n"
+    return text + "\nsection\n"  # a word that ends any proof
 
 
 def _notes(output: str) -> Iterator[Note]:

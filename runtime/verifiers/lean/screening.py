@@ -37,8 +37,8 @@ _OPTION = re.compile(
     re.VERBOSE,
 )
 _CONFIGURABLE = re.compile(
-    r"""(d?simp\w*|e?rw\w*|rewrite|\w*omega|decide|grind\w*|lia|cutsat|grobner|aesop|n?linarith|norm_\w+|\w+_cast
-    |ring\w*|field_simp|apply_\w+|solve_by_elim|congr|convert|tauto|abel\w*|mvcgen|bv_\w+
+    r"""(d?simp\w*|e?rw\w*|rewrite|\w*omega|decide|grind\w*|lia|cutsat|grobner|aesop|n?linarith
+    |norm_\w+|\w+_cast|ring\w*|field_simp|apply_\w+|solve_by_elim|congr|convert|tauto|abel\w*|mvcgen|bv_\w+
     |(exact|apply)(?=\?))[?!]*""",
     re.VERBOSE,
 )

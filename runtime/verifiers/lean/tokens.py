@@ -29,6 +29,7 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE | re.DOTALL,
 )
+_STRING_PIECE = re.compile(r'(?:[^"{\\]++|\\.)*+(["{]?)', re.DOTALL)
 _COMMENT_EDGE = re.compile("/-|-/")
 _COMPONENT = re.compile(r"«([^»]*)»|([^.]+)")
 
@@ -46,9 +47,12 @@ def tokenize(text: str, start: int = 0, end: int | None = None) -> Iterator[Toke
     end = len(text) if end is None else end
     position = start
     line_start: int | None = text.rfind("\n", 0, start) + 1 or int(text.startswith("\ufeff"))
+    braces: list[bool] = []  # those that are open; True where a string goes on after the closing one
     while found := _TOKEN.match(text, position, end):
         kind = found.lastgroup or ""
         first, last = found.span(kind)
+        if text[first] in '{}"' and (piece := _interpolated(text, first, end, braces)):
+            kind, last = "string", piece
         if first > position and (newline := text.rfind("\n", position, first)) >= 0:
             line_start = newline + 1
         if kind in ("comment", "raw", "unclosed"):
@@ -58,6 +62,21 @@ def tokenize(text: str, start: int = 0, end: int | None = None) -> Iterator[Toke
             indent = None if line_start is None else first - line_start
             yield Token(cast(Kind, kind), text[first:last], first, last, indent)
             line_start = None
+
+
+def _interpolated(text: str, first: int, end: int, braces: list[bool]) -> int | None:
+    """The end of the piece of an interpolated string that begins at `first`, if one does."""
+    if text[first] == "{":
+        braces.append(False)
+        return None
+    resumes = text[first] == "}" and bool(braces) and braces.pop()
+    if not resumes and not (text[first] == '"' and text.endswith(("s!", "m!", "f!"), 0, first)):
+        return None
+    piece = _STRING_PIECE.match(text, first + 1, end)
+    assert piece
+    if piece[1] == "{":
+        braces.append(True)
+    return piece.end()
 
 
 def _enclosed(text: str, kind: str, first: int, inside: int, end: int) -> tuple[str, int]:
