@@ -106,7 +106,7 @@ def _describe(file: FileRepair) -> None:
         axioms = ", ".join(each.axioms) or "none"
         note(f"{file.path}:{each.line}: repaired {each.declaration} (axioms: {axioms})")
     for left in file.left:
-        what = f":{left.line}: left {left.declaration}" if left.declaration else ""
-        note(f"{file.path}{what}: {left.reason}")
+        place = f"{file.path}:{left.line}" if left.line else file.path
+        note(f"{place}: left {left.declaration}: {left.reason}" if left.declaration else f"{place}: {left.reason}")
     if file.written:
         note(f"{file.path}: written")

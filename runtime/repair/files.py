@@ -2,6 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
+from textwrap import shorten
 
 from msgspec.structs import replace
 
@@ -51,7 +52,9 @@ class Source:
             except Interrupted as interruption:
                 solver.sitting.leave_unfinished(str(interruption))
                 self.left += [Left(name, self._line(name), f"not finished: {interruption}") for name in names]
-        if baseline.check.verdict != "solved" and not baseline.failing:
+        if baseline.elsewhere:
+            await self._leave_errors_elsewhere(baseline, solver)
+        elif baseline.check.verdict != "solved" and not baseline.failing:
             self.leave(_complaint(baseline.check))
 
     async def write(self, solver: Solver) -> None:
@@ -96,6 +99,14 @@ class Source:
         else:
             self._keep(names, await solver.solve(task, baseline), baseline.check)
 
+    async def _leave_errors_elsewhere(self, first: Baseline, solver: Solver) -> None:
+        """Some may have gone with the repairs: an `#eval` fails on a `sorry`, for one."""
+        now = await solver.sitting.checker.examine(replace(self.task, text=self._text), solver.settings.limits)
+        remaining = {error.message for error in now.elsewhere}
+        for error in first.elsewhere:
+            if error.message in remaining:
+                self.left.append(Left(None, error.line, f"not in a proof: {_first_line(error.message)}"))
+
     def _keep(self, names: tuple[str, ...], attempted: Attempted, before: Check) -> None:
         episode, calls, result = attempted.episode, attempted.calls, attempted.result
         if result is None:
@@ -135,4 +146,8 @@ def _why_not(attempted: Attempted, before: Check) -> str:
 def _complaint(check: Check) -> str:
     errors = (each for each in check.diagnostics if each.severity == "error")
     said = next((each.message for each in errors), None) or next(iter(check.reasons), check.verdict)
-    return said.strip().partition("\n")[0][:200]
+    return _first_line(said)
+
+
+def _first_line(message: str) -> str:
+    return shorten(message.strip().partition("\n")[0].rstrip(":"), 200, placeholder=" ...")

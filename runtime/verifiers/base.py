@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from refold.events.base import Record
-from refold.events.checks import Check, Limits, Task
+from refold.events.checks import Check, Diagnostic, Limits, Task
 
 
 class Declaration(Record, frozen=True):
@@ -24,6 +24,7 @@ class Baseline(Record, frozen=True):
     check: Check  # of the file as a candidate for `required`: `solved` if there is nothing to repair
     failing: tuple[str, ...] = ()  # every provable declaration with an error or a placeholder, in file order
     unrepairable: str = ""  # why no proof could solve it: a statement or an import that does not compile
+    elsewhere: tuple[Diagnostic, ...] = ()  # errors in what has no proof to repair, such as a structure
 
 
 class Syntax(Protocol):

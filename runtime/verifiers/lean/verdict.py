@@ -69,6 +69,10 @@ class Findings:
     def own_errors(self) -> list[Note]:
         return [note for note in self.own_notes if note.severity == "error"]
 
+    def errors_in(self, commands: set[int]) -> tuple[Diagnostic, ...]:
+        errors = (note for note in self.report.notes if note.severity == "error")
+        return tuple(_diagnostic(note) for note in errors if self._origin(note) in commands)[:MAX_DIAGNOSTICS]
+
     def meanings(self) -> dict[int, str]:
         """What each required statement and reflowed declaration came to, if it came to anything."""
         found = {}

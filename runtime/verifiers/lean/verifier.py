@@ -151,7 +151,9 @@ async def _examine(subject: _Subject, required: Sequence[int]) -> tuple[Baseline
         and (index in wrong or (command.kind == "example" and placeholders(command.tokens)))
     )
     names = tuple(commands[index].name for index in required)
-    return Baseline(names, own.check(reference), tuple(failing), _obstacle(subject, own, stated)), reference
+    elsewhere = whole.errors_in({index for index in whole.failing if commands[index].kind not in PROVABLE})
+    obstacle = _obstacle(subject, own, stated)
+    return Baseline(names, own.check(reference), tuple(failing), obstacle, elsewhere), reference
 
 
 def _obstacle(subject: _Subject, own: Findings, stated: Findings) -> str:
