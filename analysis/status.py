@@ -144,7 +144,7 @@ def status_tables(found: Status) -> list[Table]:
                 each.input_tokens,
                 each.output_tokens,
                 each.truncated,
-                _money(each.dollars),
+                money(each.dollars),
             )
             for each in found.spend
         ]
@@ -161,7 +161,7 @@ def status_tables(found: Status) -> list[Table]:
     return tables
 
 
-def _money(dollars: float | None) -> str:
+def money(dollars: float | None) -> str:
     return (
         "no known price" if dollars is None else f"${dollars:,.4f}" if 0 < dollars < 1 else f"${dollars:,.2f}"
     )

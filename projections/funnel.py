@@ -67,7 +67,7 @@ def audit(
     recorded = controllers_of(chosen)[pools.scope.controllers[0]]
     if rule is None and recorded:
         rule = recorded.rule
-    parsed = _likeliest_rule(pools) if rule is None else parse_rule(rule, pools.fields)
+    parsed = likeliest_rule(pools) if rule is None else parse_rule(rule, pools.fields)
     if not score.strip().startswith(("+", "-")):
         sign = dict(parsed.terms).get(field, sign)
     study = _Study(pools, parsed, (field, sign))
@@ -112,7 +112,7 @@ class _Study:
 
     def funnel(self, among: Mask) -> Funnel:
         pools, bare = self._pools, self._choose(self._bare)
-        multi = among & pools.multi
+        multi = among & self.decisions.multi
         latent = multi & ~pools.holds_verified & (self._choose(self._alone).j != bare.j)
         return Funnel(
             rounds=count(among),
@@ -185,7 +185,7 @@ def _first_user(run: Run, field: str) -> str:
     return max(known, key=fitness)
 
 
-def _likeliest_rule(pools: Pools) -> Rule:
+def likeliest_rule(pools: Pools) -> Rule:
     """Of the built-in rules, cut down to the fields at hand, the one that most commitments follow."""
 
     def departures(rule: Rule) -> int:

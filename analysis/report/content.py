@@ -1,0 +1,71 @@
+"""What a report says, apart from how the page looks. Every string in it is plain text."""
+
+from collections.abc import Iterable, Sequence
+
+from refold.analysis.outlines.nodes import Node, Tone
+from refold.analysis.report.drawing import Plot
+from refold.analysis.tables import Table
+from refold.events.base import Record
+
+TEXT_BUDGET = 12_000_000  # characters, shared out over a run's calls or problems
+PASSAGE_CHARS = (500, 20_000)  # the least and the most that one passage may keep
+
+
+class Panel(Record, frozen=True):
+    """A figure, or the reason that there is none, with the numbers behind it."""
+
+    name: str  # of its file
+    title: str
+    plot: Plot | str
+    caption: str = ""
+    tables: Sequence[Table] = ()
+
+
+class Section(Record, frozen=True):
+    title: str
+    lead: str = ""
+    panels: Sequence[Panel] = ()
+    tables: Sequence[Table] = ()
+    finding: str = ""  # for the top of the page
+
+
+class Row(Record, frozen=True, array_like=True):
+    """An episode or a problem in the list."""
+
+    name: str
+    title: str
+    detail: str
+    badge: str
+    tone: Tone
+    facets: tuple[Sequence[str], ...]  # for each of the listing's facets, the values that it has
+
+
+class Listing(Record, frozen=True):
+    unit: str
+    lead: str
+    facets: tuple[str, ...]
+    entries: Iterable[tuple[Row, Node]]  # read once, while the log is open
+    passage_chars: int
+
+
+class Summary(Record, frozen=True):
+    headline: str
+    findings: Sequence[str]
+    figures: dict[str, str]  # a few numbers, by what they count
+
+
+class Report(Record, frozen=True):
+    summary: Summary
+    sections: Sequence[Section]
+    listing: Listing
+
+    @property
+    def plots(self) -> dict[str, Plot]:
+        panels = (panel for section in self.sections for panel in section.panels)
+        return {panel.name: panel.plot for panel in panels if isinstance(panel.plot, Plot)}
+
+
+def passage_chars(items: int) -> int:
+    """Shorter in a larger run, so that its page still opens at once."""
+    least, most = PASSAGE_CHARS
+    return min(max(TEXT_BUDGET // max(items, 1), least), most)

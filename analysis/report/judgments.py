@@ -1,0 +1,117 @@
+"""The report of a judge run."""
+
+from collections.abc import Iterator
+
+from refold.analysis.judging.certification import Certification, certify
+from refold.analysis.judging.decisions import Decision
+from refold.analysis.judging.evidence import run_evidence
+from refold.analysis.judging.regimes import Target
+from refold.analysis.judging.tables import certification_tables
+from refold.analysis.outlines.nodes import Node, Tone, counted
+from refold.analysis.outlines.problems import problem_outline, proof_status
+from refold.analysis.report import judge_figures as figures
+from refold.analysis.report.content import Listing, Panel, Report, Row, Section, Summary, passage_chars
+from refold.analysis.report.spending import spend_figures, spend_section
+from refold.analysis.status import Status
+from refold.events.reader import Reader, Run
+from refold.projections.judging import fold_dossiers
+from refold.projections.problem_tree import ProblemTree, problem_trees
+
+TITLE_CHARS = 160
+
+_FACETS = ("decision", "proof", "reason", "subject")
+_LEAD = "Open one to see its answers by votes, their statements in Lean, and the proofs that were tried."
+
+
+def judge_report(reader: Reader, run: Run, status: Status, target: Target) -> Report:
+    found = certify(run_evidence(reader, run.id), target)
+    certificate, *tables = certification_tables(found, full=bool(found.coverage.votes.problems))
+    sections = [
+        Section("Certificate", "", _panels(found), [certificate]),
+        *([Section("Selectors and coverage", tables=tables)] if tables else []),
+        spend_section(status),
+    ]
+    summary = Summary(_headline(found), _findings(found), _figures(found) | spend_figures(status))
+    return Report(summary, sections, _listing(reader, run, found))
+
+
+def _headline(found: Certification) -> str:
+    judged = found.coverage.problems
+    if not judged:
+        return "No problem has been judged, so there is nothing to conclude."
+    proved = f"Lean proves an answer to {found.coverage.proved:,} of {counted(judged, 'problem')}"
+    if not found.certified:
+        return f"{proved}, but no rule is certified, so nothing is accepted."
+    accepted = sum(each.guaranteed for each in found.decisions)
+    return (
+        f"COVCAL accepts {accepted:,} of {counted(judged, 'problem')}, at an error rate certified to be "
+        f"at most {100 * found.epsilon:g}% with {100 * (1 - found.delta):g}% confidence."
+    )
+
+
+def _findings(found: Certification) -> list[str]:
+    if not found.coverage.votes.problems:
+        return ["No judged problem has a gold answer, and a certificate needs them."]
+    said = []
+    for name, each in (("COVCAL", found), ("Votes alone", found.votes)):
+        tested = f"{each.test_accepted:,} of {counted(found.problems.get('test', 0), 'test problem')}"
+        outcome = f"certified, accepting {tested} with {counted(each.test_errors, 'error')}."
+        said.append(f"{name}: {outcome if each.certified else f'not certified. {each.why_not}'}")
+    return said
+
+
+def _figures(found: Certification) -> dict[str, str]:
+    coverage = found.coverage
+    shares = {"proved answers right": coverage.selected.accuracy, "most-voted right": coverage.votes.accuracy}
+    counts = {"problems judged": f"{coverage.problems:,}", "with a proof": f"{coverage.proved:,}"}
+    return counts | {name: f"{share:.1%}" for name, share in shares.items() if share is not None}
+
+
+def _panels(found: Certification) -> list[Panel]:
+    unlabelled = "" if found.coverage.votes.problems else "No judged problem has a gold answer."
+    unproved = "" if any(each.winner.problems for each in found.cliff) else "No labelled problem has a proof."
+    intervals = "with 95% Wilson intervals. Each bin's number of problems is on top."
+    return [
+        Panel(
+            "risk",
+            "Risk against coverage",
+            unlabelled or figures.risk_against_coverage(found),
+            "Over all labelled problems, as a threshold is lowered. Only a ringed point has a certificate.",
+        ),
+        Panel(
+            "cliff",
+            "The coverage cliff",
+            unlabelled or unproved or figures.cliff(found),
+            f"Accuracy by the share of votes that is proved, {intervals}",
+        ),
+        Panel(
+            "equal-votes",
+            "What Lean adds to the votes",
+            unlabelled or unproved or figures.equal_votes(found),
+            f"Accuracy of the most-voted answer at equal agreement, {intervals}",
+        ),
+    ]
+
+
+def _listing(reader: Reader, run: Run, found: Certification) -> Listing:
+    dossiers = fold_dossiers(reader, run.id)
+    decisions = {each.id: each for each in found.decisions}
+    most = passage_chars(sum(1 + len(each.drafts) for each in dossiers.values()))
+
+    def entries() -> Iterator[tuple[Row, Node]]:
+        for tree in problem_trees(reader, run.id, dossiers):
+            yield _row(tree, decisions.get(tree.problem)), problem_outline(tree, most)
+
+    return Listing("problem", _LEAD, _FACETS, entries(), most)
+
+
+def _row(tree: ProblemTree, decision: Decision | None) -> Row:
+    proof, _ = proof_status(tree)
+    badge, reason = (decision.outcome, decision.reason) if decision else (proof, "")
+    tone: Tone = "good" if decision and decision.guaranteed else "plain"
+    if decision and decision.correct is False:
+        badge, tone = f"{badge}, wrong", "bad"
+    answer = f"answer {decision.answer}" if decision and decision.answer else reason
+    facets = [badge], [proof], [reason] if reason else [], [tree.subject] if tree.subject else []
+    title = " ".join(tree.text[:TITLE_CHARS].split()) + "…" * (len(tree.text) > TITLE_CHARS)
+    return Row(tree.problem, title, " · ".join(filter(None, (tree.subject, answer))), badge, tone, facets)

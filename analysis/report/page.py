@@ -1,0 +1,86 @@
+"""A report as one page. Its policy allows its own style and script, by digest, and no request at all."""
+
+import gzip
+import re
+from base64 import b64encode
+from hashlib import sha256
+from importlib.resources import files
+from itertools import islice
+
+import msgspec
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from refold.analysis.outlines.nodes import counted
+from refold.analysis.report.content import Listing, Report, Row
+from refold.analysis.report.drawing import inline_svg
+from refold.analysis.status import Status
+from refold.analysis.tables import cell_text
+from refold.events.reader import Run
+
+CHUNK = 32  # outlines compressed together; the page unpacks a chunk when one of them is opened
+
+_COMMAND = re.compile(r"`([^`]+)`")
+_STATES = {
+    "running": "This run is still going, and the page is a snapshot.",
+    "stopped": "This run stopped before its end.",
+    "killed": "This run was cut off before its end.",
+}
+
+
+def page(report: Report, run: Run, status: Status) -> str:
+    style, script = (
+        files(__package__).joinpath(name).read_text(encoding="utf-8") for name in ("page.css", "page.js")
+    )
+    environment = Environment(
+        loader=PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"cell": cell_text, "prose": _prose}
+    rows, chunks = _pack(report.listing)
+    return environment.get_template("page.html.jinja").render(
+        report=report,
+        run=run,
+        status=status,
+        caveat=_caveat(status),
+        toolchains=[version for name, version in run.started.toolchains.items() if name != "prompts"],
+        svgs={name: Markup(inline_svg(name, plot)) for name, plot in report.plots.items()},
+        index=_packed({"facets": report.listing.facets, "chunk": CHUNK, "rows": rows}),
+        chunks=chunks,
+        style=Markup(style),
+        script=Markup(script),
+        digests={"style": _digest(style), "script": _digest(script)},
+    )
+
+
+def _caveat(status: Status) -> str:
+    if status.state == "complete":
+        return ""
+    left_out = f"{counted(status.planned - status.finished, 'unfinished ' + status.unit[:-1])}"
+    return " ".join(
+        filter(None, (_STATES[status.state], f"Every figure leaves out its {left_out}.", status.reason))
+    )
+
+
+def _pack(listing: Listing) -> tuple[list[Row], list[str]]:
+    rows, chunks, entries = [], [], iter(listing.entries)
+    while batch := list(islice(entries, CHUNK)):
+        rows += [row for row, _ in batch]
+        chunks.append(_packed([outline for _, outline in batch]))
+    return rows, chunks
+
+
+def _packed(document: object) -> str:
+    """Base64 has no character that could end the element that holds it."""
+    return b64encode(gzip.compress(msgspec.json.encode(document), 6, mtime=0)).decode()
+
+
+def _digest(text: str) -> str:
+    return b64encode(sha256(text.encode()).digest()).decode()
+
+
+def _prose(text: str) -> Markup:
+    return Markup(_COMMAND.sub(r"<code>\1</code>", str(escape(text))))

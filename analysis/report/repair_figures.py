@@ -1,0 +1,149 @@
+"""The figures of a repair run. Each draws a result as it is given."""
+
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from refold.analysis.comparison import Comparison
+from refold.analysis.forks import Forks
+from refold.analysis.outlines.episodes import named
+from refold.analysis.prediction import Prediction
+from refold.analysis.report.drawing import (
+    BLUE,
+    GREEN,
+    GREY,
+    GRID,
+    INK,
+    MUTED,
+    ORANGE,
+    PAPER,
+    PURPLE,
+    Plot,
+    bars,
+    label,
+    legend,
+)
+from refold.analysis.tables import span
+from refold.projections.funnel import Audit
+
+# Coupled arms often coincide, so each line has its own dashes and a smaller marker than the last.
+_LINES = ((BLUE, "-", "o", 7), (ORANGE, "--", "s", 4.6), (GREEN, ":", "D", 2.8), (PURPLE, "-.", "^", 4))
+
+
+def funnel(audit: Audit) -> Plot:
+    counts = {
+        "multi-candidate pools": audit.multi_candidate,
+        "holding a verified one": audit.holding_verified,
+        "latent disagreements": audit.latent_disagreements,
+        "reaching the score": audit.reaching_score,
+        "removed: selections": audit.removed.selections,
+        "removed: outcomes": audit.removed.outcomes,
+        "promoted: selections": audit.promoted.selections,
+        "promoted: outcomes": audit.promoted.outcomes,
+    }
+    return bars(counts, [GREY] * 4 + [BLUE] * 2 + [ORANGE] * 2, "pools, or episodes")
+
+
+def deciding_fields(audit: Audit) -> Plot:
+    colours = [BLUE if rank == audit.rank else GREY for rank in range(1, len(audit.decided_by) + 1)]
+    return bars({named(field): pools for field, pools in audit.decided_by.items()}, colours, "pools decided")
+
+
+def authority_by_rank(audit: Audit) -> Plot:
+    def draw(axes: Axes) -> None:
+        ranks, counts = list(audit.at_rank), ("selections", "paths", "outcomes")
+        _lines(
+            axes, ranks, {count: [getattr(at, count) for at in audit.at_rank.values()] for count in counts}
+        )
+        if ungated := [rank for rank, at in audit.at_rank.items() if not at.gated]:
+            axes.axvspan(0.5, max(ungated) + 0.5, color=GRID, alpha=0.6, linewidth=0, zorder=0)
+            axes.text(0.6, 0.98, "ungated", color=MUTED, va="top", transform=axes.get_xaxis_transform())
+        audited = f" (audited at {audit.rank})" if audit.rank else ""
+        axes.set(xlabel=f"rank of {label(audit.score)}{audited}", ylabel="changed", xticks=ranks)
+        axes.set(xlim=(0.5, len(ranks) + 0.5), ylim=(0, 1.15 * max(axes.get_ylim()[1], 1)))
+        axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+
+    return Plot(2.1, draw)
+
+
+def solves_against_calls(curves: Mapping[str, Sequence[float]]) -> Plot:
+    """Each curve has the share solved within 0, 1, 2, ... calls."""
+
+    def draw(axes: Axes) -> None:
+        calls = range(max(map(len, curves.values())))
+        _lines(axes, calls, curves, steps=True)
+        axes.set(xlabel="calls charged", ylabel="episodes solved", ylim=(0, 1))
+        axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+
+    return Plot(2.0 + 0.16 * ((len(curves) + 1) // 2), draw)
+
+
+def _lines(axes: Axes, xs: Sequence[int], lines: Mapping[str, Sequence[float]], steps: bool = False) -> None:
+    for ys, (colour, dashes, marker, size) in zip(lines.values(), cycle(_LINES)):
+        style = "steps-post" if steps else "default"
+        axes.plot(xs, ys, color=colour, ls=dashes, marker=marker, ms=size, mew=0, ds=style, clip_on=False)
+    axes.grid(axis="y")
+    names = [label(name, 20) for name in lines]
+    legend(axes, names, 3 if sum(map(len, names[:3])) < 33 and len(names) != 4 else 2)
+
+
+def forest(comparisons: Sequence[Comparison]) -> Plot:
+    def draw(axes: Axes) -> None:
+        reach = 1.15 * max(
+            abs(x) for each in comparisons for x in (5, each.difference, *(each.interval or ()))
+        )
+        for row, each in enumerate(comparisons):
+            axes.plot([0, 0], [row - 0.14, row + 0.14], color=MUTED, linewidth=0.8)
+            axes.axhline(row, color=GRID, linewidth=0.8, zorder=0)
+            if each.interval:
+                axes.plot(each.interval, [row, row], color=BLUE, linewidth=2, solid_capstyle="round")
+            axes.plot(each.difference, row, "o", color=BLUE, markersize=6)
+            axes.text(-reach, row - 0.46, f"{label(each.a.label, 22)} − {label(each.b.label, 22)}")
+            axes.text(-reach, row - 0.21, _estimate(each), color=MUTED, fontsize=8)
+        axes.set(xlim=(-reach, reach), ylim=(len(comparisons) - 0.65, -0.7), yticks=[])
+        axes.set_xlabel("difference in episodes solved, points")
+
+    return Plot(0.5 + 0.56 * len(comparisons), draw)
+
+
+def _estimate(found: Comparison) -> str:
+    if not found.differing_families:  # the bootstrap's interval then has no width, and would look precise
+        return f"none of {found.families:,} families differs, p = 1"
+    interval = span(found.interval, 1) or "(no interval)"
+    return f"{found.difference:+z.1f} {interval}, p = {found.sign_flip_p:.2g}"
+
+
+def auc(prediction: Prediction) -> Plot:
+    features = list(prediction.samples[0].features)
+    block = len(features) + 1.2  # rows for one sample, under its heading
+
+    def draw(axes: Axes) -> None:
+        for held_out, face, shift in ((False, PAPER, -0.13), (True, BLUE, 0.13)):
+            samples = [sample for sample in prediction.samples if sample.held_out == held_out]
+            values = [skill.auc for sample in samples for skill in sample.features.values()]
+            places = [(x, row + shift) for x, row in zip(values, rows, strict=True) if x is not None]
+            axes.plot([x for x, _ in places], [y for _, y in places], "o", c=BLUE, mfc=face, clip_on=False)
+        legend(axes, ["development families", "held-out families"])
+        for group, heading in enumerate(("all episodes", "without first-call successes")):
+            axes.text(0, group * block - 0.75, heading, color=MUTED, style="italic")
+            axes.plot([0.5, 0.5], [group * block - 0.4, (group + 1) * block - 1.8], c=MUTED, lw=0.8, ls="--")
+        axes.set_yticks(rows, [label(name.replace("_", " "), 20) for name in features] * 2, color=INK)
+        axes.set(xlim=(0, 1), ylim=(rows[-1] + 0.6, -1.4), xlabel="AUC (0.5 is chance)")
+        axes.grid(axis="y")
+
+    rows = [group * block + row for group in (0, 1) for row in range(len(features))]
+    return Plot(1.1 + 0.46 * len(features), draw)
+
+
+def fork_effects(forks: Forks) -> Plot:
+    effects = {"forced": forks, "control": forks.noise, "forced v. control": forks.against_control}
+    counts = {
+        f"{name}: {count}": getattr(effect, count)
+        for name, effect in effects.items()
+        if effect
+        for count in ("gains", "harms", "unchanged")
+    }
+    return bars(counts, [GREEN, ORANGE, GREY], "points")
