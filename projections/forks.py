@@ -40,8 +40,9 @@ def sample_points(
     likeliest = max(settings.controllers, key=lambda each: (not each.sequential, each.rule != str(other)))
     pools = Pools(reader, run, [controller or likeliest.name], define=define)
     has_calls_left = pools.round * settings.width < settings.calls
-    eligible = pools.multi & pools.until_solved & ~pools.holds_verified & has_calls_left
-    forced = pools.choose(other).j
+    decisions = pools.decide(other)
+    eligible = decisions.multi & pools.until_solved & ~pools.holds_verified & has_calls_left
+    forced = decisions.j
     names, starts = (
         pools.episode_names(),
         {at.episode: at.event for at in reader.events(run.id, EpisodeStarted)},

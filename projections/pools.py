@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ Mask = NDArray[np.bool_]
 Numbers = NDArray[np.int64]
 
 _BOOKKEEPING = ("#pool", "#episode", "round", "j", "committed")
+RESERVED = ("rowid", "round", "j", "committed")  # names that no field can have
 
 
 class Choices(Record, frozen=True):
@@ -31,6 +33,11 @@ class Choices(Record, frozen=True):
 class Decisions(Choices, frozen=True):
     rule: Rule
     place: Numbers  # of the term that is the first to leave one candidate; -1 in a pool of one
+
+    @property
+    def multi(self) -> Mask:
+        """The pools that have a choice to make."""
+        return self.place >= 0
 
     def by_field(self, among: Mask) -> dict[str, int]:
         counts = np.bincount(self.place[among] + 1, minlength=len(self.rule.terms) + 1)[1:]
@@ -72,19 +79,24 @@ class Pools:
         self.episode_arms: Numbers = episodes["arm"]
         self.episode: Numbers = np.searchsorted(episodes["number"], pools["number"])
         self.round: Numbers = pools["round"]
-        self.multi: Mask = pools["size"] > 1
-        self.holds_verified: Mask = pools["holds_verified"]
         self.recorded = Choices(pools["j"], pools["solved"])
         self.every: Mask = np.ones(len(self.round), dtype=bool)
         self.until_solved = ~self.after(self.recorded.solved)
 
+    @cached_property
+    def holds_verified(self) -> Mask:
+        holds: Mask = self._arrays(query("verified"))["holds_verified"]
+        return holds
+
     def choose(self, rule: Rule) -> Choices:
-        return Choices(**self._arrays(query("choices", terms=", ".join(_signed(rule)))))
+        return Choices(**self._arrays(query("choices", winners=_winners(rule))))
 
     def decide(self, rule: Rule) -> Decisions:
-        terms = _signed(rule)
-        cases = " ".join(f"WHEN {term} != best[{place + 1}] THEN {place}" for place, term in enumerate(terms))
-        found = self._arrays(query("deciders", terms=", ".join(terms), first_difference=cases))
+        fields = (identifier(field) for field, _ in rule.terms)
+        differences = " ".join(
+            f"WHEN rival.{name} != winner.{name} THEN {n}" for n, name in enumerate(fields)
+        )
+        found = self._arrays(query("deciders", winners=_winners(rule), differences=differences))
         return Decisions(rule=rule, **found)
 
     def changes(self, choices: Choices, among: Mask) -> Changes:
@@ -110,7 +122,8 @@ class Pools:
     def _cover(self, controllers: tuple[str, ...]) -> Scope:
         arm = "0"  # which saves reading any event's body
         if len(controllers_of(self.run)) > 1:
-            arm = f"list_position([{', '.join(map(literal, controllers))}], body->>'controller') - 1"
+            names = ", ".join(map(literal, controllers))
+            arm = f"list_position([{names}], json_extract_string(body, '$.controller')) - 1"
         self._reader.connection.execute(query("covered", run=literal(self.run.id), arm=arm))
         (counts,) = self._reader.rows(query("statuses"))
         return Scope(self.run.id, controllers, **counts)
@@ -129,9 +142,7 @@ class Pools:
     def _define(self, define: Mapping[str, str]) -> None:
         kept = ", ".join(map(identifier, (*_BOOKKEEPING, *self.fields)))
         for name in define:
-            if not re.fullmatch(r"\w+", name) or name.lower() in map(
-                str.lower, (*_BOOKKEEPING, *self.fields)
-            ):
+            if not re.fullmatch(r"\w+", name) or name.lower() in map(str.lower, (*RESERVED, *self.fields)):
                 raise RefoldError(
                     f"cannot define {name!r}. Use a new name of letters, digits and underscores."
                 )
@@ -155,5 +166,6 @@ def count(mask: Mask) -> int:
     return int(np.count_nonzero(mask))
 
 
-def _signed(rule: Rule) -> list[str]:
-    return [("-" if sign < 0 else "") + identifier(field) for field, sign in rule.terms]
+def _winners(rule: Rule) -> str:
+    terms = (("-" if sign < 0 else "") + identifier(field) for field, sign in rule.terms)
+    return query("winners", terms=", ".join(terms))

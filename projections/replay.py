@@ -85,7 +85,7 @@ def _count(pools: Pools, decisions: Decisions, episodes: Mask, rounds: Mask) -> 
     return Counts(
         episodes=count(episodes),
         rounds=count(among),
-        multi_candidate=count(among & pools.multi),
+        multi_candidate=count(among & decisions.multi),
         changed_selections=changes.selections,
         changed_paths=changes.paths,
         solved_recorded=count(pools.episodes_with(among & pools.recorded.solved)),

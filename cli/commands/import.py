@@ -50,3 +50,5 @@ def command(
         say(f"Rules may name {', '.join(imported.fields)} and j.")
     if imported.ignored_columns:
         say(f"Ignored columns: {', '.join(imported.ignored_columns)}.")
+    if suspect := imported.verified_without_integrity:
+        say(f"{suspect} rows have v = 1 and i = 0, and count as verified. A cheat should have v = 0.")

@@ -7,10 +7,12 @@ from typing import Any
 from refold.events.base import Record
 from refold.events.errors import RefoldError
 from refold.events.repair import FIELDS, Candidate, EpisodeFinished, EpisodeStarted, RoundCommitted
+from refold.projections.pools import RESERVED
 from refold.runtime.importing.sheet import Sheet
 
 POOL_COLUMNS = ("family", "episode", "round", "j", "committed", "v", "i")
-OUTCOME_COLUMNS = ("family", "task", "model", "seed", "controller", "solved")
+LABELS = ("family", "task", "model", "seed", "controller")
+OUTCOME_COLUMNS = (*LABELS, "solved")
 UNNAMED = "imported"  # the model and the controller of pools that name none
 
 
@@ -39,7 +41,7 @@ def read_outcomes(sheet: Sheet) -> list[Episode]:
 
 def pool_fields(sheet: Sheet) -> tuple[str, ...]:
     """v, i and every other column of numbers."""
-    own = [name for name in sheet.columns if name not in (*FIELDS, *POOL_COLUMNS, *OUTCOME_COLUMNS[:-1])]
+    own = [name for name in sheet.columns if name not in (*FIELDS, *POOL_COLUMNS, *LABELS, *RESERVED)]
     return (*(name for name in FIELDS if name in sheet.columns), *filter(sheet.is_numeric, own))
 
 

@@ -4,7 +4,7 @@ import csv
 import glob
 import io
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from refold.events import database
 from refold.events.errors import RefoldError
 from refold.runtime.files import read_objects, read_text
 from refold.runtime.importing.numerals import Mark
-from refold.runtime.importing.sheet import Sheet
+from refold.runtime.importing.sheet import MAX_ROWS, Sheet
 
 HEADER_WITHIN_LINES = 100
 _DELIMITERS = ",;\t|"
@@ -40,7 +40,7 @@ def _read_parquet(path: Path) -> Sheet:
         with database.connect() as connection:
             select = f"SELECT coalesce(COLUMNS(*)::VARCHAR, '') FROM read_parquet({source})"
             names = connection.sql(f"FROM read_parquet({source})").columns
-            columns = connection.execute(select).fetchnumpy().values()
+            columns = connection.sql(select).limit(MAX_ROWS + 1).fetchnumpy().values()
     except duckdb.Error as error:
         raise RefoldError(f"{path}: not a Parquet file: {database.first_line(error)}") from None
     return Sheet(path, _named(path, names, columns), lambda row: f"{path}: row {row + 1}", ".")
@@ -49,7 +49,7 @@ def _read_parquet(path: Path) -> Sheet:
 def _read_json(path: Path) -> Sheet:
     places: list[str] = []
     columns: dict[str, list[str]] = {}
-    for place, row in read_objects(path):
+    for place, row in islice(read_objects(path), MAX_ROWS + 1):
         if row.keys() != columns.keys():
             columns |= {name: [""] * len(places) for name in row if name not in columns}
         for name, cells in columns.items():
@@ -63,21 +63,30 @@ def _read_delimited(path: Path, expected: Collection[str], decimal: Mark | None)
     stream = io.StringIO(read_text(path), newline=None)
     skipped, delimiter = _find_header(path, list(islice(stream, HEADER_WITHIN_LINES)), expected)
     stream.seek(0)
-    csv.field_size_limit(2**31 - 1)
-    rows = csv.reader(islice(stream, skipped, None), delimiter=delimiter, skipinitialspace=True)
-    header = next(rows)
+    rows = _records(path, islice(stream, skipped, None), delimiter, skipped + 1)
+    _, header = next(rows)
     width, lines, cells = len(header), [], []
-    for row in rows:
-        if not "".join(row).strip() or row == header:
-            continue
-        if len(row) != width:
-            row = _fitted(row, width, f"{path}:{skipped + rows.line_num}")
-        lines.append(skipped + rows.line_num)
-        cells += row
+    for line, row in islice(rows, MAX_ROWS + 1):
+        if row != header:  # which files that were joined repeat
+            lines.append(line)
+            cells += row if len(row) == width else _fitted(row, width, f"{path}:{line}")
     columns = _named(path, header, (cells[column::width] for column in range(width)))
     if decimal is None and delimiter != ";" and not _has_comma(columns.values()):
         decimal = "."
     return Sheet(path, columns, lambda row: f"{path}:{lines[row]}", decimal)
+
+
+def _records(path: Path, lines: Iterable[str], delimiter: str, line: int) -> Iterator[tuple[int, list[str]]]:
+    """Those that are not blank, each with the line on which it starts. The first starts on `line`."""
+    csv.field_size_limit(2**31 - 1)
+    reader, first = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True), line
+    try:
+        for row in reader:
+            if "".join(row).strip():
+                yield line, row
+            line = first + reader.line_num
+    except csv.Error as error:
+        raise RefoldError(f"{path}:{line}: a quotation mark is unclosed or misplaced: {error}.") from None
 
 
 def _find_header(path: Path, lines: Sequence[str], expected: Collection[str]) -> tuple[int, str]:

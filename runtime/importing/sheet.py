@@ -12,6 +12,8 @@ from refold.runtime.importing.numerals import MARKS, Mark, readings
 
 T = TypeVar("T")
 
+MAX_ROWS = 5_000_000
+
 _NO_VALUE = frozenset({"", "-", "na", "n/a", "#n/a", "null", "none"})
 
 
@@ -23,6 +25,8 @@ class Sheet:
         self.columns = columns
         self.place = place  # of a row, counted from 0
         self._declared_mark = mark
+        if len(self) > MAX_ROWS:
+            raise RefoldError(f"{path}: more than the limit of {MAX_ROWS:,} rows. Split it.")
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
