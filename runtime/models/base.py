@@ -87,5 +87,9 @@ class ModelUnusable(Exception):
     """Bad credentials, an unknown model or a rejected parameter: no request to this model can succeed."""
 
 
+class RequestRejected(ModelUnusable):
+    """A rejection with no known cause. Once the model has answered others, it is this request's alone."""
+
+
 class PromptTooLong(Exception):
     """This request, and only this one, does not fit the model."""

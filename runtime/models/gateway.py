@@ -14,6 +14,7 @@ from refold.runtime.models.base import (
     PromptTooLong,
     Reply,
     Request,
+    RequestRejected,
     TimedOut,
     TransientError,
 )
@@ -98,14 +99,15 @@ class Gateway:
         try:
             reply = storable(await call.make_attempt(), self._redactor)
         except Exception as error:
-            outcome = self._after_failure(call, error)
+            failure = error
         except BaseException:
             self._record_failure(call, "abandoned in flight", maybe_billed=True, will_retry=False)
             raise
         else:
             self._record_reply(call, reply)
             return reply
-        # Raised out here so that the provider's own exception, which may hold a key, is not chained to it.
+        # Out here, nothing that is raised is chained to the provider's own exception, which may hold a key.
+        outcome = self._after_failure(call, failure)
         if isinstance(outcome, Exception):
             raise outcome
         return outcome
@@ -119,6 +121,8 @@ class Gateway:
         elif isinstance(error, PromptTooLong):
             self._warn(call.lane.name, "a prompt does not fit the model", message)
             outcome = PromptTooLong(message)
+        elif isinstance(error, RequestRejected) and call.lane.health.replies:
+            outcome = Interrupted(f"{call.lane.name}: {message}")
         else:
             reason = self.unusable.setdefault(call.lane.name, f"{call.lane.name}: {message}")
             self._halt(call.lane, reason)

@@ -9,7 +9,14 @@ from email.utils import parsedate_to_datetime
 from urllib.parse import urlsplit
 
 from refold.events.errors import RefoldError
-from refold.runtime.models.base import ModelUnusable, PromptTooLong, Reply, Request, TransientError
+from refold.runtime.models.base import (
+    ModelUnusable,
+    PromptTooLong,
+    Reply,
+    Request,
+    RequestRejected,
+    TransientError,
+)
 
 CONNECT_SECONDS = 10.0
 LONGEST_RETRY_AFTER_SECONDS = 1e6
@@ -22,7 +29,9 @@ _TOO_LONG = re.compile(
 _WINDOW = re.compile(r"maximum context length is (\d{1,12})")
 _FLAGGED = re.compile(r"flagged|content_filter|content[_ ]policy|usage policy", re.IGNORECASE)
 _OUT_OF_CREDIT = re.compile(r"insufficient_quota|billing_hard_limit")
-_OUTPUT_LIMIT = re.compile(r"max_?(?:completion_|output_)?tokens|maximum tokens", re.IGNORECASE)
+_OUTPUT_LIMIT = re.compile(
+    r"max_?(?:completion_|output_)?tokens|(?:maximum|output) tokens|in the completion", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -61,15 +70,20 @@ class Rejection(Exception):
             )
         if status in (401, 403, 407):
             return ModelUnusable(f"access was refused; check {advice.credentials}. {said}")
-        window = _WINDOW.search(message)
-        no_prompt_fits = window is not None and int(window[1]) <= request.sampling.max_tokens
-        if (status == 413 or _TOO_LONG.search(message)) and not no_prompt_fits:
+        if (status == 413 or _TOO_LONG.search(message)) and not _no_prompt_fits(message, request):
             return PromptTooLong(said)
-        if no_prompt_fits or _OUTPUT_LIMIT.search(message):
+        if _OUTPUT_LIMIT.search(message):
             return ModelUnusable(f"the reply limit was rejected; check --output-tokens. {said}")
         if re.search(r"temperature|top_?p\b", message, re.IGNORECASE):
             return ModelUnusable(f"a parameter was rejected; leave out --temperature and --top-p. {said}")
-        return ModelUnusable(f"the request was rejected; check the model's id and {advice.address}. {said}")
+        kind = RequestRejected if status in (400, 422) else ModelUnusable
+        return kind(f"the request was rejected; check the model's id and {advice.address}. {said}")
+
+
+def _no_prompt_fits(message: str, request: Request) -> bool:
+    """Whether the server counts the reply's limit against a context window that it fills by itself."""
+    window = _WINDOW.search(message)
+    return bool(window and int(window[1]) <= request.sampling.max_tokens and _OUTPUT_LIMIT.search(message))
 
 
 def unreachable(url: str, cause: object, advice: Advice) -> TransientError:

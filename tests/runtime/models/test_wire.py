@@ -95,7 +95,7 @@ async def test_set_up_faults_name_the_setting_to_change(route, monkeypatch):
         (Fail(404, "No such model."), "model's id"),
         (Fail(400, "`temperature` is deprecated for this model."), "--temperature"),
         (Fail(400, "The maximum tokens you requested exceeds the model limit of 4096."), "--output-tokens"),
-        (Fail(400, "This model's maximum context length is 4096 tokens."), "--output-tokens"),
+        (Fail(400, "'max_tokens' is too large. The maximum context length is 4096."), "--output-tokens"),
         (Fail(429, "You exceeded your quota.", code="insufficient_quota"), "out of credit"),
     ]
     errors = await outcomes_of(route, monkeypatch, *(answer for answer, _ in faults))
@@ -111,10 +111,19 @@ async def test_each_servers_words_for_a_long_prompt_are_understood(route, monkey
         "The model returned the following errors: prompt is too long: 200049 tokens > 200000 maximum",
         "This model's maximum context length is 65536 tokens. However, you requested 69648 tokens",
         "request (5000 tokens) exceeds the available context size (4096 tokens), try increasing it",
+        "This model's maximum context length is 8192 tokens. However, your messages resulted in 9000 tokens.",
         "Your input exceeds the context window of this model.",
     ]
     errors = await outcomes_of(route, monkeypatch, *(Fail(400, said) for said in words), Raw("too big", 413))
     assert {type(error) for error in errors} == {PromptTooLong}
+
+
+async def test_an_unexplained_rejection_spares_a_model_that_answers_others(route, tmp_path, monkeypatch):
+    with Loopback("fine", Fail(400, "Malformed input."), "fine").patch(monkeypatch):
+        async with bench(tmp_path, f"{route}/m", concurrency=1) as b:
+            _, rejected, after = await b.ask_all([request()] * 3)
+    assert isinstance(rejected, Interrupted)
+    assert after.text == "fine"
 
 
 async def test_a_storm_of_faults_loses_no_request_and_pays_for_each_once(route, tmp_path, monkeypatch):
