@@ -12,8 +12,13 @@ from refold.projections.transcript import Transcript
 from refold.projections.tree import EpisodeTree, episode_trees
 
 
-def find_tree(reader: Reader, name: str, run: str | None = None) -> EpisodeTree | ProblemTree:
-    """Of the run that is named, or else of the latest that has an episode or a problem of this name."""
+def find_tree(
+    reader: Reader, name: str, run: str | None = None, rule: str | None = None
+) -> EpisodeTree | ProblemTree:
+    """Of the run that is named, or else of the latest that has an episode or a problem of this name.
+
+    `rule` is the one that made an import's commitments.
+    """
     runs = [reader.run(run)] if run else reader.runs()
     kinds = dict(reader.connection.execute(_query("named", name=name)).fetchall())
     found = next((each for each in reversed(runs) if each.id in kinds), None)
@@ -21,7 +26,7 @@ def find_tree(reader: Reader, name: str, run: str | None = None) -> EpisodeTree 
         raise RefoldError(f"{reader.path}: {_not_found(reader, name, run)}")
     if kinds[found.id] == "ProblemListed":
         return next(problem_trees(reader, found.id, {name: fold_dossiers(reader, found.id)[name]}))
-    return next(episode_trees(Transcript(reader, found, [name])))
+    return next(episode_trees(Transcript(reader, found, [name], rule)))
 
 
 def outline(tree: EpisodeTree | ProblemTree, most: int | None = None) -> Node:

@@ -22,7 +22,10 @@ from refold.projections.scope import controllers_of
 class Transcript:
     """Long texts stay in the log, but for the tasks' files."""
 
-    def __init__(self, reader: Reader, run: Run, only: Collection[str] | None = None) -> None:
+    def __init__(
+        self, reader: Reader, run: Run, only: Collection[str] | None = None, rule: str | None = None
+    ) -> None:
+        """`rule` is the one that made an import's commitments, if it is known."""
         self.reader = reader
         self.run = run
         everyone = {at.episode or "": at.event for at in reader.events(run.id, EpisodeStarted)}
@@ -48,7 +51,7 @@ class Transcript:
         self.checks = {event.candidate: event for event in checks}
         self.replies = self._find_replies(peers)
         self.rules = {
-            name: self._rule_of(name) for name in {each.controller for each in self.starts.values()}
+            name: self._rule_of(name, rule) for name in {each.controller for each in self.starts.values()}
         }
 
     def _find_replies(self, peers: Collection[str] | None) -> dict[str, ModelReplied]:
@@ -67,13 +70,15 @@ class Transcript:
             missing -= found.keys()
         return found
 
-    def _rule_of(self, name: str) -> Rule | None:
-        """An import records no rule, so it is the one that its commitments follow best."""
+    def _rule_of(self, name: str, given: str | None) -> Rule | None:
+        """An import records no rule, so unless given it is the one that its commitments follow best."""
         run = self.run
         if run.started.job == "judge":  # whose prover is a built-in controller
             return parse_rule(CONTROLLERS[name].rule)
         if controller := controllers_of(run)[name]:
             return parse_rule(controller.rule, run.started.fields)
+        if given:
+            return parse_rule(given, run.started.fields)
         return likeliest_rule(Pools(self.reader, run, [name])) if run.started.fields else None
 
 

@@ -76,7 +76,7 @@ def _statement(statement: Statement, most: int | None) -> Node:
 def _passages(statement: Statement, most: int | None) -> Iterator[Passage]:
     for check in statement.checks:
         if check.statement:
-            title = "Repaired statement" if check.repaired else "Statement"
+            title = "Repaired" if check.repaired else "As written"
             yield Passage("code", title, shortened(check.statement, most))
         if check.detail:
             yield Passage("messages", "Diagnostics", shortened(check.detail, most))

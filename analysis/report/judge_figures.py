@@ -21,7 +21,7 @@ def cliff(found: Certification) -> Plot:
 def equal_votes(found: Certification) -> Plot:
     bins = found.equal_votes
     series = {"proved": [each.proved for each in bins], "not proved": [each.unproved for each in bins]}
-    return _accuracies([each.bin.replace(" ", "") for each in bins], series, "vote share")
+    return _accuracies([each.bin for each in bins], series, "vote share")
 
 
 def _accuracies(bins: Sequence[str], series: Mapping[str, Sequence[Share]], binned_by: str) -> Plot:
@@ -33,11 +33,11 @@ def _accuracies(bins: Sequence[str], series: Mapping[str, Sequence[Share]], binn
         for number, (shares, colour) in enumerate(zip(series.values(), colours, strict=True)):
             for place, share in enumerate(shares):
                 x = place + 0.42 * (number - (len(series) - 1) / 2)
-                axes.text(x, 1.05, f"{share.problems:,}", color=colour, ha="center", fontsize=7)
+                axes.text(x, 1.06, f"{share.problems:,}", color=colour, ha="center", fontsize=7.5)
                 if (interval := wilson(share.correct, share.problems)) and share.accuracy is not None:
                     axes.plot([x, x], interval, color=colour, linewidth=1, clip_on=False)
                     axes.plot(x, share.accuracy, "o", color=colour, markersize=5.5, clip_on=False)
-        axes.set_xticks(range(len(bins)), bins, fontsize=7 if len(bins) < 5 else 6.5)
+        axes.set_xticks(range(len(bins)), [name.replace("0.", ".") for name in bins], fontsize=8)
         axes.set(xlim=(-0.5, len(bins) - 0.5), ylim=(0, 1), xlabel=binned_by, ylabel="accuracy")
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.grid(axis="y")

@@ -28,7 +28,11 @@ def judge_report(reader: Reader, run: Run, status: Status, target: Target) -> Re
     certificate, *tables = certification_tables(found, full=bool(found.coverage.votes.problems))
     sections = [
         Section("Certificate", "", _panels(found), [certificate]),
-        *([Section("Selectors and coverage", tables=tables)] if tables else []),
+        *(
+            [Section("Selectors", tables=sorted(tables, key=lambda table: -len(table.columns)))]
+            if tables
+            else []
+        ),
         spend_section(status),
     ]
     summary = Summary(_headline(found), _findings(found), _figures(found) | spend_figures(status))
@@ -43,9 +47,10 @@ def _headline(found: Certification) -> str:
     if not found.certified:
         return f"{proved}, but no rule is certified, so nothing is accepted."
     accepted = sum(each.guaranteed for each in found.decisions)
+    risk, confidence = 100 * found.epsilon, 100 * (1 - found.delta)
     return (
-        f"COVCAL accepts {accepted:,} of {counted(judged, 'problem')}, at an error rate certified to be "
-        f"at most {100 * found.epsilon:g}% with {100 * (1 - found.delta):g}% confidence."
+        f"COVCAL accepts {accepted:,} of {counted(judged, 'problem')}. On new ones like them, at most "
+        f"{risk:g}% of accepted answers are wrong, with {confidence:g}% confidence."
     )
 
 
@@ -57,7 +62,7 @@ def _findings(found: Certification) -> list[str]:
         tested = f"{each.test_accepted:,} of {counted(found.problems.get('test', 0), 'test problem')}"
         outcome = f"certified, accepting {tested} with {counted(each.test_errors, 'error')}."
         said.append(f"{name}: {outcome if each.certified else f'not certified. {each.why_not}'}")
-    return said
+    return [" ".join(said), *([f"Samples: {found.sampled_by}."] if found.sampled_by else [])]
 
 
 def _figures(found: Certification) -> dict[str, str]:

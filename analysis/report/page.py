@@ -39,14 +39,14 @@ def page(report: Report, run: Run, status: Status) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"cell": cell_text, "prose": _prose}
+    environment.filters |= {"cell": _cell, "prose": _prose}
     rows, chunks = _pack(report.listing)
     return environment.get_template("page.html.jinja").render(
         report=report,
         run=run,
         status=status,
         caveat=_caveat(status),
-        toolchains=[version for name, version in run.started.toolchains.items() if name != "prompts"],
+        toolchains=[version for name, version in run.started.toolchains.items() if "prompts" not in name],
         svgs={name: Markup(inline_svg(name, plot)) for name, plot in report.plots.items()},
         index=_packed({"facets": report.listing.facets, "chunk": CHUNK, "rows": rows}),
         chunks=chunks,
@@ -80,6 +80,12 @@ def _packed(document: object) -> str:
 
 def _digest(text: str) -> str:
     return b64encode(sha256(text.encode()).digest()).decode()
+
+
+def _cell(value: object) -> str:
+    """Shares get the same number of digits, so that a column of them lines up."""
+    is_share = isinstance(value, float) and (value == 0 or 0.001 <= value <= 1)
+    return f"{value:z.3f}" if is_share else cell_text(value)
 
 
 def _prose(text: str) -> Markup:

@@ -1,9 +1,8 @@
 """The report of a repair run, a fork run or an import."""
 
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
-from itertools import accumulate, combinations
+from itertools import combinations
 
 from refold.analysis.authority import audit_tables
 from refold.analysis.comparison import Comparison, compare, comparison_tables
@@ -13,6 +12,7 @@ from refold.analysis.outlines.nodes import counted, shortened
 from refold.analysis.prediction import predict, prediction_tables
 from refold.analysis.report import repair_figures as figures
 from refold.analysis.report.content import Listing, Panel, Report, Row, Section, Summary, passage_chars
+from refold.analysis.report.solves import solve_curves
 from refold.analysis.report.spending import spend_figures, spend_section
 from refold.analysis.statistics import LEVEL
 from refold.analysis.status import Status, status_tables
@@ -42,7 +42,7 @@ class Audited(Record, frozen=True):
 
 
 def repair_report(reader: Reader, run: Run, status: Status, audited: Audited) -> Report:
-    transcript = Transcript(reader, run)
+    transcript = Transcript(reader, run, rule=audited.rule)
     if run.started.job == "fork":
         forks = _forks(reader, run)
         headline, findings = (
@@ -101,7 +101,7 @@ def _compare(reader: Reader, run: Run) -> list[Comparison] | str:
 
 
 def _outcomes(transcript: Transcript, status: Status, comparisons: Sequence[Comparison] | str) -> Section:
-    curves = _solve_curves(transcript)
+    curves = solve_curves(transcript)
     without = "The import has outcomes and no rounds." if status.finished else "No episode has finished."
     solves = Panel(
         "solves",
@@ -110,27 +110,6 @@ def _outcomes(transcript: Transcript, status: Status, comparisons: Sequence[Comp
         "The share of finished episodes solved within so many calls. Siblings are charged together.",
     )
     return Section("Outcomes", "", [solves, _forest(comparisons)], status_tables(status)[:1])
-
-
-def _solve_curves(transcript: Transcript) -> dict[str, list[float]]:
-    finished, longest = Counter[str](), 0
-    solved_at: defaultdict[str, Counter[int]] = defaultdict(Counter)
-    for name, started in transcript.starts.items():
-        if name in transcript.ends and (rounds := transcript.rounds[name]):
-            finished[started.controller] += 1
-            spent = list(accumulate(len(event.calls or event.pool) for event in rounds))
-            longest = max(longest, spent[-1])
-            for calls, event in zip(spent, rounds, strict=True):
-                if any(member.j == event.winner and member.fields["v"] for member in event.pool):
-                    solved_at[started.controller][calls] += 1
-                    break
-    return {
-        name: [
-            solved / finished[name] for solved in accumulate(solved_at[name][n] for n in range(longest + 1))
-        ]
-        for name in controllers_of(transcript.run)
-        if finished[name]
-    }
 
 
 def _forest(comparisons: Sequence[Comparison] | str) -> Panel:

@@ -16,6 +16,7 @@ def command(
     /,
     *,
     full: bool = False,
+    rule: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     log: LogPath = DEFAULT_LOG,
     run: Annotated[
         str | None, Parameter(help="A run's id or name; by default the latest that has it.")
@@ -32,9 +33,11 @@ def command(
         An episode's id, or in a judge run a problem's.
     full
         Also print the replies, and cut nothing short.
+    rule
+        The rule that made the commitments, for an imported run.
     """
     with open_reader(log) as reader:
-        tree = find_tree(reader, episode, run)
+        tree = find_tree(reader, episode, run, rule)
     if json:
         print_json(tree)
     else:

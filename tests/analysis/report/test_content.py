@@ -1,0 +1,172 @@
+import anyio
+import pytest
+import toy
+from imported import import_rows, outcome_rows
+from planted import run_planted
+from reported import record_judged
+from runs import ask, run_toy
+
+from refold.analysis.judging.regimes import Target
+from refold.analysis.report import content
+from refold.analysis.report.drawing import inline_svg
+from refold.analysis.report.judgments import judge_report
+from refold.analysis.report.page import page
+from refold.analysis.report.repairs import Audited, repair_report
+from refold.analysis.report.solves import solve_curves
+from refold.analysis.status import status
+from refold.events.errors import RefoldError
+from refold.events.log import open_log
+from refold.events.reader import open_reader
+from refold.projections.transcript import Transcript
+from refold.runtime.forking import fork
+
+
+@pytest.fixture
+def log(tmp_path):
+    return tmp_path / "refold.duckdb"
+
+
+class Made:
+    """A log's latest run, reported. `drawn` are the figures to draw in earnest."""
+
+    def __init__(self, log, drawn=(), audited=None, target=None):
+        with open_reader(log) as reader:
+            run, progress = reader.run(), status(reader)
+            if run.started.job == "judge":
+                self.report = judge_report(reader, run, progress, target or Target())
+            else:
+                self.report = repair_report(reader, run, progress, audited or Audited())
+            self.entries = list(self.report.listing.entries)
+        self.headline = self.report.summary.headline
+        panels = [panel for section in self.report.sections for panel in section.panels]
+        self.reasons = {panel.name: panel.plot for panel in panels if isinstance(panel.plot, str)}
+        self.svgs = {name: inline_svg(name, self.report.plots[name]) for name in drawn}
+
+
+async def test_a_planted_difference_is_the_headline_and_every_figure_is_there(log):
+    await run_planted(log, toy.toy_tasks(30), ["branchcredit", "promoted"])
+    made = Made(log, ["comparisons"])
+    (_, worse), (_, better) = ask(
+        log, "SELECT controller, sum(solved::INT) FROM episodes GROUP BY 1 ORDER BY 1"
+    )
+    points = f"{100 * (better - worse) / 30:.1f}"
+    assert (
+        made.headline
+        == f"{better + worse} of 60 episodes were solved, and promoted beats branchcredit by {points} points."
+    )
+    assert f"-{points} [" in made.svgs["comparisons"]
+    assert list(made.report.plots) == [
+        "solves",
+        "comparisons",
+        "funnel",
+        "deciding-fields",
+        "authority",
+        "auc",
+        "spend",
+    ]
+
+
+def test_the_headline_corrects_for_the_number_of_comparisons(log, tmp_path):
+    rows = outcome_rows("a", [True] * 6) + outcome_rows("b", [False] * 6)  # p = 1/32
+    import_rows(tmp_path, rows)
+    assert "a beats b by 100.0 points" in Made(log).headline
+    import_rows(tmp_path, rows + outcome_rows("c", [True, False] * 3))
+    assert "no difference between the controllers is established" in Made(log).headline
+
+
+async def test_a_solve_counts_from_when_its_whole_round_is_charged(log):
+    def answer(brief):
+        return "qed" if brief.j == 3 and brief.task.id == "t0" else f"hang {brief.j}"
+
+    arms = ["branchcredit", "verifierguided"]
+    await run_toy(log, toy.toy_tasks(2), toy.ToyModel(answer=answer), controllers=arms, calls=4)
+    with open_reader(log) as reader:
+        curves = solve_curves(Transcript(reader, reader.run()))
+    assert curves == {"branchcredit": [0, 0, 0, 0, 0.5], "verifierguided": [0, 0, 0, 0.5, 0.5]}
+
+
+async def test_one_sequential_controller_has_no_comparison_and_no_audit(log):
+    await run_toy(log, toy.toy_tasks(1), controllers=["verifierguided"])
+    reasons = Made(log).reasons
+    assert "one controller" in reasons["comparisons"]
+    assert "No pool has two candidates" in reasons["funnel"]
+    assert "both solved and unsolved" in reasons["auc"]
+
+
+def test_imported_outcomes_of_one_family_have_a_difference_with_no_interval(log, tmp_path):
+    one = {"family": lambda task: 0}
+    import_rows(tmp_path, outcome_rows("a", [True, True], **one) + outcome_rows("b", [True, False], **one))
+    made = Made(log, ["comparisons"])
+    assert "+50.0 (no interval), p = 1" in made.svgs["comparisons"]
+    assert list(made.reasons) == ["solves", "funnel", "auc", "spend"]
+    assert not any(str(log) in reason for reason in made.reasons.values())
+
+
+def test_imported_pools_without_credit_are_audited_by_the_score_that_is_named(log, tmp_path):
+    rows = [{"family": "f", "episode": "e", "round": 1, "j": j, "v": 0, "i": 1, "reward": j} for j in (1, 2)]
+    import_rows(tmp_path, [row | {"committed": row["j"] == 2} for row in rows])
+    assert "--score one of v, i, reward" in Made(log).reasons["funnel"]
+    made = Made(log, ["authority"], Audited("reward", rule="v,i,reward"))
+    assert "reward steers" in made.report.summary.findings[0]
+    assert made.entries[0][1].children[0].detail == "decided by reward"
+    with pytest.raises(RefoldError, match="no field 'typo'"):
+        Made(log, audited=Audited("typo"))
+
+
+async def test_a_fork_run_is_reported_by_its_gains_and_harms(log):
+    await run_planted(log, toy.toy_tasks(12), ["branchcredit"], chances=(1, 0))
+    await fork(log, "promoted", control=True)
+    made = Made(log, ["forks"])
+    assert "the forced choice helps (gains 12, harms 0" in made.headline
+    assert "forced: gains" in made.svgs["forks"] and len(made.entries) == 24
+
+
+async def test_a_run_with_no_finished_episode_concludes_nothing_and_says_so_while_live(log):
+    await run_toy(log, toy.toy_tasks(2), controllers=["branchcredit", "promoted"], caps={"calls": 2})
+    made = Made(log)
+    assert made.headline.startswith("No episode has finished")
+    assert list(made.report.plots) == ["spend"]
+    assert {row.badge for row, _ in made.entries} <= {"interrupted", "open"} and made.entries
+    with open_reader(log) as reader:
+        started = reader.run().started
+    async with open_log(log) as writer:
+        await writer.start_run(started)
+
+        def write(reader):
+            run, progress = reader.run(), status(reader)
+            return page(repair_report(reader, run, progress, Audited()), run, progress)
+
+        assert "This run is still going" in await writer.read(write)
+
+
+async def test_a_larger_run_keeps_less_of_each_text(log, monkeypatch):
+    await run_toy(log, toy.toy_tasks(2), toy.ToyModel(answer=lambda brief: f"hang {str(brief.j) * 5000}"))
+
+    def longest():
+        calls = (call for _, tree in Made(log).entries for each in tree.children for call in each.children)
+        return max(len(passage.text) for call in calls for passage in call.passages)
+
+    assert longest() > 5000
+    monkeypatch.setattr(content, "TEXT_BUDGET", 12 * 1000)
+    assert 500 < longest() <= 1000
+
+
+def test_a_judge_run_is_certified_at_the_target_that_is_given(log):
+    anyio.run(record_judged, log, 80)
+    made = Made(log, ["risk"])
+    assert made.headline.startswith("COVCAL accepts 60 of 80 problems. On new ones like them, at most 15%")
+    assert ">certified<" in made.svgs["risk"]
+    strict = Made(log, ["risk"], target=Target(epsilon=0.01))
+    assert "no rule is certified" in strict.headline and ">certified<" not in strict.svgs["risk"]
+    assert {row.badge for row, _ in strict.entries} == {"abstained"}
+
+
+@pytest.mark.parametrize(
+    ("judged", "gold", "headline"),
+    [(4, False, "Lean proves an answer to 3 of 4"), (0, True, "No problem has been")],
+)
+async def test_a_judge_run_with_nothing_labelled_draws_nothing(log, judged, gold, headline):
+    await record_judged(log, judged, gold=gold, unjudged=1)
+    made = Made(log)
+    assert made.headline.startswith(headline) and not made.report.plots
+    assert made.entries[-1][0].badge == "not judged yet"
