@@ -37,11 +37,13 @@ def cpu_of(work: Callable[[], object]) -> float:
 def read_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description="Measure refold beside its peers.")
     parser.add_argument("--repl", type=Path, help="the community Lean REPL's executable")
+    parser.add_argument("--interact-repl", type=Path, help="a built checkout of LeanInteract's own REPL")
     parser.add_argument(
         "--peers",
         type=Path,
         help="a Python that has inspect-ai, eventsourcing and lean-interact installed",
     )
+    parser.add_argument("--problems", type=Path, help="a problems file with samples, such as MATH-500")
     return parser.parse_args()
 
 

@@ -116,7 +116,7 @@ def ranked(classed: SamplesClassed, samples: int | None = None) -> list[tuple[in
     return sorted(Counter(classed.members[:samples]).items(), key=order)
 
 
-def observe(dossiers: Iterable[tuple[str, Dossier]], refold: Refold = Refold()) -> list[Observation]:
+def observe(dossiers: Iterable[tuple[str, Dossier]], refold: Refold) -> list[Observation]:
     """The problems that were judged to the end."""
     return [
         Observation(name, _classes(dossier, dossier.classed, refold), subject=dossier.listed.subject)

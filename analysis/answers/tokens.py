@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from refold.analysis.answers.units import ONE_LETTER_UNITS, SHORT_UNITS
+from refold.analysis.answers.units import ONE_LETTER_UNITS, SHORT_UNITS, is_known_unit
 
 
 class Token(NamedTuple):
@@ -62,7 +62,9 @@ _REWRITES = [
     for pattern, replacement in (
         (r"(?<=\d)(?:,\\!\s*|\{,\}|\\,)(?=\d{3}(?!\d))", ""),
         (r"\^\s*(?:\\circ|\{\s*\\circ\s*\})", "°"),
-        (r"(?<=\d)(?:\^\{?)?(?:\\(?:text|mathrm)\{)?(?:st|nd|rd|th)\b\}{0,2}", ""),
+        (r"(?<=\d)(?:\^\{?(?:\\[a-z]+\{)?|\\text\{)(?:st|nd|rd|th)\b\}{0,2}", ""),
+        (r"(?:(?<=1)st|(?<=2)nd|(?<=3)rd|(?<=\d)th)\b", ""),
+        (r"(?<=\d)\s*x\s*(?=10\^)", "*"),
         (r"\b([ap])\.m\b\.?", r"\1m"),
         # "2e-1" may be 2e − 1, so a signed exponent needs a mantissa that no one would multiply e by.
         (r"(?<![\d.])(\d+(?=[eE]\d)|\d+\.\d+|1)[eE]([-+]?\d+)", r"\1*10^{\2}"),
@@ -109,7 +111,7 @@ def _scan(text: str, *, prose: bool) -> Iterator[Token]:
         elif kind == "command":
             yield from _command(piece)
         elif kind == "letters":
-            yield from _letters(piece, prose=prose)
+            yield from _letters(piece, prose=prose, glued=text[found.start() - 1 : found.start()].isdigit())
         elif kind == "sign" and not piece.isspace():
             brackets += (piece in ("(", "[", "\\{")) - (piece in (")", "]", "\\}"))
             yield _sign(piece)
@@ -125,27 +127,34 @@ def _command(name: str) -> Iterator[Token]:
         yield Token("function", name)
     elif name in _GREEK:
         yield Token("letter", name)
-    elif name[:-1] in FUNCTIONS and name[-1] in "xyz":  # "\cotx", from a source that strips spaces
+    elif _is_fused(name):
         yield from (Token("function", name[:-1]), Token("letter", name[-1]))
     else:
         yield Token("sign", _SIGNS.get(name, name if len(name) > 1 else f"\\{name}"))
 
 
-def _letters(run: str, *, prose: bool) -> Iterator[Token]:
+def _letters(run: str, *, prose: bool, glued: bool) -> Iterator[Token]:
     if run.lower() in _PLAIN:
         yield Token("sign", _PLAIN[run.lower()])
-    elif run in _GREEK or (run in FUNCTIONS and run not in ("min", "sec")):
+    elif run in _GREEK or (run in FUNCTIONS and run not in SHORT_UNITS) or _is_fused(run):
         yield from _command(run)
-    elif _is_word(run, prose=prose):
+    elif _is_word(run, prose=prose, glued=glued):
         yield Token("word", run)
     else:
         yield from (Token("letter", letter) for letter in run)
 
 
-def _is_word(run: str, *, prose: bool) -> bool:
+def _is_fused(name: str) -> bool:
+    """As "cotx" is, from a source that strips spaces."""
+    return name[:-1] in FUNCTIONS and name[-1] in "xyz"
+
+
+def _is_word(run: str, *, prose: bool, glued: bool) -> bool:
+    """Or else a product of variables. "18 apples" and "10meters" are quantities, and "4pirh" is not."""
     if prose:
         return len(run) > 1 or run in ONE_LETTER_UNITS
-    if run in SHORT_UNITS or run in ("min", "sec"):
-        return True
-    pronounceable = re.search("[aeiou]", run) and not re.search("^abc|xy", run)
-    return len(run) > 3 and bool(pronounceable)
+    if len(run) <= 3:
+        return run in SHORT_UNITS
+    if glued:
+        return is_known_unit(run)
+    return bool(re.search("[aeiou]", run)) and not re.search("^abc|xy", run)

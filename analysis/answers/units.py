@@ -35,7 +35,7 @@ _SPELLINGS = {
 _SYMBOLS = {word: symbol for symbol, words in _SPELLINGS.items() for word in words.split()}
 
 # Outside \text, other short runs of letters are products of variables.
-SHORT_UNITS = frozenset("cm km mm kg ft lb lbs oz ml hr hrs yd mph kph sq deg rad day per".split())
+SHORT_UNITS = frozenset("cm km mm kg ft lb lbs oz ml hr hrs yd mph kph sq deg rad day per min sec".split())
 ONE_LETTER_UNITS = frozenset("msghlLNJWV")
 
 SCALES = {
@@ -53,6 +53,10 @@ _QUALIFIERS = frozenset(
     cubed choose repeating if when unless except mod modulo base negative half halve third quarter fourth
     fifth sixth seventh eighth ninth tenth hundredth thousandth lakh crore""".split()
 )
+
+
+def is_known_unit(word: str) -> bool:
+    return word.lower().removesuffix("s") in _SYMBOLS
 
 
 def unit_name(words: Sequence[str]) -> str | None:

@@ -155,7 +155,7 @@ def _floor(value: Value) -> Fraction:
     if isinstance(value, Fraction):
         return Fraction(math.floor(value))
     nearest = Fraction(int(_mp().nint(_real(value))))
-    return nearest if _add(value, -nearest) >= 0 else nearest - 1
+    return nearest if _add(_real(value), -nearest) >= 0 else nearest - 1
 
 
 def _call(name: str, args: list[Value]) -> Value:

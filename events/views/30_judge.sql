@@ -90,8 +90,8 @@ CREATE OR REPLACE MACRO coverage_with(
 WITH folded AS (
     SELECT
         run, problem,
-        coalesce(sum(weight) FILTER (status IN ('timeout', 'typechecked', 'proved')), 0) AS typed_weight,
-        coalesce(sum(weight) FILTER (status = 'proved'), 0) AS proved_weight,
+        sum(weight) FILTER (status IN ('timeout', 'typechecked', 'proved')) AS typed_weight,
+        sum(weight) FILTER (status = 'proved') AS proved_weight,
         coalesce(max(weight) FILTER (status <> 'proved'), 0) AS rival,
         count(*) FILTER (status = 'proved') AS proved,
         arg_min({'answer': answer, 'weight': weight, 'correct': correct}, rank) FILTER (status = 'proved') AS winner,
@@ -104,15 +104,17 @@ WITH folded AS (
 )
 SELECT
     run, problem, subject, gold,
-    round(typed_weight, 12) AS c_typ,
-    round(proved_weight, 12) AS c_prf,
+    round(coalesce(typed_weight, 0), 12) AS c_typ,
+    round(coalesce(proved_weight, 0), 12) AS c_prf,
     CASE WHEN proved > 0 THEN rival END AS r_unres,
     round(winner.weight - rival, 12) AS margin,
-    proved > 1 AS conflict,
+    coalesce(proved > 1, false) AS conflict,
     CASE WHEN proved = 1 THEN winner.answer END AS selected,
     CASE WHEN proved = 1 THEN winner.correct END AS correct,
-    top.answer AS top_answer, top.weight AS top_weight, top.correct AS top_correct, flagged
-FROM folded JOIN problems USING (run, problem);
+    top.answer AS top_answer, top.weight AS top_weight, top.correct AS top_correct,
+    coalesce(flagged, false) AS flagged
+FROM problems LEFT JOIN folded USING (run, problem)
+WHERE judged;
 
 CREATE OR REPLACE VIEW answer_classes AS FROM answer_classes_with();
 

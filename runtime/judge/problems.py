@@ -64,16 +64,16 @@ def _problem(place: str, row: Mapping[str, Any], position: int) -> Problem:
 
     if not (text := first(_TEXTS)):
         raise RefoldError(f'{place}: it has no "problem" or "question".')
-    worked = "" if any(key in row for key in _GOLDS) else first(("solution",))
-    gold = _gold(place, first(_GOLDS), worked)
-    return Problem(first(_IDS) or str(position), text, gold, _samples(place, row), first(_SUBJECTS))
-
-
-def _gold(place: str, answer: str, solution: str) -> str | None:
-    if "\f" in answer or "\b" in answer:
+    if any(mark in str(row.get(key)) for key in _GOLDS for mark in "\f\b"):
         raise RefoldError(
             f"{place}: the answer holds a control character. In JSON, write \\frac as \\\\frac."
         )
+    worked = "" if any(key in row for key in _GOLDS) else first(("solution",))
+    gold = _gold(first(_GOLDS), worked)
+    return Problem(first(_IDS) or str(position), text, gold, _samples(place, row), first(_SUBJECTS))
+
+
+def _gold(answer: str, solution: str) -> str | None:
     worked = answer or solution
     return final_answer(worked) if "####" in worked or "\\boxed" in worked else answer or None
 

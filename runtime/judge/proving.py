@@ -66,20 +66,35 @@ class Proving:
         )
 
     async def _probe(self, statement: str, rivals: Sequence[str], proof: ProofTried) -> None:
-        file = self._bench.file
-        if contradiction := absurd(statement):
-            await self._holds("vacuous", contradiction, file(contradiction, self._bench.any_tactic))
-        proved = proof.proof if proof.repair_episode else file(statement, proof.proof)
-        for rival in rivals:
-            if await self._holds("rival", rival, proved.replace(statement, rival)):
-                break
-        await self._holds("trivial", statement, file(statement, "with_reducible rfl"))
+        bench = self._bench
+        proved = proof.proof if proof.repair_episode else bench.file(statement, proof.proof)
 
-    async def _holds(self, probe: Probe, statement: str, file: str) -> bool:
+        async def proves_rival(rival: str) -> bool:
+            if not await bench.verifies(proved.replace(statement, rival)):
+                return False
+            # A changed numeral may have spoilt the hypotheses: 6 * x = 25 implies anything.
+            return absurd(rival) == absurd(statement) or not await self._is_vacuous(rival)
+
+        if absurd(statement):
+            await self._holds("vacuous", statement, self._is_vacuous)
+        for rival in rivals:
+            if await self._holds("rival", rival, proves_rival):
+                break
+        await self._holds("trivial", statement, self._is_trivial)
+
+    async def _is_vacuous(self, statement: str) -> bool:
+        return await self._bench.verifies(
+            self._bench.file(absurd(statement) or ": False", self._bench.any_tactic)
+        )
+
+    async def _is_trivial(self, statement: str) -> bool:
+        return await self._bench.verifies(self._bench.file(statement, "with_reducible rfl"))
+
+    async def _holds(self, probe: Probe, statement: str, test: Callable[[str], Awaitable[bool]]) -> bool:
         for recorded in self._draft.probes:
             if (recorded.probe, recorded.statement) == (probe, statement):
                 return recorded.holds
-        holds = await self._bench.verifies(file)
+        holds = await test(statement)
         self._record(ProofProbed(*self._place, probe, statement, holds))
         return holds
 

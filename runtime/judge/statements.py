@@ -45,10 +45,11 @@ def objection(statement: str) -> str:
 
 
 def absurd(statement: str) -> str | None:
-    """The claim that the hypotheses contradict each other. None if there are no binders."""
-    tokens = list(tokenize(statement))
-    colon = next((token for _, token, depth in with_depth(tokens) if depth == 0 and token.text == ":"), None)
-    return f"{statement[: colon.start]}: False" if colon and colon is not tokens[0] else None
+    """The claim that the hypotheses contradict each other. None if there are no binders and no premises."""
+    outer = [token for _, token, depth in with_depth(list(tokenize(statement))) if depth == 0]
+    colons = [token for token in outer if token.text == ":"]
+    marks = colons[:1] + [token for token in outer if token.text == "→"]
+    return f"{statement[: marks[-1].end]} False" if marks and marks[-1].start else None
 
 
 def rivals(statement: str, answer: str) -> list[str]:
@@ -66,7 +67,9 @@ def rivals(statement: str, answer: str) -> list[str]:
     edges = [0, *(edge for token in places for edge in (token.start, token.end)), len(statement)]
     around = [statement[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
     value = int(numeral)
-    return [str(other).join(around) for other in (value + 1, abs(value - 1) or 3, 2 * value + 3)]
+    # A numeral that occurs elsewhere too makes many a sound claim hold at 0 or 1, as 2 ^ 100 % 7 = 2 does.
+    least = 2 if len(places) > 1 else 0
+    return [str(other).join(around) for other in (value + 1, value - 1, 2 * value + 3) if other >= least]
 
 
 def _numerals(answer: str) -> list[str]:

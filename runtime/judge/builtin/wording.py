@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import pairwise
 
 from refold.analysis.answers.structures import parse
 from refold.analysis.answers.tokens import tokenize
@@ -24,7 +25,7 @@ _PIECE = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _PUNCTUATION = ".,?:;"
-_WORD = re.compile(r"(?!(?:mod|gcd|lcm)$)[A-Za-z]{2,}(?:[-'][a-z]+)?")
+_WORD = re.compile(r"(?!mod$)[A-Za-z]{2,}(?:[-'][a-z]+)?")
 # To TeX "2^34" is 2³·4, and its writer may not have known. "[3.7]" may be a floor.
 _UNCLEAR_TEX = re.compile(r"(?:\^|\\sqrt)\s*\d\d")
 _UNCLEAR_BRACKETS = re.compile(r"(?<!\\sqrt)(?<!\\)\[[^(\]]*\]")
@@ -148,8 +149,8 @@ def _split(problem: str) -> tuple[str, list[str]]:
     words: list[str] = []
     sources: list[str] = []
     in_bare_formula = False
-    pieces = list(_PIECE.finditer(problem))
-    for found, following in zip(pieces, [*pieces[1:], None], strict=True):
+    for found, following in pairwise([*_PIECE.finditer(problem), None]):
+        assert found
         whole, bare = found[found.lastindex or 0], found["bare"] is not None
         body = whole.rstrip(_PUNCTUATION + "~ \n")
         is_article = body == "a" and following is not None and _WORD.match(following[0])

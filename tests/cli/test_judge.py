@@ -1,0 +1,89 @@
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import anyio
+import msgspec
+import pytest
+
+from refold.runtime.judge.demo import SAMPLER, generate_problems, judge_demo
+
+SPARSE = Path(__file__).parents[1] / "analysis/judging/cases/sparse"
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    log = tmp_path_factory.mktemp("demo") / "refold.duckdb"
+    found, _ = anyio.run(judge_demo, log, 60)
+    return log, found
+
+
+@pytest.fixture
+def judged(demo, tmp_path):
+    shutil.copy(demo[0], tmp_path)
+    return demo[1]
+
+
+def read_csv(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_demo_goes_from_problems_to_a_certificate(refold, judged):
+    assert judged.certified
+    assert judged.coverage.selected.correct == judged.coverage.proved > 30
+    assert {each.subject for each in judged.subjects if not each.typed} == {"word problems"}
+    printed = refold("certify", "--tables", "--reshuffles", 2).stdout
+    assert all(part in printed for part in ("simulated", "votes alone", "coverage cliff", "equal vote share"))
+    status = refold("status", "--json").json
+    assert (status["unit"], status["finished"], status["solved"]) == ("problems", 60, judged.coverage.proved)
+
+
+def test_a_stored_certificate_decides_new_problems_and_refuses_other_settings(refold, judged, tmp_path):
+    refold("certify", "--save", "certificate.json")
+    new = generate_problems(10, seed=1)
+    unlabelled = (msgspec.structs.asdict(problem) | {"answer": None} for problem in new)
+    (tmp_path / "new.jsonl").write_text("\n".join(map(json.dumps, unlabelled)))
+    command = ("judge", "new.jsonl", "--certificate", "certificate.json")
+    assert "sampled_by" in refold(*command, status=2).stderr
+    assert "classes = 4" in refold(*command, "--sampled-by", SAMPLER, "--classes", 2, status=2).stderr
+    found = refold(*command, "--sampled-by", SAMPLER, "--fallback", "--out", "answers.csv", "--json").json
+    assert found["source"] == "r2"
+    accepted = {each["id"]: each["answer"] for each in found["decisions"] if each["guaranteed"]}
+    assert len(accepted) >= 5
+    assert {row["outcome"] for row in read_csv(tmp_path / "answers.csv")} == {"accepted", "fallback"}
+    again = ("certify", "--certificate", "certificate.json")
+    assert refold(*again, "--fallback", "--json").json == found
+    assert "holds for" in refold(*again, "--samples", 4, status=2).stderr
+    assert "only to runs" in refold(*again, SPARSE / "observations.jsonl", status=2).stderr
+
+
+def test_labels_on_an_audit_sheet_are_read_back(refold, judged, tmp_path):
+    refold("certify", "--audit-out", "sheet.csv", "--audit-size", 5)
+    sheet = read_csv(tmp_path / "sheet.csv")
+    assert len(sheet) == 5
+    assert all(row["problem"] and row["statement"] for row in sheet)
+
+    def fill(*labels):
+        lines = (f"{row['key']};{label}" for row, label in zip(sheet, labels, strict=True))
+        (tmp_path / "sheet.csv").write_text("\r\n".join(["My audit", "Key;Faithful", *lines]))
+
+    fill("yes", "maybe", "", "", "")
+    assert "sheet.csv:4" in refold("certify", "--audit-labels", "sheet.csv", status=2).stderr
+    fill("", "Yes", "TRUE", "y", "no")
+    found = refold("certify", "--audit-labels", "sheet.csv", "--json").json
+    assert [(each["labelled"], each["faithful"]) for each in found["strata"]] == [(4, 3)]
+    assert found["estimate"] == 0.75
+
+
+def test_an_observations_file_is_certified_or_told_why_not(refold, tmp_path):
+    expected = json.loads((SPARSE / "expected.json").read_text())
+    found = refold("certify", SPARSE / "observations.jsonl", "--regime", "dev-then-cal", "--json").json
+    for key, value in expected["dev_then_cal"].items():
+        assert found[key] == pytest.approx(value)
+    refused = refold(
+        "certify", SPARSE / "observations.jsonl", "--regime", "bonferroni", "--save", "c.json", status=2
+    )
+    assert "more labelled problems" in refused.stdout
+    assert not (tmp_path / "c.json").exists()

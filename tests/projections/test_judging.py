@@ -1,0 +1,104 @@
+import anyio
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import asdict
+
+from refold.events.judging import ProblemJudged, ProblemListed, ProofProbed, ProofTried, StatementChecked
+from refold.events.log import open_log
+from refold.events.reader import open_reader
+from refold.events.runs import RunStarted
+from refold.projections.coverage import diagnose
+from refold.projections.judging import Dossier, Refold, fold_dossiers, observe
+from refold.runtime.judge.hearing import class_samples
+
+
+def stated(place, status="typechecked", repaired=False):
+    return StatementChecked(*place, repaired, ": True", status)
+
+
+def tried(place, verdict, elapsed):
+    return ProofTried(*place, "omega", verdict, 1.0, elapsed)
+
+
+@st.composite
+def drafts(draw, place):
+    events = [
+        stated(place, draw(st.sampled_from(["typechecked", "typechecked", "illtyped", "unformalized"])))
+    ]
+    if events[0].status == "illtyped":
+        events.append(stated(place, draw(st.sampled_from(["typechecked", "illtyped", "unformalized"])), True))
+    if events[-1].status == "typechecked":
+        verdicts = draw(st.lists(st.sampled_from(["failed", "timeout", "rejected"]), max_size=2))
+        verdicts += draw(st.sampled_from([["solved"], []]))
+        events += [tried(place, verdict, 2.0 * n) for n, verdict in enumerate(verdicts, 1)]
+        if "solved" in verdicts:
+            probe = draw(st.sampled_from(["vacuous", "rival", "trivial"]))
+            events.append(ProofProbed(*place, probe, ": True", draw(st.booleans())))
+    return events
+
+
+@st.composite
+def problems(draw):
+    samples = draw(st.lists(st.sampled_from(["1", "2", "10", "é", "Z", ""]), max_size=10))
+    classed = class_samples(samples, draw(st.sampled_from(["1", None])))
+    events = [ProblemListed("", None, "", ()), classed]
+    for index, label in enumerate(classed.classes):
+        for number in range(draw(st.integers(0, 2)) if label.answer else 0):
+            events += draw(drafts((index, number + 1)))
+    return events + draw(st.sampled_from([[ProblemJudged()]] * 5 + [[]]))
+
+
+def maybe(values):
+    return st.none() | st.sampled_from(values)
+
+
+refolds = st.builds(Refold, maybe([1, 3, 7]), maybe([1, 2]), maybe([1.0, 4.0]), st.booleans())
+
+
+@settings(max_examples=12)
+@given(st.lists(problems(), min_size=15, max_size=15), refolds)
+def test_the_views_equal_the_fold(tmp_path_factory, recorded, refold):
+    path = tmp_path_factory.mktemp("fold") / "log.duckdb"
+
+    async def write():
+        async with open_log(path) as log:
+            entries = [(f"p{n:02}", event) for n, events in enumerate(recorded) for event in events]
+            await log.start_run(RunStarted("judge", "0"), entries)
+
+    anyio.run(write)
+    knobs = """_with(
+        max_samples := $samples, max_classes := $classes,
+        max_seconds := $seconds, keep_flagged := $keep_flagged
+    )"""
+    with open_reader(path) as reader:
+        for wanted, suffix, parameters in ((Refold(), "", None), (refold, knobs, asdict(refold))):
+            folded = observe(fold_dossiers(reader, "r1").items(), wanted)
+            classes = reader.rows(f"FROM answer_classes{suffix} ORDER BY problem, rank", parameters)
+            expected = [asdict(answer) for each in folded for answer in each.classes]
+            assert [{key: row[key] for key in expected[0]} for row in classes] == expected
+            coverage = reader.rows(f"FROM coverage{suffix} ORDER BY problem", parameters)
+            for row, each in zip(coverage, folded, strict=True):
+                seen = asdict(diagnose(each)) | {"problem": each.id, "conflict": len(each.proved) > 1}
+                seen["top_answer"] = each.favourite and each.favourite.answer
+                assert {key: row[key] for key in seen} == pytest.approx(seen, abs=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("refold", "expected"),
+    [
+        (Refold(), [("2", 0.6, "typechecked"), ("1", 0.4, "proved")]),
+        (Refold(keep_flagged=True), [("2", 0.6, "proved"), ("1", 0.4, "proved")]),
+        (Refold(seconds=4), [("2", 0.6, "typechecked"), ("1", 0.4, "timeout")]),
+        (Refold(classes=1), [("2", 0.6, "typechecked"), ("1", 0.4, "unformalized")]),
+        (Refold(samples=2), [("1", 1.0, "proved")]),
+    ],
+)
+def test_a_run_is_refolded_with_less(refold, expected):
+    dossier = Dossier(ProblemListed("", None, "", ()))
+    slow = [stated((0, 1)), tried((0, 1), "failed", 3), tried((0, 1), "solved", 5)]
+    vacuous = [stated((1, 1)), tried((1, 1), "solved", 1), ProofProbed(1, 1, "vacuous", ": False", True)]
+    for event in (class_samples(["1", "1", "2", "2", "2"], None), *slow, *vacuous, ProblemJudged()):
+        dossier.apply(event)
+    [observation] = observe([("p", dossier)], refold)
+    assert [(each.answer, each.weight, each.status) for each in observation.classes] == expected

@@ -1,0 +1,212 @@
+"""The model-driven path: a loopback server plays the models, and Lean is real."""
+
+import os
+from collections import Counter
+
+import anyio
+import pytest
+from loopback import Loopback, Say
+from msgspec.structs import replace
+
+from refold.analysis.judging.evidence import run_evidence
+from refold.events.checks import Limits
+from refold.events.errors import RefoldError
+from refold.events.judging import JudgeSettings
+from refold.events.reader import open_reader
+from refold.events.runs import Caps
+from refold.projections.judging import Refold
+from refold.runtime.jobs import resume
+from refold.runtime.judge.job import judge
+from refold.runtime.judge.problems import Problem
+from refold.runtime.judge.statements import absurd, rivals, statement_in
+from refold.runtime.sitting import Facilities
+from refold.runtime.verifiers.lean.toolchain import find_toolchain
+
+ONE_WORKER = Facilities(workers=1)
+FORMALIZING = JudgeSettings(formalizer="openai/formalizer", statements=1)
+
+
+def theorem(statement, proof="by sorry", before=""):
+    return f"Here it is.\n```lean\n{before}\ntheorem mine {statement} := {proof}\n```"
+
+
+def formalizer(replies):
+    """`replies` has, for each problem, its reply and then any reply to a request for a repair."""
+
+    def answer(asked):
+        problem, proposed = asked.prompt.split("\n")[1], asked.prompt.split("\n")[4]
+        script = replies[problem]
+        return script[-1 if "not accepted" in asked.prompt else 0].replace("ANSWER", proposed)
+
+    return answer
+
+
+def rows(log, query):
+    with open_reader(log) as reader:
+        return reader.connection.execute(query).fetchall()
+
+
+async def test_each_kind_of_statement_gets_its_due(tmp_path, monkeypatch):
+    log, marker = tmp_path / "log.duckdb", tmp_path / "ran"
+    write = f'IO.FS.writeFile "{marker}" ""'
+    faithful = "(x : Int) (h : 2 * x + 3 = 17) : x = ANSWER"
+    false = "(x : Int) : x = ANSWER"
+    scripts = {
+        "faithful": [theorem(faithful, before="import Mathlib\nopen Real")],
+        "repeats its answer": [theorem("(x : Int) (h : 7 * x = 49) : x = ANSWER")],
+        "assumes its answer": [theorem("(x : Int) (h : x = ANSWER) : x = ANSWER")],
+        "repaired": [theorem(faithful.replace("Int", "ℤ")), theorem(faithful)],
+        "ill-typed": [theorem(": seven = ANSWER")],
+        "vacuous": [theorem("(x : Int) (h : x > 5) (g : x < 3) : x = ANSWER")],
+        "trivial": [theorem(": (ANSWER : Nat) = ANSWER")],
+        "irrelevant": [theorem(": (2 + 2 : Nat) = 4")],
+        "conflicting": [theorem(": (ANSWER * ANSWER + 77 : Nat) = 18 * ANSWER")],
+        "runs code": [theorem(f": (by_elab do {write}; pure (Lean.mkNatLit 7)) = ANSWER")],
+        "runs a tactic": [theorem(f": (by run_tac ({write} : IO Unit); exact 7 : Nat) = ANSWER")],
+        "adds commands": [theorem(false, "cheat.elim", f"#eval {write}\naxiom cheat : False")],
+        "brings a proof": [theorem(false, f"by sorry\n#eval {write}")],
+        "holds a hole": [theorem(": (sorry : Nat) = ANSWER")],
+        "declines": ["I cannot do that."],
+    }
+    problems = [Problem(name, name, "7", ("7", "7", "14/2", "11")) for name in scripts]
+    with Loopback(formalizer(scripts)).patch(monkeypatch) as server:
+        found, outcome = await judge(problems, log, FORMALIZING, facilities=ONE_WORKER)
+    assert outcome.complete
+    assert not marker.exists()
+    statuses = "SELECT problem, list(status ORDER BY rank), bool_or(flagged) FROM answer_classes GROUP BY ALL"
+    assert {name: (*status, flagged) for name, status, flagged in rows(log, statuses)} == {
+        "faithful": ("proved", "typechecked", False),
+        "repeats its answer": ("proved", "typechecked", False),
+        "assumes its answer": ("typechecked", "typechecked", True),
+        "repaired": ("proved", "typechecked", False),
+        "ill-typed": ("illtyped", "illtyped", False),
+        "vacuous": ("typechecked", "typechecked", True),
+        "trivial": ("typechecked", "typechecked", True),
+        "irrelevant": ("typechecked", "typechecked", True),
+        "conflicting": ("proved", "proved", False),
+        "runs code": ("illtyped", "illtyped", False),
+        "runs a tactic": ("illtyped", "illtyped", False),
+        "adds commands": ("typechecked", "typechecked", False),
+        "brings a proof": ("typechecked", "typechecked", False),
+        "holds a hole": ("illtyped", "illtyped", False),
+        "declines": ("unformalized", "unformalized", False),
+    }
+    assert set(rows(log, "SELECT problem, probe FROM probes WHERE holds AND probe <> 'rival'")) == {
+        ("vacuous", "vacuous"),
+        ("trivial", "trivial"),
+        ("irrelevant", "trivial"),
+        ("conflicting", "trivial"),
+    }
+    refused = rows(
+        log, "SELECT DISTINCT problem FROM statements WHERE detail LIKE '%runs code%' ORDER BY ALL"
+    )
+    assert refused == [("runs a tactic",), ("runs code",)]
+    selected = {name for name, seen in found.diagnostics.items() if seen.selected}
+    assert selected == {"faithful", "repeats its answer", "repaired"}
+    assert found.abstentions["conflict: rival answers are proved"] == 1
+    assert Counter("not accepted" in asked.prompt for asked in server.asked) == {False: 30, True: 10}
+    with open_reader(log) as reader:
+        as_in_the_paper = run_evidence(reader, refold=Refold(keep_flagged=True))
+    assert sum(len(each.proved) > 1 for each in as_in_the_paper.observations) == 5
+
+
+async def test_a_capped_run_resumes_without_paying_or_checking_twice(tmp_path, monkeypatch):
+    log = tmp_path / "log.duckdb"
+    settings = replace(FORMALIZING, model="openai/solver", samples=4, statements=2)
+    drafts = formalizer({name: [theorem(": (3 + 4 : Nat) = ANSWER")] for name in "ab"})
+    solutions = [
+        r"<think>\boxed{1}</think>\boxed{7}",
+        r"\boxed{7.0}",
+        r"\boxed{8}",
+        Say(r"\boxed{9}", stop="length"),
+    ]
+    asked_for = Counter()
+
+    def answer(asked):
+        if asked.model != "solver":
+            return drafts(asked)
+        with server.lock:
+            asked_for[asked.prompt] += 1
+            return solutions[asked_for[asked.prompt] - 1]
+
+    problems = [Problem(name, name, "secret gold") for name in "ab"]
+    with Loopback(answer).patch(monkeypatch) as server:
+        facilities = replace(ONE_WORKER, in_flight=1)
+        found, outcome = await judge(problems, log, settings, caps=Caps(calls=6), facilities=facilities)
+        assert (outcome.complete, found.unfinished, len(server.asked)) == (False, 2, 6)
+        assert not (await resume(log, caps=Caps(calls=9), facilities=facilities)).complete
+        assert (await resume(log, caps=Caps(calls=99), facilities=facilities)).complete
+    assert len(server.asked) == 2 * (4 + 1 + 2)  # the proved class needs one draft of its two
+    assert "secret" not in str([asked.body for asked in server.asked])
+    assert (server.asked[0].body["temperature"], server.asked[0].body["top_p"]) == (0.7, 0.95)
+    assert rows(log, "SELECT count(*) FROM proof_attempts GROUP BY problem") == [(2,), (2,)]
+    assert rows(log, "SELECT DISTINCT selected, c_typ, c_prf, margin FROM coverage") == [
+        ("7", 0.75, 0.5, 0.25)
+    ]
+
+
+async def test_a_repair_episode_proves_what_the_tactics_cannot(tmp_path, monkeypatch):
+    log = tmp_path / "log.duckdb"
+    stated = formalizer({"root": [theorem(": ∃ n : Nat, n * n = 144 ∧ n = ANSWER")]})
+    proofs = iter(["by\n  sorry", "by\n  exact ⟨12, by native_decide⟩", "by\n  exact ⟨12, by decide⟩"])
+    settings = replace(FORMALIZING, tactics=("omega",), prover="openai/prover", prover_calls=3)
+
+    def answer(asked):
+        return f"```lean\n{next(proofs)}\n```" if asked.model == "prover" else stated(asked)
+
+    with Loopback(answer).patch(monkeypatch):
+        _, outcome = await judge([Problem("root", "root", "12", ("12",))], log, settings, caps=Caps(calls=3))
+        assert not outcome.complete
+        assert (await resume(log, caps=Caps(calls=9))).complete
+    assert rows(log, "SELECT selected, correct, flagged FROM coverage") == [("12", True, False)]
+    assert rows(log, "SELECT verdict FROM checks ORDER BY seq") == [("rejected",), ("rejected",), ("solved",)]
+    assert rows(log, "SELECT count(*), bool_and(solved) FROM episodes") == [(1, True)]
+
+
+async def test_a_projects_mathlib_is_imported(tmp_path, monkeypatch):
+    """The project stands in for Mathlib, with one of its names."""
+    (tmp_path / "lakefile.toml").write_text('name = "mathlib"\n[[lean_lib]]\nname = "Mathlib"\n')
+    (tmp_path / "Mathlib.lean").write_text('notation "ℕ" => Nat\n')
+    toolchain = await find_toolchain()
+    build = [toolchain.program("lake"), "build", "Mathlib"]
+    await anyio.run_process(build, cwd=tmp_path, env=os.environ | toolchain.environment)
+    settings = replace(FORMALIZING, project=str(tmp_path), tactics=("omega",))
+    with Loopback(theorem("(n : ℕ) (h : n + 1 = 3) : n = 2")).patch(monkeypatch) as server:
+        found, _ = await judge([Problem("p", "p", None, ("2",))], tmp_path / "log.duckdb", settings)
+    assert found.diagnostics["p"].selected == "2"
+    assert "Mathlib is imported" in server.asked[0].system
+
+
+async def test_a_slow_proof_is_a_timeout_and_stays_typed(tmp_path):
+    settings = JudgeSettings(tactics=("sleep 3000",), limits=Limits(seconds=2))
+    found, _ = await judge([Problem("p", "Compute 1 + 1.", None, ("2",))], tmp_path / "log.duckdb", settings)
+    assert (found.diagnostics["p"].c_typ, found.abstentions) == (1, {"the proofs ran out of time": 1})
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        (replace(FORMALIZING, tactics=("no_such_tactic",)), "does not accept the tactics"),
+        (replace(FORMALIZING, samples=0), "samples"),
+        (JudgeSettings(formalizer="tactics"), "only be the --prover"),
+        (JudgeSettings(formalizer="gpt"), "unknown model"),
+    ],
+)
+async def test_bad_settings_are_refused_before_any_call(tmp_path, monkeypatch, settings, message):
+    with Loopback("").patch(monkeypatch) as server, pytest.raises(RefoldError, match=message):
+        await judge([Problem("p", "p", None, ("2",))], tmp_path / "log.duckdb", settings)
+    assert server.asked == []
+
+
+def test_a_statement_is_not_cut_at_its_own_assignments():
+    statement = "(x : Nat) (h : x = 1) :\n  let y := 2; x + y = 3"
+    assert statement_in(theorem(statement, "by\n  have z := 1\n  omega")) == statement
+    assert absurd(statement) == "(x : Nat) (h : x = 1) : False"
+    assert absurd(": ∀ x : Nat, x = 1 → x < 2") == ": ∀ x : Nat, x = 1 → False"
+    assert absurd(": 1 = 1") is None
+
+
+def test_rivals_change_the_answers_numeral_and_no_other():
+    assert rivals(": x1 + 11 = 1 / 2", "0.5") == [f": x1 + 11 = {n} / 2" for n in (2, 0, 5)]
+    assert rivals(": 2 + 2 = 4", "7") == [": 2 + 2 = 4"]
+    assert rivals(": Even 2", "even") == []
