@@ -101,7 +101,9 @@ class Source:
 
     async def _leave_errors_elsewhere(self, first: Baseline, solver: Solver) -> None:
         """Some may have gone with the repairs: an `#eval` fails on a `sorry`, for one."""
-        now = await solver.sitting.checker.examine(replace(self.task, text=self._text), solver.settings.limits)
+        now = await solver.sitting.checker.examine(
+            replace(self.task, text=self._text), solver.settings.limits
+        )
         remaining = {error.message for error in now.elsewhere}
         for error in first.elsewhere:
             if error.message in remaining:

@@ -3,23 +3,20 @@
 from collections.abc import Collection
 from itertools import count
 
-import anyio
-
 from refold.events.base import Record
 from refold.events.checks import Check, Task
 from refold.events.reader import Reader
-from refold.events.repair import EpisodeInterrupted, EpisodeStarted, RepairSettings
+from refold.events.repair import EpisodeStarted, RepairSettings
 from refold.projections.episode import EpisodeState
 from refold.runtime import history
 from refold.runtime.admission import record_baseline
 from refold.runtime.candidates import Candidates
 from refold.runtime.episode import Arm, Episode
-from refold.runtime.interruption import Interrupted
 from refold.runtime.models.base import Reply
 from refold.runtime.proposals import Proposals
 from refold.runtime.repair.lean_pruning import prune_lean
 from refold.runtime.repair.pruning import Checking, Version, added_lines, old_spacing, simplify
-from refold.runtime.sitting import STOPPED, Sitting
+from refold.runtime.sitting import Sitting
 from refold.runtime.verifiers.base import Baseline
 
 RUN_NAME = "repair"
@@ -66,11 +63,7 @@ class Solver:
         started = EpisodeStarted(task.id, task.family, model, seed, controller.name)
         proposals = Proposals(self.sitting, settings, candidates, model, self._replies)
         log.post(name, started)
-        try:
-            return await Episode(name, started, Arm(controller), proposals).run(EpisodeState())
-        except (Interrupted, anyio.get_cancelled_exc_class()) as cause:
-            log.post(name, EpisodeInterrupted(str(cause) if isinstance(cause, Interrupted) else STOPPED))
-            raise
+        return await Episode(name, started, Arm(controller), proposals).run(EpisodeState())
 
 
 async def _pruned(task: Task, version: Version, check: Checking) -> Version:

@@ -1,12 +1,19 @@
 """Where a proof fails, in terms of its steps, and which moves its failure refutes."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from refold.events.checks import Check, Diagnostic, Stage
-from refold.runtime.models.tactics.lean.blocks import Block, Step, lifted, read_blocks, step_at, steps_of
+from refold.runtime.models.tactics.lean.blocks import (
+    Block,
+    Step,
+    lifted,
+    listed_items,
+    read_blocks,
+    step_at,
+    steps_of,
+)
 from refold.runtime.models.tactics.lean.portfolios import is_portfolio, moves_of
 from refold.runtime.verifiers.lean.outline import Command
 from refold.runtime.verifiers.lean.screening import placeholders
@@ -54,7 +61,11 @@ class Proof:
 
     @property
     def holds(self) -> bool:
-        return self.check.stage > Stage.SYNTAX and not self.errors and not self.holes
+        return self.check.stage > Stage.SYNTAX and not (self.errors or self.holes or self.is_refused)
+
+    @property
+    def is_refused(self) -> bool:
+        return self.check.verdict == "rejected" and not self.check.only_placeholders
 
     @cached_property
     def diagnostics(self) -> list[tuple[int, Diagnostic]]:
@@ -72,17 +83,25 @@ class Proof:
     def holes(self) -> list[int]:
         return [token.start for token in placeholders(self.command.tokens)]
 
-    @property
+    @cached_property
     def offered(self) -> list[str]:
         """The moves of all its portfolios, but those inside another's moves."""
         portfolios = (step for step in steps_of(self.blocks) if is_portfolio(step) and not _within_move(step))
         return [move for step in portfolios for move in moves_of(self.text, step.blocks[:-1])]
 
     @property
-    def unknown_tactics(self) -> Iterator[str]:
+    def spoilers(self) -> Iterator[str]:
+        """Words that kept a portfolio from running to its end: they do not parse, or they lead into a loop."""
         for offset, error in self.errors:
-            if "unknown tactic" in error.message:  # Lean points one character into the word
-                yield from re.findall(r"^[\w?!']+", self.text[offset - 1 : offset + 40])
+            step = step_at(self.blocks, offset)
+            if step is None or not _within_move(step):
+                continue
+            if self.check.stage == Stage.SYNTAX:
+                names = (each for each in self.command.tokens if each.kind == "name" and each.start <= offset)
+                yield max(names, key=lambda token: token.start).text
+            elif "recursion depth" in error.message or "heartbeats" in error.message:
+                written = self.text[step.start : step.end]
+                yield from (written[item.start : item.end].lstrip("← ") for item in listed_items(written))
 
     @cached_property
     def faults(self) -> list[Fault]:
@@ -145,6 +164,16 @@ def _within_move(step: Step) -> Block | None:
     return found
 
 
-def refuted_at(address: Address, proofs: Sequence[Proof]) -> set[str]:
-    faults = (fault for proof in proofs for fault in proof.faults if fault.address == address)
-    return {move for fault in faults for move in fault.refuted}
+def refuted(proofs: Sequence[Proof], address: Address | None = None) -> set[str]:
+    """The moves that failed, at one place or at any. A failure that has no place counts against all."""
+    found = set()
+    for proof in proofs:
+        is_unplaced = any(offset < proof.command.body_start for offset, _ in proof.errors)
+        if (
+            is_unplaced
+            or proof.check.stage in (Stage.UNCHECKED, Stage.CONTEXT)
+            or (not proof.faults and proof.is_refused)
+        ):
+            found.update(proof.offered)
+        found.update(*(fault.refuted for fault in proof.faults if address in (None, fault.address)))
+    return found

@@ -9,7 +9,9 @@ from refold.runtime.verifiers.lean.tokens import CLOSING, OPENING, Token, tokeni
 
 _RELATION = re.compile(r"[=≠<≤>≥∈∉∣∧∨¬↔∀∃⊆~]")
 _SHORT_NAME = re.compile(r"(?:[a-z]s?|[α-ω])[0-9₀-₉']*")
-_RESERVED = frozenset(["if", "then", "else", "fun", "by", "let", "have", "match", "with", "do", "in", "at"])
+_RESERVED = frozenset(
+    ["if", "then", "else", "fun", "by", "let", "have", "match", "with", "do", "in", "at", "no_index"]
+)
 
 
 class Local(Record, frozen=True):

@@ -39,7 +39,8 @@ class Library:
         """False for this declaration and later ones, as far as the name tells."""
         owner, _, last = name.rpartition(".")
         is_elsewhere = owner[:1].isupper() and not self.target.name.startswith(f"{owner}.")
-        return is_elsewhere or last not in self._unborn
+        is_itself = f".{self.target.name}".endswith(f".{name}")
+        return not is_itself and (is_elsewhere or last not in self._unborn)
 
     @cached_property
     def missing_tactics(self) -> frozenset[str]:
@@ -78,6 +79,12 @@ class Library:
                 votes[name] = votes.get(name, 0) + 1 / (rank + 2)
         return sorted(votes, key=lambda name: -votes[name])
 
+    @property
+    def namesakes(self) -> list[str]:
+        """This theorem's name in the namespace from which such theorems tend to be carried over."""
+        space, _, name = self.target.name.partition(".")
+        return [f"{TABLES.carried_from[space]}.{name}"] if space in TABLES.carried_from else []
+
     def definitions(self, goal: Goal) -> list[str]:
         """The constants of a goal that are known to unfold: the file defines them, or unfolds them."""
         return list(dict.fromkeys(filter(None, map(self._unfoldable.get, map(_last, goal.constants)))))
@@ -90,12 +97,14 @@ class Library:
 
     @cached_property
     def _unfoldable(self) -> dict[str, str]:
-        cited = {_last(name): name for each in self.neighbours[::-1] for name in _citations(each)}
+        cited = {_last(name): name for each in self.neighbours[:30][::-1] for name in _citations(each)}
         defined = (each for each in self._earlier if each.kind in ("def", "abbrev"))
         return cited | {short_name(each): self._spelling(each) for each in defined}
 
     def _spelling(self, command: Command) -> str:
-        if "protected" in words(command.tokens[: command.keyword]):
+        if "protected" in words(command.tokens[: command.keyword]) or short_name(command) == short_name(
+            self.target
+        ):
             return command.name
         shared = command.namespace if self.target.name.startswith(command.namespace) else ""
         return command.name.removeprefix(shared)

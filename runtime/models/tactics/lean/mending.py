@@ -3,7 +3,7 @@
 import re
 
 from refold.runtime.models.tactics.lean.blocks import after, column, placed, sequence, under
-from refold.runtime.models.tactics.lean.faults import Fault, Proof, refuted_at
+from refold.runtime.models.tactics.lean.faults import Fault, Proof, refuted
 from refold.runtime.models.tactics.lean.goals import Goal, printed_goal
 from refold.runtime.models.tactics.lean.library import PLACEHOLDERS
 from refold.runtime.models.tactics.lean.mends import renamed, renamings, respellings
@@ -32,7 +32,7 @@ def mended(proof: Proof, plan: Plan) -> str:
 def _change(proof: Proof, fault: Fault, plan: Plan) -> Change | None:
     anchor, block = fault.anchor, fault.anchor.block
     goal = _goal(fault, plan)
-    closers = plan.page(goal, refuted_at(fault.address, plan.history))
+    closers = plan.page(goal, refuted(plan.history, fault.address))
     if fault.is_hole:
         return fault.offset, fault.offset + len("sorry"), _filling(fault, closers)
     if not fault.failing:
@@ -87,10 +87,10 @@ def _replacement(
     whole, rest = step + fault.rest, fault.rest.lstrip("; \n")
     mends = [renamed(whole, *pair) for pair in names]
     mends += [rest or "skip", *(each + fault.rest for each in respellings(step))]
-    if names and not rest and plan.moves(plan.library.goal).can_parse("exact?"):
-        mends.append("exact?")
-    refuted = refuted_at(fault.address, plan.history)
-    untried = [mend for mend in dict.fromkeys(mends) if mend not in refuted]
+    if names and not rest and "nknown" in (fault.diagnostic.message if fault.diagnostic else ""):
+        mends += plan.moves(Goal((), ())).closing("imports")
+    failed = refuted(plan.history, fault.address)
+    untried = [mend for mend in dict.fromkeys(mends) if mend not in failed]
     moves = untried[: min(2 * PAGE, MAX_COPIED // len(whole))] if plan.strategy != "multi_error" else []
     if rest and closers:  # the rest may be for other goals
         moves.append(sequence(after("· ", portfolio(closers, "fail")), rest))

@@ -11,25 +11,25 @@ from refold.runtime.models.tactics.lean.goals import Goal, Local
 from refold.runtime.models.tactics.lean.library import Library
 from refold.runtime.models.tactics.lean.tables import TABLES
 from refold.runtime.verifiers.lean.outline import THEOREMS
-from refold.runtime.verifiers.lean.tokens import tokenize, words
 
+_WORD = re.compile(r"[\w.?!']+")
 _RECURSIVE = re.compile(r"(List|Nat|ℕ)\b")
 _FINITE = re.compile(r"(Bool|Option|Ordering|Sum|Except)\b|.* [⊕×] ")
 _NO_CASES = re.compile(r"(Type|Sort|Prop)\b|.*→|[α-ω]\S*$")
 
 
 class Moves:
-    def __init__(self, library: Library, goal: Goal, missing: Collection[str], rng: Random) -> None:
+    def __init__(self, library: Library, goal: Goal, banned: Collection[str], rng: Random) -> None:
         # In a definition a goal may ask for data, and any value would close it.
         self._opening = sequence("" if library.target.kind in THEOREMS else "show (_ : Prop)", goal.opening)
-        self._missing = frozenset(missing)
+        self._banned = frozenset(banned)
         self._rng = rng
-        self._slots = _slots(library, goal)
-        finishers = filter(self.can_parse, TABLES.finishers)
+        self._slots = _slots(library, goal, self._banned)
+        finishers = filter(self.is_usable, TABLES.finishers)
         self._fragments = TABLES.fragments | {"finish": f"(first | {' | '.join(finishers)})"}
 
-    def can_parse(self, move: str) -> bool:
-        return self._missing.isdisjoint(words(tokenize(move)))
+    def is_usable(self, move: str) -> bool:
+        return self._banned.isdisjoint(_WORD.findall(move))
 
     def closing(self, family: str) -> list[str]:
         """Moves that may close the goal, likeliest first: each template has a turn before any has two."""
@@ -47,7 +47,7 @@ class Moves:
     def _filled(self, template: str) -> list[str]:
         while (expanded := Template(template).safe_substitute(self._fragments)) != template:
             template = expanded
-        if not self.can_parse(template):
+        if not self.is_usable(template):
             return []
         names = Template(template).get_identifiers()
         choices = product(*(self._slots[name] for name in names))
@@ -61,19 +61,26 @@ def _without_gaps(move: str) -> str:
     return move.replace(" []", "")
 
 
-def _slots(library: Library, goal: Goal) -> Mapping[str, Sequence[str]]:
+def _slots(library: Library, goal: Goal, banned: Collection[str]) -> Mapping[str, Sequence[str]]:
     """What each `$name` of a template may stand for. A template with a slot that has no value is dropped."""
-    definitions = library.definitions(goal)[:6]
-    lemmas, cited = library.lemmas(goal), library.cited
+    offered = (library.definitions(goal), library.lemmas(goal), library.cited, goal.constants)
+    definitions, lemmas, cited, constants = (
+        [name for name in each[:20] if name not in banned] for each in offered
+    )
     data = _data(goal)
     finite = [local.name for local in data if not _RECURSIVE.match(local.type)][:3]
-    unknown = [name for name in goal.constants if name[0].islower() and name not in definitions]
+    unknown = [
+        name
+        for name in constants
+        if name.rpartition(".")[2][0].islower() and not any(known.endswith(name) for known in definitions)
+    ]
     return {
         "known": [", ".join(definitions)],
         "definitions": _listed(definitions),
         "function": [*definitions, *unknown][:3],
         "constant": unknown[:3],
         "lemma": lemmas[:4],
+        "other": lemmas[1:2] + lemmas[:1],
         "lemmas": _listed(lemmas[:3]),
         "citation": cited[:4],
         "citations": _listed(cited[:3]) + _listed(cited[:7]),
@@ -81,6 +88,7 @@ def _slots(library: Library, goal: Goal) -> Mapping[str, Sequence[str]]:
         "inductive": list(_inductions(data)),
         "cases": [" <;> ".join(f"cases {name}" for name in names) for names in _groups(data, finite)],
         "hypothesis": [local.name for local in goal.hypotheses[::-1][:2]],
+        "namesake": library.namesakes,
         "condition": list(_conditions(goal))[:2],
     }
 
@@ -114,7 +122,7 @@ def _inductions(data: Sequence[Local]) -> Iterator[str]:
 
 
 def _conditions(goal: Goal) -> Iterator[str]:
-    said = " ".join(goal.target)
+    said = " ".join(goal.target).replace("= =", "==")
     yield from re.findall(r"\bif (?:\S+ : )?([\w .=<≤∈]+?) then", said)
     numbers = [local.name for local in goal.locals if local.type in ("Nat", "Int", "ℕ", "ℤ")]
     if len(numbers) > 1:

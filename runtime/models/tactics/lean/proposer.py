@@ -7,7 +7,7 @@ from random import Random
 from refold.events.checks import Stage, Task
 from refold.runtime.models.base import Attempt, Brief
 from refold.runtime.models.tactics.lean.blocks import column, placed, sequence, under
-from refold.runtime.models.tactics.lean.faults import Proof
+from refold.runtime.models.tactics.lean.faults import Proof, refuted
 from refold.runtime.models.tactics.lean.goals import printed_goal
 from refold.runtime.models.tactics.lean.library import PLACEHOLDERS, Library
 from refold.runtime.models.tactics.lean.mending import mended
@@ -30,14 +30,15 @@ def propose(brief: Brief, rng: Random) -> str | None:
         library = _library(brief.task.text, name)
         history = [proofs[name] for proofs in versions if name in proofs]
         margin = " " * column(library.text, library.target.start)
-        written.append(margin + _declaration(Plan(brief.strategy, library, history, rng), len(names)))
+        written.append(margin + _declaration(Plan(brief, library, history, rng), len(names)))
     return "\n\n".join(written) or None
 
 
+@lru_cache(maxsize=256)
 def _proofs(task: Task, attempt: Attempt) -> dict[str, Proof]:
     text = attempt.text(task)
     required = [index for index, each in enumerate(outline(task.text)) if each.name in task.required]
-    commands = differing(task.text, text, required)[1]
+    commands = differing(task.text, text, required)[1] if attempt.id else outline(text)
     return {each.name: Proof(text, each, attempt.check) for each in commands if each.name in task.required}
 
 
@@ -45,8 +46,7 @@ def _declaration(plan: Plan, required: int) -> str:
     history, target = plan.history, plan.library.target
     if _needs_rfl(history):
         return _with_body(plan.library, "rfl")
-    is_solved = any(proof.check.verdict == "solved" for proof in history)
-    if required > 1 and not is_solved and (held := [proof for proof in history if proof.holds]):
+    if required > 1 and not plan.is_solved and (held := [proof for proof in history if proof.holds]):
         return held[0].source
     drafts = [] if _is_blank(target) else [proof for proof in history if _is_draft(proof)]
     if drafts and (plan.strategy not in _FROM_NOTHING or target.kind not in THEOREMS):
@@ -62,8 +62,7 @@ def _needs_rfl(history: Sequence[Proof]) -> bool:
 
 def _from_nothing(plan: Plan) -> str:
     goal = plan.library.goal
-    refuted = {move for proof in plan.history for fault in proof.faults for move in fault.refuted}
-    moves = [*_continuation(plan), *plan.page(goal, refuted)]
+    moves = [*_continuation(plan), *plan.page(goal, refuted(plan.history))]
     if not _is_blank(plan.library.target):
         return portfolio(moves, "fail")
     family = next(name for name in FAMILIES[plan.strategy] if name != "analogy")
@@ -73,19 +72,21 @@ def _from_nothing(plan: Plan) -> str:
 
 def _only_sketches(plan: Plan) -> bool:
     """Now and then, once a proof is known or the first round has failed, an outline with holes is offered."""
-    if any(proof.check.verdict == "solved" for proof in plan.history):
+    if plan.is_solved:
         return plan.rng.random() < 0.25
     return plan.strategy == "multi_error" and len(plan.history) > 1 and plan.rng.random() < 0.15
 
 
 def _continuation(plan: Plan) -> list[str]:
     """The parent's partial proof, followed by moves for the goals that Lean says it leaves."""
-    faults = plan.history[0].faults if plan.history and plan.strategy in _CONTINUING else []
+    faults = (
+        plan.history[0].faults if plan.history and plan.strategy in _CONTINUING and not plan.is_solved else []
+    )
     if len(faults) != 1 or faults[0].failing or not faults[0].diagnostic:
         return []
     family = "close" if plan.strategy == "local" else "follow"
     goals = [plan.moves(printed_goal(each)) for each in faults[0].diagnostic.goals[:3]]
-    moves = dict.fromkeys(move for each in goals for move in each.closing(family)[:10])
+    moves = dict.fromkeys(move for each in goals for move in each.closing(family)[:6])
     return [sequence(*faults[0].passed, under("all_goals", portfolio(moves, "fail")))] if moves else []
 
 

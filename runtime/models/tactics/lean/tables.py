@@ -9,13 +9,14 @@ from refold.events.base import Record
 
 class Family(Record, frozen=True):
     moves: list[str]
-    partial: list[str]
+    partial: list[str] = []
 
 
 class Tables(Record, frozen=True):
     imports: dict[str, list[str]]
     never_borrowed: list[str]
     never_renamed: list[str]
+    carried_from: dict[str, str]
     fragments: dict[str, str]
     finishers: list[str]
     families: dict[str, Family]

@@ -1,0 +1,179 @@
+import os
+import subprocess
+
+import pytest
+from loopback import Fail, Loopback
+
+from refold.events.checks import Check, Stage
+from refold.runtime.repair.repairing import repair_files
+from refold.runtime.sitting import Facilities
+from refold.runtime.verifiers.lean.toolchain import find_toolchain
+from refold.runtime.verifiers.pool import Pool
+
+DOUBLE = "def double : Nat → Nat\n  | 0 => 0\n  | n + 1 => double n + 2\n\n"
+CLOSED_FORM = "theorem double_eq_two_mul (n : Nat) : double n = 2 * n := "
+RENAMED = """theorem double_add (m n : Nat) : double (m + n) = double m + double n := by
+  -- through the closed form
+  rw [double_eq,   double_eq, double_eq]  -- three times
+  omega
+"""
+EASY = "theorem easy (a b : Nat) (h : a < b) : a ≤ b := by sorry\n"
+FALSE = "theorem wrong (a : Nat) : a + 1 = a := by omega\n"
+HOSTED = {"models": "openai/any", "width": 1}
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode())
+    return path
+
+
+async def repair(path, settings=None, *, write=False, checker=None):
+    log = path.parent / "log.duckdb"
+    return await repair_files([path], log, settings, write=write, facilities=Facilities(1, checker=checker))
+
+
+def git_apply(folder, diff):
+    subprocess.run(["git", "apply", "--whitespace=nowarn"], input=diff.encode(), cwd=folder, check=True)
+
+
+def changed_lines(diff):
+    return [line for line in diff.splitlines()[2:] if line.startswith(("+", "-"))]
+
+
+def test_the_command_keeps_what_succeeds_and_says_what_is_left(refold, tmp_path):
+    text = f"{DOUBLE}{CLOSED_FORM}sorry\n\n{FALSE}\n{RENAMED}\ndef secret : Nat := sorry\n"
+    file = write(tmp_path / "A.lean", text)
+    done = refold("repair", "A.lean", "--calls", 4, status=1)
+    assert file.read_text() == text
+    assert "A.lean:5: repaired double_eq_two_mul (axioms: " in done.stderr
+    assert "A.lean:7: left wrong: no proof found in 4 calls; omega could not prove" in done.stderr
+    assert "left secret: its `sorry` stands for a value" in done.stderr
+    git_apply(tmp_path, done.stdout)
+    assert RENAMED.replace("double_eq", "double_eq_two_mul") in file.read_text()
+    assert not {"first", "done", "maxSteps"} & set(file.read_text().replace("(", " ").split())
+    solved = refold("sql", "SELECT solved FROM episodes ORDER BY episode", "--json").json
+    assert [row["solved"] for row in solved] == [True, False, True]
+
+
+def test_a_file_that_verifies_costs_no_call(refold, tmp_path):
+    write(tmp_path / "A.lean", DOUBLE)
+    result = refold("repair", "A.lean", "--json").json
+    assert (result["repaired"], result["left"], result["diff"]) == (0, 0, "")
+    assert "no such file" in refold("repair", "B.lean", status=2).stderr
+
+
+async def test_an_error_outside_every_proof_is_not_passed_over(tmp_path):
+    result = await repair(write(tmp_path / "A.lean", f"structure S where\n  x : Natt 1\n\n{EASY}"))
+    assert result.repaired == 1
+    assert [(left.declaration, left.line) for left in result.files[0].left] == [(None, 2)]
+
+
+async def test_all_else_stays_byte_for_byte_in_the_diff_and_in_the_file(tmp_path):
+    before = (
+        "\ufeff-- a\r\n-- b\x0c\u2028 \n\r\ntheorem t (a : Nat) :\n    a ≤ a + 1 := by\r\n  sorry\r\n-- end"
+    )
+    after = before.replace("sorry", "omega").encode()
+    file = write(tmp_path / "my proofs" / "A é.lean", before)
+    file.chmod(0o640)
+    link = tmp_path / "Link.lean"
+    link.symlink_to(file)
+    result = await repair(link, write=True)
+    assert (file.read_bytes(), file.stat().st_mode & 0o777, link.is_symlink()) == (after, 0o640, True)
+    git_apply(tmp_path, write(file, before) and result.diff)
+    assert file.read_bytes() == after
+
+
+class Meddling(Pool):
+    def __init__(self, confirm):
+        super().__init__(1)
+        self._confirm = confirm
+
+    async def confirm(self, task, candidate, limits):
+        return self._confirm() or await super().confirm(task, candidate, limits)
+
+
+async def test_an_edit_made_meanwhile_is_never_overwritten(tmp_path):
+    file = write(tmp_path / "A.lean", EASY)
+    pool = Meddling(lambda: write(file, EASY + "-- mine\n") and None)
+    result = await repair(file, write=True, checker=pool)
+    await pool.aclose()
+    assert file.read_text() == EASY + "-- mine\n"
+    assert "edited during the repair" in result.files[0].left[0].reason
+    assert not [name for name in os.listdir(tmp_path) if name.startswith(".refold")]
+
+
+async def test_nothing_is_written_that_plain_lean_does_not_confirm(tmp_path):
+    file = write(tmp_path / "A.lean", EASY)
+    pool = Meddling(lambda: Check("failed", Stage.ERRORS, ("no",)))
+    result = await repair(file, write=True, checker=pool)
+    await pool.aclose()
+    assert (file.read_text(), result.diff, result.repaired, result.left) == (EASY, "", 0, 1)
+
+
+async def test_a_hosted_proof_loses_its_searches_dead_alternatives_and_needless_steps(tmp_path, monkeypatch):
+    statement = "theorem t (a b : Nat) : a * b = b * a ∧ a + 0 = a := by\n"
+    reply = (
+        f"```lean\ntheorem unused : 1 = 1 := rfl\n\n{statement}  have spare : 2 = 2 := rfl\n  constructor\n"
+        "  · first | assumption | exact? | omega\n  · simp only [Nat.mul_one, Nat.add_zero]\n```"
+    )
+    with Loopback(reply) as server:
+        server.patch(monkeypatch)
+        result = await repair(write(tmp_path / "A.lean", statement + "  sorry\n"), HOSTED)
+    assert changed_lines(result.diff) == [
+        "-  sorry",
+        "+  constructor",
+        "+  · exact Nat.mul_comm a b",
+        "+  · simp only [Nat.add_zero]",
+    ]
+
+
+async def test_a_rerun_after_a_cap_pays_for_no_reply_twice(tmp_path, monkeypatch):
+    file = write(tmp_path / "A.lean", EASY + EASY.replace("easy", "again"))
+    with Loopback("```lean\nby rfl\n```", "```lean\nby omega\n```") as server:
+        server.patch(monkeypatch)
+        capped = await repair(file, HOSTED | {"caps": {"calls": 2}})
+        assert (capped.repaired, capped.left, len(server.asked)) == (1, 1, 2)
+        assert "not finished" in capped.files[0].left[0].reason
+        again = await repair(file, HOSTED)
+        assert (again.repaired, again.left, len(server.asked)) == (2, 0, 3)
+
+
+async def test_a_model_that_cannot_be_used_is_bad_set_up_and_no_failed_proof(tmp_path, monkeypatch):
+    with Loopback(Fail(401)) as server:
+        server.patch(monkeypatch)
+        result = await repair(write(tmp_path / "A.lean", EASY), HOSTED)
+    assert result.bad_setup
+    assert result.files[0].left[0].reason.startswith("not finished")
+
+
+async def test_a_project_is_repaired_in_import_order_and_rebuilt_on_the_way(tmp_path):
+    project = write(tmp_path / "p" / "lakefile.toml", 'name = "p"\n[[lean_lib]]\nname = "P"\n').parent
+    write(project / "P" / "Z.lean", f"{DOUBLE}{CLOSED_FORM}by\n  rfl\n")
+    write(project / "P" / "A.lean", "import P.Z\ntheorem four : double 2 = 4 := by\n  exact gone\n")
+    write(project / "P.lean", "import P.A\n")
+    preview = await repair(project)
+    reasons = {file.path: left.reason for file in preview.files for left in file.left}
+    assert (preview.repaired, preview.bad_setup) == (1, False)
+    assert "imports p/P/Z.lean, which does not build. Run again with --write" in reasons["p/P/A.lean"]
+    result = await repair(project, write=True)
+    assert (result.repaired, result.left) == (2, 0)
+    toolchain = await find_toolchain()
+    subprocess.run([toolchain.program("lake"), "build", "P", "--wfail"], cwd=project, check=True)
+
+
+@pytest.mark.needs("dafny")
+async def test_a_dafny_repair_keeps_only_the_hints_that_it_needs(tmp_path, monkeypatch):
+    head = "method Count(n: nat) returns (i: nat)\n  ensures i == n\n{\n  i := 0;\n  while i != n\n"
+    tail = "  {\n    i := i + 1;\n  }\n}\n"
+    with Loopback(f"```dafny\n{head}    invariant i <= n\n    invariant 0 <= n\n{tail}```") as server:
+        server.patch(monkeypatch)
+        file = write(tmp_path / "a.dfy", head + tail)
+        result = await repair(file, HOSTED, write=True)
+    assert changed_lines(result.diff) == ["+    invariant i <= n"]
+    assert file.read_text() == f"{head}    invariant i <= n\n{tail}"
