@@ -9,7 +9,7 @@ from refold.runtime.files import read_text
 from refold.runtime.verifiers.dafny.assumptions import attribute_name
 from refold.runtime.verifiers.dafny.edits import Edit, Edited
 from refold.runtime.verifiers.dafny.integrity import Review
-from refold.runtime.verifiers.dafny.members import CALLABLES, FUNCTIONS, Member
+from refold.runtime.verifiers.dafny.members import FUNCTIONS, Member
 from refold.runtime.verifiers.dafny.program import Included, Program, read
 from refold.runtime.verifiers.dafny.tree import Node
 
@@ -51,20 +51,10 @@ def excerpt(
     """The file with only `checked` to verify (None: everything), and without the bodies of `hollow`."""
     edits = [*_portable(program, folder, legacy), *(_hollowed(member) for member in hollow)]
     if checked is not None:
-        fixed = [
-            member for member in program.members if member.kind not in CALLABLES or _is_constructor(member)
-        ]
-        needed = program.reach([*checked, *fixed])
-        for member in program.callables.values():
-            if member not in needed:
-                edits.append((member.node.start, member.node.end, " "))
-            elif member not in checked and member.body and not member.problem:
-                edits.append(_unverified(member) if member.kind in FUNCTIONS else _hollowed(member))
-    return Edited(program.source.text, set(edits))
-
-
-def _is_constructor(member: Member) -> bool:
-    return member.kind == "constructor"
+        # They are not cut out: the solver would get other axioms, and a brittle proof another verdict.
+        others = (member for member in program.callables.values() if member not in checked)
+        edits += [_unverified(member) for member in others if member.body]
+    return Edited(program.source.text, edits)
 
 
 def _hollowed(member: Member) -> Edit:
@@ -72,11 +62,11 @@ def _hollowed(member: Member) -> Edit:
     return member.body.start, member.body.end, " "
 
 
-def _unverified(function: Member) -> Edit:
-    tokens, keyword = function.node.source.tokens, function.node.first
-    while tokens[keyword] != function.kind:
+def _unverified(member: Member) -> Edit:
+    tokens, keyword = member.node.source.tokens, member.node.first
+    while tokens[keyword] != member.kind:
         keyword += 1
-    offset = function.node.source.end(keyword + (tokens[keyword + 1] == "method"))
+    offset = member.node.source.end(keyword + (tokens[keyword + 1] == "method"))
     return offset, offset, " {:verify false}"
 
 

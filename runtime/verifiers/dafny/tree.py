@@ -13,7 +13,7 @@ RESERVED = frozenset(
     datatype decreases else ensures exists export extends forall function ghost if import in include
     invariant iterator label lemma match method modifies modify module new newtype predicate print reads
     refines requires return returns static then trait twostate type var while witness yield
-    yields""".split()  # noqa: SIM905
+    yields""".split()
 )
 
 
