@@ -1,11 +1,13 @@
 """Events that every kind of run has: its start and end, and its model calls."""
 
+import math
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 from msgspec.structs import asdict, replace
 
 from refold.events.base import Event, Record, TextId
+from refold.events.errors import RefoldError
 
 RunKind = Literal["repair", "fork", "import", "judge"]
 StopReason = Literal["end", "length", "refused"]
@@ -33,6 +35,12 @@ class Caps(Record, frozen=True, forbid_unknown_fields=True):
     calls: Annotated[int, Meta(ge=0)] | None = None
     tokens: Annotated[int, Meta(ge=0)] | None = None
     dollars: Annotated[float, Meta(ge=0)] | None = None
+
+    def __post_init__(self) -> None:
+        # The bounds above hold only in decoding, so a log could be given a cap that it cannot read back.
+        for cap, most in asdict(self).items():
+            if most is not None and not 0 <= most < math.inf:
+                raise RefoldError(f"the cap on {cap} is {most}. It must be finite and at least 0.")
 
     def updated(self, given: "Caps") -> "Caps":
         """With each cap that is given in place of its own."""

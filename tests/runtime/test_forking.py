@@ -103,6 +103,7 @@ async def test_no_disagreement_makes_no_run_and_an_ungated_rule_is_refused(log):
 
 async def test_the_command_stops_at_its_cap_and_prints_results_later(log, refold):
     await run_toy(log, toy.toy_tasks(10))
+    assert "at least 0" in refold("fork", "--max-calls=-1", status=2).stderr
     _, said = finish(start_toy(log.parent, "fork", "--rule", "v,i,j", "--max-calls", 1), status=1)
     assert "refold resume" in said
     assert refold("fork", "--results", "--json").json["conclusion"] == "No fork has finished."
