@@ -1,6 +1,6 @@
 """Two controllers, paired by task, model and seed, with the family as the unit of inference."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 
 from refold.analysis import confounds, statistics
@@ -14,6 +14,8 @@ from refold.projections.outcomes import Finished, finished_episodes
 from refold.projections.process import Process, process_of
 from refold.projections.scope import Scope, controllers_of, find_controller, pick_controllers, pick_run
 from refold.projections.value import Authority, authority_reached, open_rounds
+
+NAMED = 5  # unpaired episodes that a table names
 
 Pair = tuple[Finished, Finished]
 
@@ -61,12 +63,11 @@ def compare(reader: Reader, a: str, b: str, *, run: str | None = None, seed: int
         raise RefoldError(
             f"{labels[0]} and {labels[1]} finished no episode of the same task, model and seed."
         )
-    sizes, totals = Counter(x.started.family for x, _ in pairs), Counter[str]()
-    for x, y in pairs:
-        totals[x.started.family] += x.solved - y.solved
-    only_a, only_b = sum(x.solved > y.solved for x, y in pairs), sum(x.solved < y.solved for x, y in pairs)
-    interval = statistics.cluster_bootstrap(list(totals.values()), list(sizes.values()), seed=seed)
-    difference, p = 100 * (only_a - only_b) / len(pairs), statistics.sign_flip_test(list(totals.values()))
+    totals, sizes = _by_family(pairs)
+    interval = statistics.cluster_bootstrap(totals, sizes, seed=seed)
+    difference, p = 100 * sum(totals) / len(pairs), statistics.sign_flip_test(totals)
+    only_a = sum(x.solved > y.solved for x, y in pairs)
+    only_b = sum(x.solved < y.solved for x, y in pairs)
     return Comparison(
         solved_a=sum(x.solved for x, _ in pairs),
         solved_b=sum(y.solved for _, y in pairs),
@@ -76,7 +77,7 @@ def compare(reader: Reader, a: str, b: str, *, run: str | None = None, seed: int
         interval=interval and (100 * interval[0], 100 * interval[1]),
         sign_flip_p=p,
         smallest_p=statistics.smallest_p(len(sizes)),
-        differing_families=sum(map(bool, totals.values())),
+        differing_families=sum(map(bool, totals)),
         only_a=only_a,
         only_b=only_b,
         mcnemar_p=statistics.sign_test(only_a, only_b),
@@ -107,7 +108,7 @@ def _find_arm(reader: Reader, text: str, default_run: str | None) -> tuple[Run, 
         having = [run for run in runs if run.started.job != "fork" and find_controller(run, text)]
         run, name = having[-1] if having else pick_run(reader, None, "episodes", controllers_of), text
     if run.started.job == "fork":
-        raise RefoldError(f"run {run.id} holds forks, which do not pair. See `refold fork --run {run.id}`.")
+        raise RefoldError(f"run {run.id} holds forks, which do not pair. See `refold fork --results`.")
     first, *others = pick_controllers(run, [name] if name else [])
     if others:
         raise RefoldError(f"run {run.id} has several controllers. Name one, as in {run.id}:{first}.")
@@ -138,12 +139,20 @@ def _by_condition(episodes: Sequence[Finished]) -> dict[tuple[str, str, int], Fi
     return found
 
 
+def _by_family(pairs: Sequence[Pair]) -> tuple[list[int], list[int]]:
+    """Each family's solves by a minus those by b, and its pairs."""
+    steps = defaultdict(list)
+    for x, y in pairs:
+        steps[x.started.family].append(x.solved - y.solved)
+    return [sum(family) for family in steps.values()], [len(family) for family in steps.values()]
+
+
 def _side(
     label: str, arm: tuple[Run, str], episodes: list[Finished], scope: Scope, paired: list[Finished]
 ) -> Side:
     run, name = arm
     names = {episode.name for episode in paired}
-    unpaired = tuple(episode.name for episode in episodes if episode.name not in names)
+    unpaired = tuple(_describe(episode) for episode in episodes if episode.name not in names)
     authority = None
     if (controller := controllers_of(run)[name]) and controller.value:
         budget = run.settings(RepairSettings).calls
@@ -152,14 +161,17 @@ def _side(
     return Side(label, scope, unpaired, process_of(paired), authority)
 
 
+def _describe(episode: Finished) -> str:
+    started = episode.started
+    return f"{episode.name} ({started.task}, {started.model}, seed {started.seed})"
+
+
 def _conclude(labels: tuple[str, str], difference: float, p: float, families: int) -> str:
     if p <= LEVEL:
         better, worse = labels if difference > 0 else labels[::-1]
         return f"{better} beats {worse} by {abs(difference):.1f} points (family-level p = {p:.3g})."
     least = statistics.smallest_p(families)
-    reach = (
-        "too few for any result to reach it" if least > LEVEL else f"which allow a p as small as {least:.2g}"
-    )
+    reach = "too few for any result to reach it" if least > LEVEL else f"which allow p down to {least:.2g}"
     return (
         f"No difference is established at the {LEVEL} level (family-level p = {p:.3g}), which is not "
         f"evidence of equivalence. Families: {families}, {reach}."
@@ -198,8 +210,8 @@ def comparison_tables(result: Comparison) -> list[Table]:
 def _note(side: Side) -> str:
     said = [str(side.scope)]
     if side.unpaired:
-        more = f" and {len(side.unpaired) - 10} more (see --json)" if len(side.unpaired) > 10 else ""
-        said.append(f"Unpaired: {', '.join(side.unpaired[:10])}{more}.")
+        more = f" and {len(side.unpaired) - NAMED} more (see --json)" if len(side.unpaired) > NAMED else ""
+        said.append(f"Unpaired: {', '.join(side.unpaired[:NAMED])}{more}.")
     if side.authority:
         said.append(f"Its value {side.authority}.")
     return " ".join(said)

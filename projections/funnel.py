@@ -139,10 +139,10 @@ class _Study:
         if not choices:
             return f"No pool has two candidates, so nothing can be said of {score}."
         if departures:
+            advice = " Give the true rule with --rule." if self._pools.run.started.job == "import" else ""
             return (
                 f"No conclusion: {departures} of {choices} recorded choices do not follow the rule "
-                f"{self.decisions.rule}, and the counts mix that with the effect of {score}. "
-                "Give the true rule with --rule."
+                f"{self.decisions.rule}, and the counts mix that with the effect of {score}.{advice}"
             )
         if self.rank is None:
             said = [f"The rule does not have {score}, so it steers nothing."]

@@ -1,7 +1,7 @@
 """A run's recorded pools, ranked again by rules compiled to SQL. An array here has one entry per pool."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -101,10 +101,9 @@ class Pools:
 
     def changes(self, choices: Choices, among: Mask) -> Changes:
         changed = among & (choices.j != self.recorded.j)
-        outcomes = self.episodes_with(among & choices.solved) != self.episodes_with(
-            among & self.recorded.solved
-        )
-        return Changes(count(changed), count(self.episodes_with(changed)), count(outcomes))
+        was_solved = self.episodes_with(among & self.recorded.solved)
+        is_solved = self.episodes_with(among & choices.solved)
+        return Changes(count(changed), count(self.episodes_with(changed)), count(is_solved != was_solved))
 
     def episodes_with(self, pools: Mask) -> Mask:
         """For each episode, whether it has one of these pools."""
@@ -150,8 +149,14 @@ class Pools:
         columns = ", ".join(f"({sql}\n)::DOUBLE AS {identifier(name)}" for name, sql in define.items())
         select = query("defined", run=literal(self.run.id), kept=kept, columns=columns)
         with users_sql(self._reader, select) as connection:
-            connection.execute(f"CREATE OR REPLACE TEMP TABLE pooled AS {select}")
-        for name in define:
+            candidates = connection.execute("SELECT count(*) FROM pooled").fetchall()
+            rows = connection.execute(f"CREATE OR REPLACE TEMP TABLE pooled AS {select}").fetchall()
+        if rows != candidates:
+            raise RefoldError("a defined field must have exactly one value for each candidate.")
+        self._require_finite(define)
+
+    def _require_finite(self, fields: Iterable[str]) -> None:
+        for name in fields:
             for row in self._reader.rows(query("undefined", field=identifier(name))):
                 raise RefoldError(
                     f"{name} is {row['value']} in episode {row['episode']}, call {row['j']}. "

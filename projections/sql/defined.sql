@@ -7,7 +7,7 @@ WITH known AS (
     FROM (FROM episode_starts WHERE run = {run}) AS started
     JOIN (SELECT run, episode, round, j FROM stored_candidates WHERE run = {run}) USING (run, episode)
     LEFT JOIN (FROM charges WHERE run = {run}) USING (run, episode, round, j)
-    LEFT JOIN (SELECT * EXCLUDE (episode) FROM checks WHERE run = {run}) USING (run, task, candidate)
+    LEFT JOIN (SELECT DISTINCT ON (candidate) * EXCLUDE (episode) FROM checks WHERE run = {run}) USING (run, task, candidate)
     LEFT JOIN (SELECT id, text AS replacement FROM texts) ON id = edit.text
 )
 SELECT {kept}, {columns}

@@ -61,10 +61,10 @@ async def test_runs_are_compared_with_what_else_differs(tmp_path):
     await run_toy(log, toy.toy_tasks(6), name="long")
     await run_toy(log, toy.toy_tasks(4, "errors 3 goals 0"), calls=2)
     result = compared(log, "long", "r2:branchcredit")
-    assert (result.pairs, result.a.unpaired, result.b.unpaired) == (4, ("r1-5", "r1-6"), ())
+    assert (result.pairs, len(result.a.unpaired), result.b.unpaired) == (4, 2, ())
     assert result.confounds[0] == "calls (6 against 2)"
     assert "the text of 4 of the tasks" in result.confounds[1]
-    assert "Unpaired: r1-5, r1-6." in comparison_tables(result)[0].note
+    assert "Unpaired: r1-5 (t4, toy, seed 17), r1-6 (t5," in comparison_tables(result)[0].note
     assert [(result.solved_b,)] == ask(log, "SELECT sum(solved::INT) FROM episodes WHERE run = 'r2'")
 
 

@@ -186,6 +186,7 @@ def test_a_column_defined_in_sql_is_a_field(live):
         ("nullif(j, 1)", "x is NULL in episode r1-"),
         ("c / 0", "must be a finite number"),
         ("strategy", "SQL: Conversion"),
+        ("unnest([1, 2])", "exactly one value"),
         ("nothing", "SQL: Binder"),
         ("1) AS y FROM pooled) AS z; DELETE FROM log.stored_events; SELECT (1", "SQL: "),
         ("(WITH w AS (COPY (SELECT 1) TO 'leak.csv') SELECT 1)", "SQL: "),
