@@ -9,7 +9,7 @@ demo: install
 
 test: develop
 	$(BIN)/refold setup
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup
 
 lint: develop
 	$(BIN)/ruff check .

@@ -41,7 +41,7 @@ def _version() -> str:
     return version("refold")
 
 
-def build_app() -> App:
+def build_app(arguments: Sequence[str] = ()) -> App:
     app = App(
         name="refold",
         help="Verifier-guided proof repair and answer judging, on a log that you can replay.",
@@ -51,14 +51,17 @@ def build_app() -> App:
         suppress_keyboard_interrupt=False,
     )
     for rank, (name, summary) in enumerate(COMMANDS.items()):
-        app.command(f"refold.cli.commands.{name}:command", name=name, help=summary, sort_key=rank)
+        # The summary lists a command without loading it, but would hide the command's own help.
+        short = None if name in arguments[:1] else summary
+        app.command(f"refold.cli.commands.{name}:command", name=name, help=short, sort_key=rank)
     app.register_install_completion_command()
     return app
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        status: int | None = build_app()(arguments, exit_on_error=False, print_error=False)
+        status: int | None = build_app(arguments)(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except (RefoldError, CycloptsError) as error:
         print(f"refold: {error}", file=sys.stderr)

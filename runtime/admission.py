@@ -90,6 +90,11 @@ def record_baseline(log: RunLog, task: Task, baseline: Baseline) -> bool:
     if baseline.unrepairable:
         log.post(None, TaskSetAside(task.id, task.family, "statement", baseline.unrepairable))
         return False
+    if baseline.check.verdict == "solved" and baseline.elsewhere and not task.required:
+        error = baseline.elsewhere[0]
+        detail = f"line {error.line}, outside every proof: {error.message}"
+        log.post(None, TaskSetAside(task.id, task.family, "statement", detail))
+        return False
     if baseline.check.verdict == "solved":
         log.post(None, TaskSetAside(task.id, task.family, "verifies"))
         return False

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import anyio
+
 from refold.events.concurrency import side_by_side
 from refold.events.repair import (
     FIELDS,
@@ -9,6 +11,7 @@ from refold.events.repair import (
     Candidate,
     Controller,
     EpisodeFinished,
+    EpisodeInterrupted,
     EpisodeStarted,
     RoundCommitted,
 )
@@ -18,9 +21,11 @@ from refold.projections.fields import improves_on, may_become_parent, measure
 from refold.projections.rules import parse_rule
 from refold.projections.value import select
 from refold.runtime.candidates import Checked
+from refold.runtime.interruption import Interrupted
 from refold.runtime.models.base import Brief
 from refold.runtime.proposals import Proposal, Proposals
 from refold.runtime.scores import own_fields, score
+from refold.runtime.sitting import STOPPED
 
 
 class Arm:
@@ -45,13 +50,19 @@ class Episode:
     async def run(self, state: EpisodeState) -> EpisodeState:
         """Go on from `state`, the fold of the rounds recorded so far, to the episode's end."""
         log = self._proposals.sitting.log
-        while not self._is_over(state):
-            await log.log.flush()  # no call is paid for until all that led to it is durable
-            briefs = self._brief_siblings(state)
-            siblings = await side_by_side(self._propose, briefs)
-            committed = self._commit(state, briefs, siblings)
-            log.post(self._name, committed)
-            state = apply(state, committed)
+        try:
+            while not self._is_over(state):
+                await log.log.flush()  # no call is paid for until all that led to it is durable
+                briefs = self._brief_siblings(state)
+                siblings = await side_by_side(self._propose, briefs)
+                committed = self._commit(state, briefs, siblings)
+                log.post(self._name, committed)
+                state = apply(state, committed)
+        except (Interrupted, anyio.get_cancelled_exc_class()) as cause:
+            log.post(
+                self._name, EpisodeInterrupted(str(cause) if isinstance(cause, Interrupted) else STOPPED)
+            )
+            raise
         await log.append(self._name, EpisodeFinished(state.result is not None, state.calls, state.result))
         return state
 

@@ -4,12 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
 
-import anyio
-
 from refold.events.base import Record
 from refold.events.concurrency import side_by_side
 from refold.events.reader import Reader, Run
-from refold.events.repair import EpisodeInterrupted, EpisodeStarted, RepairSettings
+from refold.events.repair import EpisodeStarted, RepairSettings
 from refold.projections.episode import EpisodeState
 from refold.runtime import history
 from refold.runtime.admission import Roster, admit
@@ -19,7 +17,7 @@ from refold.runtime.interruption import Interrupted
 from refold.runtime.jobs import Job, Needs
 from refold.runtime.prompts import PROMPTS_VERSION
 from refold.runtime.proposals import Proposals
-from refold.runtime.sitting import STOPPED, Sitting
+from refold.runtime.sitting import Sitting
 
 Planned = tuple[str, EpisodeStarted]
 Condition = tuple[
@@ -80,17 +78,10 @@ class _Matrix:
         )
 
     async def _run_episode(self, name: str, started: EpisodeStarted, proposals: Proposals) -> None:
-        log = self._sitting.log
-        state = self._states.pop(name, None)
-        if state is None:
-            log.post(name, started)
-        try:
-            state = await Episode(name, started, self._arms[started.controller], proposals).run(
-                state or EpisodeState()
-            )
-        except (Interrupted, anyio.get_cancelled_exc_class()) as cause:
-            log.post(name, EpisodeInterrupted(str(cause) if isinstance(cause, Interrupted) else STOPPED))
-            raise
+        if name not in self._states:
+            self._sitting.log.post(name, started)
+        episode = Episode(name, started, self._arms[started.controller], proposals)
+        state = await episode.run(self._states.pop(name, EpisodeState()))
         self._sitting.progress.advance(solved=state.result is not None)
 
 

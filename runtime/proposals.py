@@ -1,6 +1,7 @@
 """From a brief to a checked candidate. Coupled arms share one `Proposals`, and so every equal request."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 from refold.events.base import Record, digest
 from refold.events.repair import Miss, RepairSettings
@@ -9,7 +10,7 @@ from refold.runtime.candidates import Candidates, Checked
 from refold.runtime.models.base import Brief, PromptTooLong, Reply, Request
 from refold.runtime.models.extraction import extract_code
 from refold.runtime.models.prices import fit_context
-from refold.runtime.prompts import write_prompt
+from refold.runtime.prompts import shrinking_prompts
 from refold.runtime.sharing import Once
 from refold.runtime.sitting import Sitting
 from refold.runtime.verifiers.languages import language
@@ -61,9 +62,11 @@ class Proposals:
         return Proposal(key, reply.input_tokens, reply.output_tokens, outcome)
 
     async def _ask(self, key: str, brief: Brief, episode: str) -> Reply:
-        system, prompt = write_prompt(brief, self._context_chars)
-        request = Request(key, system, prompt, self.settings.sampling, brief)
-        return await self.sitting.gateway.ask(self._model, request, episode)
+        for system, prompt in shrinking_prompts(brief, self._context_chars):
+            with suppress(PromptTooLong):  # a prompt that is turned away costs nothing
+                request = Request(key, system, prompt, self.settings.sampling, brief)
+                return await self.sitting.gateway.ask(self._model, request, episode)
+        raise PromptTooLong
 
     async def _check(self, brief: Brief, reply: str, episode: str) -> Checked | Miss:
         task, sitting = brief.task, self.sitting

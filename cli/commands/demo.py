@@ -5,7 +5,7 @@ from refold.analysis.status import status, status_tables
 from refold.cli import options
 from refold.cli.output import note, print_json
 from refold.cli.sitting import exit_status, log_option, sit
-from refold.cli.tables import print_tables
+from refold.cli.tables import print_result, print_tables
 from refold.events.reader import open_reader
 from refold.projections.funnel import audit
 from refold.projections.replay import replay
@@ -20,6 +20,7 @@ NEXT = """Ask the log more, with no model and no verifier:
 
 def command(
     *,
+    judge: bool = False,
     workers: options.Workers = None,
     log: options.LogPath = options.DEFAULT_LOG,
     json: options.Json = False,
@@ -29,11 +30,27 @@ def command(
     Lean is installed first if there is none.
 
     Example: refold demo
+
+    Parameters
+    ----------
+    judge
+        Instead, judge generated maths problems with Lean and certify a bound. Their answers are simulated.
     """
+    if judge:
+        return _judge(log, workers, json=json)
     note(f"Taking the proofs out of {TASKS} theorems of Lean's library, and repairing them with `tactics`.")
     outcome = sit(lambda facilities: run_demo(log, facilities), log, workers=workers)
     if outcome.complete:
         _print_findings(log, outcome.run, json=json)
+    return exit_status(outcome, log)
+
+
+def _judge(log: Path, workers: int | None, *, json: bool) -> int:
+    from refold.analysis.judging.tables import certification_tables
+    from refold.runtime.judge.demo import judge_demo
+
+    found, outcome = sit(lambda facilities: judge_demo(log, facilities=facilities), log, workers=workers)
+    print_result(found, certification_tables(found, full=True), json=json, form="table")
     return exit_status(outcome, log)
 
 

@@ -1,0 +1,84 @@
+"""The names that `import refold` offers."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial, wraps
+from typing import ParamSpec, TypeVar
+
+from anyio.from_thread import start_blocking_portal
+
+import refold.aio as aio
+from refold.analysis.judging.regimes import Target
+from refold.events.checks import Check, Diagnostic, Limits, Stage, Task
+from refold.events.errors import RefoldError
+from refold.events.judging import JudgeSettings
+from refold.events.runs import Caps
+from refold.extending import register_model, register_score, register_verifier
+from refold.projections.judging import Refold
+from refold.reading import Log, certify_file
+from refold.runtime.judge.problems import Problem
+from refold.runtime.models.base import Reply, Request, TransientError
+from refold.runtime.sitting import Facilities, Outcome
+
+__all__ = [
+    "Caps",
+    "Check",
+    "Diagnostic",
+    "Facilities",
+    "JudgeSettings",
+    "Limits",
+    "Log",
+    "Outcome",
+    "Problem",
+    "Refold",
+    "RefoldError",
+    "Reply",
+    "Request",
+    "Stage",
+    "Target",
+    "Task",
+    "TransientError",
+    "aio",
+    "certify_file",
+    "check",
+    "fork",
+    "import_file",
+    "judge",
+    "learn",
+    "mine",
+    "register_model",
+    "register_score",
+    "register_verifier",
+    "repair",
+    "resume",
+    "run",
+    "setup",
+]
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _blocking(act: Callable[P, Awaitable[T]]) -> Callable[P, T]:
+    """On an event loop in another thread, since a notebook's own thread already runs one.
+
+    An interrupt cancels the work and waits for it to wind down, so calls in flight are recorded.
+    """
+
+    @wraps(act)
+    def call(*arguments: P.args, **keywords: P.kwargs) -> T:
+        with start_blocking_portal() as portal:
+            return portal.call(partial(act, *arguments, **keywords))
+
+    return call
+
+
+setup = _blocking(aio.setup)
+check = _blocking(aio.check)
+mine = _blocking(aio.mine)
+repair = _blocking(aio.repair)
+run = _blocking(aio.run)
+resume = _blocking(aio.resume)
+import_file = _blocking(aio.import_file)
+fork = _blocking(aio.fork)
+learn = _blocking(aio.learn)
+judge = _blocking(aio.judge)

@@ -1,0 +1,97 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from runs import count
+from toy import ToyModel, register, toy_tasks
+
+import refold
+from refold.events.repair import EpisodeFinished
+
+USER_PROGRAM = """
+import refold
+
+outcome: refold.Outcome = refold.run("tasks.jsonl", seeds=[1, 2])
+selections: int = refold.Log().replay("v,i,c").changed_selections
+refold.run("tasks.jsonl", sedes=[1])
+refold.Log().compare("a", 2)
+"""
+
+
+@pytest.fixture
+def log(tmp_path):
+    return refold.Log(tmp_path / "log.duckdb")
+
+
+async def test_blocking_and_async_calls_agree_inside_a_running_event_loop(log):
+    register(ToyModel())
+    refold.run(toy_tasks(4), models="toy", log=log.path)
+    await refold.aio.run(toy_tasks(4), models="toy", log=str(log.path))
+    query = "SELECT task, solved, result FROM episodes ORDER BY task"
+    assert log.sql(query, run="r1") == log.sql(query, run="r2")
+    assert list(log.frame(query, run="r1").task) == ["t0", "t1", "t2", "t3"]
+    assert sum(at.event.solved for at in log.events(EpisodeFinished)) == log.status().solved
+
+
+def test_interrupting_a_blocking_run_keeps_the_calls_in_flight(log):
+    asked = []
+
+    def slow(request):
+        asked.append(request.key)
+        if request.brief.j == 1 and request.brief.task.id == "t0":
+            os.kill(os.getpid(), signal.SIGINT)
+        time.sleep(0.2)
+        return "```\nqed\n```"
+
+    refold.register_model("slow", slow)
+    with pytest.raises(KeyboardInterrupt):
+        refold.run(toy_tasks(3), models="slow", log=log.path)
+    assert 0 < len(asked) == count(log.path, "calls") < 18
+    assert refold.resume(log=log.path).complete
+    assert len(asked) == 18
+
+
+def test_a_users_score_is_recorded_ranked_and_replayed(log):
+    register(ToyModel(answer=lambda brief: "errors 1 goals 1 " + "x" * brief.j))
+    refold.register_score("size", lambda task, text, check: len(text))
+    refold.run(toy_tasks(1), models="toy", scores="size", controllers="long=v,i,size", log=log.path)
+    assert log.sql("SELECT list(j ORDER BY size) AS js FROM candidates WHERE committed") == [
+        {"js": [2, 4, 6]}
+    ]
+    assert log.replay("v,i,-size").changed_selections == 3
+
+
+def test_a_score_that_is_not_finite_stops_the_run_and_loses_no_reply(log):
+    model = register(ToyModel(answer=lambda brief: "qed"))
+    refold.register_score("odd", lambda task, text, check: float("nan"))
+    with pytest.raises(refold.RefoldError, match="'odd' is nan"):
+        refold.run(toy_tasks(1), models="toy", scores="odd", log=log.path)
+    assert count(log.path, "calls") == len(model.asked) == 2
+
+
+def test_a_verifier_that_returns_a_message_is_never_read_as_a_solve(log):
+    register(ToyModel())
+    refold.register_verifier("sloppy", lambda task, text: "error: no")
+    with pytest.raises(refold.RefoldError, match="True, False or a Check"):
+        refold.run(refold.Task("a", "a", "sloppy", "?"), models="toy", log=log.path)
+
+
+def test_a_type_checker_sees_a_users_mistakes_and_nothing_else(tmp_path, pytestconfig):
+    (tmp_path / "program.py").write_text(USER_PROGRAM)
+    cache = Path(pytestconfig.rootpath) / ".mypy_cache"
+    command = [sys.executable, "-m", "mypy", "--strict", "--cache-dir", cache, "program.py"]
+    said = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+    assert [line.split(":")[1] for line in said.splitlines() if ": error:" in line] == ["6", "7"], said
+
+
+def test_the_command_line_starts_without_the_heavy_libraries():
+    program = "import sys; from refold.cli.main import build_app; build_app(); print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-P", "-c", program], capture_output=True, text=True
+    ).stdout.split()
+    assert "cyclopts" in loaded
+    assert not {"duckdb", "numpy", "scipy", "openai", "aioboto3", "matplotlib"} & set(loaded)

@@ -1,0 +1,101 @@
+"""The manual's commands, queries and programs run as written, in a folder where the demo has run."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import msgspec
+import pytest
+
+import refold
+from refold.cli.main import COMMANDS, main
+from refold.runtime.design import Design
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+
+
+def blocks(page, *languages):
+    found = re.findall(r"^```(\w+)\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL)
+    return [(language, text) for language, text in found if language in languages]
+
+
+def run_in(folder, *command):
+    done = subprocess.run(command, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, f"{command[-1]}\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    (folder / "printed.txt").write_text(run_in(folder, "refold", "demo"))
+    return folder
+
+
+@pytest.mark.xdist_group("demo")
+def test_the_demo_repairs_real_theorems_and_says_what_another_rule_would_choose(demo):
+    status = refold.Log(demo / "refold.duckdb").status()
+    assert status.finished == status.planned >= 36
+    assert len(status.arms) == 3
+    assert status.solved > 0
+    assert status.calls_paid <= status.calls_charged / 2
+    assert "changed selections" in (demo / "printed.txt").read_text()
+
+
+@pytest.mark.xdist_group("demo")
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "console", "python", "sql")], ids=lambda page: page.name
+)
+def test_what_a_page_shows_works(page, demo, tmp_path):
+    shutil.copy(demo / "refold.duckdb", tmp_path)
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    for language, text in blocks(page, "console", "python", "sql"):
+        if language == "sql":
+            refold.Log(tmp_path / "refold.duckdb").sql(text)
+        elif language == "python":
+            run_in(tmp_path, sys.executable, "-c", text)
+        else:
+            for command in re.findall(r"^\$ ((?:.*\\\n)*.*)", text, re.MULTILINE):
+                run_in(tmp_path, "bash", "-c", command)
+
+
+@pytest.mark.xdist_group("demo")
+def test_every_view_is_documented_with_its_columns(demo):
+    log, manual = refold.Log(demo / "refold.duckdb"), (ROOT / "docs/sql.md").read_text()
+    documented = {
+        view: re.findall(r"`(\w+)`", columns)
+        for view, columns in re.findall(r"^\| `(\w+)` \|.*\|(.*)\|$", manual, re.M)
+    }
+    views = {row["name"] for row in log.sql("SHOW TABLES") if not row["name"].startswith("stored_")}
+    assert documented.keys() == views - {"episode_starts"}
+    for view, columns in documented.items():
+        assert columns == [row["column_name"] for row in log.sql(f"DESCRIBE {view}")]
+
+
+def test_experiment_files_in_the_manual_are_valid():
+    examples = [text for page in PAGES for _, text in blocks(page, "toml")]
+    assert examples
+    for text in examples:
+        msgspec.convert(tomllib.loads(text), Design)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help_with_an_example(command, capsys):
+    assert main([command, "--help"]) == 0
+    assert re.search(rf"Examples?:\s+refold {command}", capsys.readouterr().out)
