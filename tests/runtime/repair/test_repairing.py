@@ -1,4 +1,3 @@
-import os
 import subprocess
 
 import pytest
@@ -105,7 +104,7 @@ async def test_an_edit_made_meanwhile_is_never_overwritten(tmp_path):
     await pool.aclose()
     assert file.read_text() == EASY + "-- mine\n"
     assert "edited during the repair" in result.files[0].left[0].reason
-    assert not [name for name in os.listdir(tmp_path) if name.startswith(".refold")]
+    assert not list(tmp_path.glob(".refold*"))
 
 
 async def test_nothing_is_written_that_plain_lean_does_not_confirm(tmp_path):

@@ -91,7 +91,7 @@ class Proof:
 
     @property
     def spoilers(self) -> Iterator[str]:
-        """Words that kept a portfolio from running to its end: they do not parse, or they lead into a loop."""
+        """Words that stopped a portfolio early: they do not parse, or they lead into a loop."""
         for offset, error in self.errors:
             step = step_at(self.blocks, offset)
             if step is None or not _within_move(step):

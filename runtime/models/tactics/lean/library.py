@@ -87,7 +87,9 @@ class Library:
 
     def definitions(self, goal: Goal) -> list[str]:
         """The constants of a goal that are known to unfold: the file defines them, or unfolds them."""
-        return list(dict.fromkeys(filter(None, map(self._unfoldable.get, map(_last, goal.constants)))))
+        short = (word for word in goal.words if is_local_name(word))  # `f` may be a definition too
+        names = map(_last, (*goal.constants, *short))
+        return list(dict.fromkeys(filter(None, map(self._unfoldable.get, names))))
 
     @cached_property
     def vocabulary(self) -> list[str]:

@@ -91,7 +91,7 @@ def _replacement(
         mends += plan.moves(Goal((), ())).closing("imports")
     failed = refuted(plan.history, fault.address)
     untried = [mend for mend in dict.fromkeys(mends) if mend not in failed]
-    moves = untried[: min(2 * PAGE, MAX_COPIED // len(whole))] if plan.strategy != "multi_error" else []
+    moves = untried[: min(2 * PAGE, MAX_COPIED // len(whole))]
     if rest and closers:  # the rest may be for other goals
         moves.append(sequence(after("· ", portfolio(closers, "fail")), rest))
     moves += _on_every_goal(fault, closers)

@@ -42,7 +42,7 @@ class Moves:
     def partial(self, family: str) -> str:
         """A move that may get some of the way."""
         moves = [move for template in TABLES.families[family].partial for move in self._filled(template)[:2]]
-        return self._rng.choice(moves)
+        return self._rng.choice(moves or ["intros"])
 
     def _filled(self, template: str) -> list[str]:
         while (expanded := Template(template).safe_substitute(self._fragments)) != template:
