@@ -61,7 +61,7 @@ async def test_each_strategy_proves_its_own_kind_of_goal():
     opaque = "opaque P : Nat → Prop\naxiom base : P 0\naxiom step (n : Nat) : P n → P (n + 1)\n"
     cases = {
         "structural": COUNT + "theorem goal (a : Tally) : a.plus .none = a := sorry\n",
-        "multi_error": COUNT + "theorem goal (a : Tally) : a ≠ .none → ∃ b, a = .more b := sorry\n",
+        "multi_error": COUNT + "theorem goal (a : Tally) : a.plus (.more .none) ≠ .none := sorry\n",
         "reconstruct": opaque + "theorem two : P 2 := by\n  apply step; apply step; exact base\n"
         "theorem goal : P (1 + 1) ∧ True := sorry\n"
         "theorem also : P 2 ∧ True := ⟨step 1 (step 0 base), trivial⟩\n",
