@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from refold.analysis.judging.regimes import Target
+from refold.analysis.report.audits import Audited
 from refold.analysis.report.drawing import Plot, render
 from refold.analysis.report.judgments import judge_report
 from refold.analysis.report.page import page
-from refold.analysis.report.repairs import Audited, repair_report
+from refold.analysis.report.repairs import repair_report
 from refold.analysis.status import status
 from refold.events.base import Record
 from refold.events.errors import RefoldError

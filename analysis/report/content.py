@@ -6,6 +6,8 @@ from refold.analysis.outlines.nodes import Node, Tone
 from refold.analysis.report.drawing import Plot
 from refold.analysis.tables import Table
 from refold.events.base import Record
+from refold.events.errors import RefoldError
+from refold.events.reader import Reader
 
 TEXT_BUDGET = 12_000_000  # characters, shared out over a run's calls or problems
 PASSAGE_CHARS = (500, 20_000)  # the least and the most that one passage may keep
@@ -69,3 +71,9 @@ def passage_chars(items: int) -> int:
     """Shorter in a larger run, so that its page still opens at once."""
     least, most = PASSAGE_CHARS
     return min(max(TEXT_BUDGET // max(items, 1), least), most)
+
+
+def reason_from(error: RefoldError, reader: Reader) -> str:
+    """Without the log's path, as a page is passed around, and with a capital unless a name comes first."""
+    text = str(error).removeprefix(f"{reader.path}: ")
+    return text[0].upper() + text[1:] if text.startswith(("run ", "the ", "episodes ")) else text

@@ -29,7 +29,7 @@ def judge_report(reader: Reader, run: Run, status: Status, target: Target) -> Re
     sections = [
         Section("Certificate", "", _panels(found), [certificate]),
         *(
-            [Section("Selectors", tables=sorted(tables, key=lambda table: -len(table.columns)))]
+            [Section("Selectors", tables=sorted(tables, key=lambda table: len(table.columns) <= 2))]
             if tables
             else []
         ),

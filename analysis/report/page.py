@@ -22,9 +22,9 @@ CHUNK = 32  # outlines compressed together; the page unpacks a chunk when one of
 
 _COMMAND = re.compile(r"`([^`]+)`")
 _STATES = {
-    "running": "This run is still going, and the page is a snapshot.",
-    "stopped": "This run stopped before its end.",
-    "killed": "This run was cut off before its end.",
+    "running": "This run is still going, and the page is a snapshot",
+    "stopped": "This run stopped before its end",
+    "killed": "This run was cut off before its end",
 }
 
 
@@ -59,10 +59,12 @@ def page(report: Report, run: Run, status: Status) -> str:
 def _caveat(status: Status) -> str:
     if status.state == "complete":
         return ""
-    left_out = f"{counted(status.planned - status.finished, 'unfinished ' + status.unit[:-1])}"
-    return " ".join(
-        filter(None, (_STATES[status.state], f"Every figure leaves out its {left_out}.", status.reason))
-    )
+    why = f": {status.reason.rstrip('.')}" if status.reason else ""
+    said = f"{_STATES[status.state]}{why}."
+    if unfinished := status.planned - status.finished:
+        left_out = counted(unfinished, f"unfinished {status.unit.removesuffix('s')}")
+        said += f" Every figure but spend leaves out its {left_out}."
+    return said
 
 
 def _pack(listing: Listing) -> tuple[list[Row], list[str]]:
@@ -84,6 +86,8 @@ def _digest(text: str) -> str:
 
 def _cell(value: object) -> str:
     """Shares get the same number of digits, so that a column of them lines up."""
+    if type(value) is int:
+        return f"{value:,}"
     is_share = isinstance(value, float) and (value == 0 or 0.001 <= value <= 1)
     return f"{value:z.3f}" if is_share else cell_text(value)
 

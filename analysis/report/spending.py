@@ -6,20 +6,26 @@ from refold.analysis.report.content import Panel, Section
 from refold.analysis.report.drawing import BLUE, GREY, bars
 from refold.analysis.status import Status, money, status_tables
 
+_SHARED = "Arms that make the same request share one paid reply, and each is charged for it."
+_INHERITED = "A fork is charged for the rounds that it inherits, and does not pay for them."
+
 
 def spend_section(status: Status) -> Section:
+    return Section("Spend", panels=[_calls(status)], tables=status_tables(status)[1:])
+
+
+def _calls(status: Status) -> Panel:
+    if not status.spend:
+        reason = "An import records no spend." if status.job == "import" else "The run has paid for no call."
+        return Panel("spend", "Calls", reason)
     charged = Counter[str]()
     for arm in status.arms:
         charged[f"charged: {arm.controller}"] += arm.charged
     paid = {f"paid: {each.model}": each.calls for each in status.spend}
-    if paid:
-        plot = bars({**charged, **paid}, [GREY] * len(charged) + [BLUE] * len(paid), "calls")
-        shared = "Arms that make the same request share one paid reply, and each is charged for it."
-        panel = Panel("spend", "Calls", plot, shared if len(charged) > 1 else "")
-    else:
-        reason = "An import records no spend." if status.job == "import" else "The run has paid for no call."
-        panel = Panel("spend", "Calls", reason)
-    return Section("Spend", panels=[panel], tables=status_tables(status)[1:])
+    plot = bars({**charged, **paid}, [GREY] * len(charged) + [BLUE] * len(paid), "calls")
+    if status.job == "fork":
+        return Panel("spend", "Calls", plot, _INHERITED)
+    return Panel("spend", "Calls", plot, _SHARED if len(charged) > 1 else "")
 
 
 def spend_figures(status: Status) -> dict[str, str]:

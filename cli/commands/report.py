@@ -47,7 +47,7 @@ def command(
     delta
         The chance that the certificate is wrong.
     """
-    from refold.analysis.report.repairs import Audited
+    from refold.analysis.report.audits import Audited
     from refold.runtime.reporting import write_report
 
     audited, target = Audited(score, controller, rule), Target(regime, epsilon, delta)

@@ -8,10 +8,11 @@ from runs import ask, run_toy
 
 from refold.analysis.judging.regimes import Target
 from refold.analysis.report import content
+from refold.analysis.report.audits import Audited
 from refold.analysis.report.drawing import inline_svg
 from refold.analysis.report.judgments import judge_report
 from refold.analysis.report.page import page
-from refold.analysis.report.repairs import Audited, repair_report
+from refold.analysis.report.repairs import repair_report
 from refold.analysis.report.solves import solve_curves
 from refold.analysis.status import status
 from refold.events.errors import RefoldError
@@ -72,6 +73,12 @@ def test_the_headline_corrects_for_the_number_of_comparisons(log, tmp_path):
     assert "a beats b by 100.0 points" in Made(log).headline
     import_rows(tmp_path, rows + outcome_rows("c", [True, False] * 3))
     assert "no difference between the controllers is established" in Made(log).headline
+
+
+def test_a_pair_that_cannot_be_compared_is_named(log, tmp_path):
+    apart = [row | {"seed": 2} for row in outcome_rows("c", [True])]
+    import_rows(tmp_path, outcome_rows("a", [True]) + outcome_rows("b", [True]) + apart)
+    assert "Not compared: a and c finished no episode" in Made(log).report.sections[0].panels[1].caption
 
 
 async def test_a_solve_counts_from_when_its_whole_round_is_charged(log):

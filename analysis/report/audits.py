@@ -1,0 +1,82 @@
+"""The sections that ask whether a score steers, and whether it predicts."""
+
+from refold.analysis.authority import audit_tables
+from refold.analysis.outlines.episodes import named
+from refold.analysis.prediction import predict, prediction_tables
+from refold.analysis.report import repair_figures as figures
+from refold.analysis.report.content import Panel, Section, reason_from
+from refold.events.base import Record
+from refold.events.errors import RefoldError
+from refold.events.reader import Reader, Run
+from refold.projections.funnel import Audit, audit
+
+
+class Audited(Record, frozen=True):
+    """What `refold audit` would be given."""
+
+    score: str | None = None  # None: credit, if the run has it
+    controller: str | None = None
+    rule: str | None = None
+
+
+def authority_section(reader: Reader, run: Run, audited: Audited) -> Section:
+    """An audit that was asked for by name must succeed. The default one may give way to its reason."""
+    score = audited.score or "c"
+    try:
+        found = audit(reader, score, run=run.id, controller=audited.controller, rule=audited.rule)
+    except RefoldError as error:
+        if audited != Audited():
+            raise
+        return _no_authority(reason_from(error, reader))
+    if not found.multi_candidate:
+        return _no_authority(found.conclusion)
+    rule = f"{'assumed rule' if found.rule_assumed else 'rule'} `{found.rule}`"
+    lead = f"Does {named(found.score)} steer anything under the {rule}? {found.scope}"
+    finding = f"Audit of {named(found.score)} in {found.scope.controllers[0]}. {found.conclusion}"
+    return Section("Authority", lead, _authority_panels(found), finding=finding)
+
+
+def _no_authority(reason: str) -> Section:
+    panel = Panel("funnel", "Funnel, deciding fields and authority by rank", reason)
+    return Section("Authority", panels=[panel])
+
+
+def _authority_panels(found: Audit) -> list[Panel]:
+    fields, ranks, funnel = audit_tables(found)
+    return [
+        Panel(
+            "funnel",
+            f"The funnel of {named(found.score)}",
+            figures.funnel(found),
+            "Where the score could matter, and what changes when it is removed or promoted to third place.",
+            [funnel],
+        ),
+        Panel(
+            "deciding-fields",
+            "Deciding fields",
+            figures.deciding_fields(found),
+            "In each pool of two or more, the first field of the rule to leave one candidate.",
+            [fields],
+        ),
+        Panel(
+            "authority",
+            "Authority by rank",
+            figures.authority_by_rank(found),
+            "Recorded choices that change with the score at each rank. Ungated ranks are above v or i.",
+            [ranks],
+        ),
+    ]
+
+
+def prediction_section(reader: Reader, run: Run) -> Section:
+    name, title = "auc", "The first call as a predictor"
+    try:
+        found = predict(reader, run=run.id)
+    except RefoldError as error:
+        return Section("Prediction", panels=[Panel(name, title, reason_from(error, reader))])
+    if all(skill.auc is None for sample in found.samples for skill in sample.features.values()):
+        reason = "An AUC takes both solved and unsolved episodes in one sample."
+        return Section("Prediction", panels=[Panel(name, title, reason)])
+    caption = "How well the first call's features tell a solve. A missing point had only one outcome."
+    panel = Panel(name, title, figures.auc(found), caption)
+    return Section("Prediction", found.conclusion, [panel], prediction_tables(found))
