@@ -2,14 +2,14 @@
 
 import re
 
-from refold.analysis.answers.reading import MAX_CHARACTERS, read
+from refold.analysis.answers.reading import MAX_CHARACTERS
 
 _BOX = re.compile(r"\\(?:boxed|fbox)(?![a-zA-Z])\s*")
 _MARKER = re.compile(r"^####(?= *[-\d$\\.(])|\banswer\b\**(?: is\b:?|:| =)\**", re.IGNORECASE | re.MULTILINE)
 _MATH = re.compile(r"\$\$?([^$]+)\$|\\\((.+?)\\\)|\\\[(.+?)\\\]", re.DOTALL)
 _NUMBER = re.compile(r"-?\d+(?:,\d{3})*(?:\.\d+)?(?:/\d+)?")
 _SENTENCE_END = re.compile(r"(?<![.\s][a-z])\.\s+(?=[A-Z])|\n")
-_SHORTEST_SOLUTION = 5  # words
+_SHORTEST_SOLUTION = 7  # words
 
 
 def final_answer(sample: str) -> str | None:
@@ -50,15 +50,12 @@ def _announced(rest: str) -> str:
 
 
 def _is_bare(text: str) -> bool:
+    """A formula, or a phrase such as "at least 5", as opposed to a sentence or a whole solution."""
     prose = re.findall(r"(?<![\\a-zA-Z{])[a-zA-Z]{2,}\b", text)
     if not prose or text.startswith("\\begin"):
         return len(text) <= MAX_CHARACTERS
-    reading = read(text)
-    return (
-        "\n" not in text
-        and len(prose) < _SHORTEST_SOLUTION
-        and bool(reading.tree or " " not in text or not _NUMBER.search(text))
-    )
+    is_sentence = len(prose) >= _SHORTEST_SOLUTION or (text[0].isupper() and text.endswith("."))
+    return "\n" not in text and not (is_sentence and len(prose) > 2)
 
 
 def _only_formula(sentence: str) -> str:

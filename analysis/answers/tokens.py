@@ -49,7 +49,7 @@ _SPELLINGS = {
     "…": "dots ldots cdots dotsb ...",
     "sqrt": "√",
     "mod": "bmod",
-    "°": "degree",
+    "°": "degree º",
     "%": "\\%",
     "$": "\\$",
 }
@@ -60,7 +60,7 @@ _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
-        (r"(?<=\d)(?:,\\!\s*|\{,\}|\\,)(?=\d{3}(?!\d))", ""),
+        (r"(?<=\d)(?:,\\!\s*|\{,\}|\\,|[\xa0\u2009\u202f])(?=\d{3}(?!\d))", ""),
         (r"\^\s*(?:\\circ|\{\s*\\circ\s*\})", "°"),
         (r"(?<=\d)(?:\^\{?(?:\\[a-z]+\{)?|\\text\{)(?:st|nd|rd|th)\b\}{0,2}", ""),
         (r"(?:(?<=1)st|(?<=2)nd|(?<=3)rd|(?<=\d)th)\b", ""),
@@ -71,7 +71,9 @@ _REWRITES = [
         (r"\\(?:mathbb|Bbb)\s*(?:\{R\}|R)|ℝ", "(-∞,∞)"),
         (r"\\(begin|end)\{(?:[pb]|small)?matrix\}", r"\\\1 "),
         (r"\\(begin|end)\{array\}(?:\{[lcr]+\})?", r"\\\1 "),
-        (r"[¼-¾⅐-⅞]", lambda found: " " + unicodedata.normalize("NFKC", found[0])),
+        (r"[¼-¾⅐-⅞]", r" \g<0>"),
+        (r"[₀-₉]+", r"_{\g<0>}"),
+        (r"[¼-¾⅐-⅞₀-₉！-～]", lambda found: unicodedata.normalize("NFKC", found[0])),
         (r"[⁰¹²³⁴-⁹⁻]+", lambda found: "^{" + found[0].translate(_SUPERSCRIPTS) + "}"),
     )
 ]

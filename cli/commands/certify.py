@@ -5,7 +5,7 @@ import anyio
 from refold.analysis.judging.certification import certify
 from refold.analysis.judging.decisions import SelectorName
 from refold.analysis.judging.evidence import Evidence, run_evidence
-from refold.analysis.judging.faithfulness import audit_sheet, faithfulness, proofs
+from refold.analysis.judging.faithfulness import faithfulness, proofs
 from refold.analysis.judging.judgment import judgment
 from refold.analysis.judging.regimes import Regime, Target
 from refold.analysis.judging.tables import (
@@ -21,7 +21,13 @@ from refold.events.errors import RefoldError
 from refold.events.reader import open_reader
 from refold.projections.judging import Refold
 from refold.runtime.judge.observations import read_observations
-from refold.runtime.judge.storing import read_certificate, record_labels, write_certificate, write_sheet
+from refold.runtime.judge.storing import (
+    read_certificate,
+    record_labels,
+    write_audit_sheet,
+    write_certificate,
+    write_sheet,
+)
 
 _DEFAULTS = Target()
 
@@ -139,6 +145,6 @@ def _audit(
     with open_reader(log) as reader:
         proved = proofs(reader, run)
     if out:
-        write_sheet(audit_sheet(proved, size, seed), out)
+        write_audit_sheet(proved, out, size, seed)
     found = faithfulness(proved)
     print_result(found, [faithfulness_table(found)], json=json, form=form)

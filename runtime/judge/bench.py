@@ -42,14 +42,11 @@ class Bench:
         """Find a broken project or a misspelt tactic before any call is paid for."""
         if trouble := (await self.examine(": True")).unrepairable:
             raise RefoldError(f"Lean cannot check statements: {trouble}")
-        check, _ = await self.check(
-            ": True", self.file(": True", _first(("trivial", *self._settings.tactics)))
-        )
+        tactics = self._settings.tactics
+        check, _ = await self.check(": True", self.file(": True", _first(("trivial", *tactics))))
         if check.verdict != "solved":
             cause = [*(each.message for each in check.diagnostics), *check.reasons, check.verdict][0]
-            raise RefoldError(
-                f"Lean does not accept the tactics {', '.join(self._settings.tactics)}: {cause}"
-            )
+            raise RefoldError(f"Lean does not accept the tactics {', '.join(tactics)}: {cause}")
 
     async def examine(self, statement: str) -> Baseline:
         async with self._turns:
@@ -58,9 +55,8 @@ class Bench:
     async def verifies(self, file: str) -> bool:
         """For a probe, whose parts are all screened already. It takes one pass, where `check` takes two."""
         async with self._turns:
-            return (
-                await self._checker.examine(_task(file, self._settings), self.limits)
-            ).check.verdict == "solved"
+            baseline = await self._checker.examine(_task(file, self._settings), self.limits)
+        return baseline.check.verdict == "solved"
 
     async def check(self, statement: str, file: str) -> tuple[Check, float]:
         """An audited verdict on a whole file, and the seconds that it took."""

@@ -1,6 +1,6 @@
 """A repair episode on a statement that no tactic of the list proves."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
@@ -46,7 +46,7 @@ class EpisodeProver:
             limits=bench.limits,
         )
         run = sitting.run.id
-        started: Collection[str] = history.started_episodes(reader, run)
+        started = history.started_episodes(reader, run)
         self._states = history.episode_states(reader, run, started)
         self._finished = history.finished_episodes(reader, run)
         self._checks = history.recorded_checks(reader, run, started)

@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 
 from refold.analysis.judging.decisions import Certificate
-from refold.analysis.judging.faithfulness import proofs
+from refold.analysis.judging.faithfulness import Proof, audit_sheet, proofs
 from refold.analysis.tables import Table, export
 from refold.events.errors import RefoldError
 from refold.events.judging import ProofLabelled
@@ -33,6 +33,14 @@ def write_sheet(table: Table, path: Path) -> None:
     """As CSV, with the mark by which a spreadsheet knows that Lean's symbols are UTF-8."""
     with replacing(path) as partial:
         partial.write_text(export([table], "csv"), encoding="utf-8-sig")
+
+
+def write_audit_sheet(found: list[Proof], path: Path, size: int, seed: int = 0) -> None:
+    if path.exists():
+        raise RefoldError(f"{path}: it exists, and may hold labels that are not recorded. Name a new file.")
+    if size < 1:
+        raise RefoldError(f"an audit sample needs at least one proof, not {size}.")
+    write_sheet(audit_sheet(found, size, seed), path)
 
 
 async def record_labels(path: Path, log: Path, run: str | None = None) -> int:

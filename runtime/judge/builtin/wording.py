@@ -21,7 +21,7 @@ class Question(Record, frozen=True):
 _PIECE = re.compile(
     r"""\$\$(.+?)\$\$ | (?<!\\)\$(.+?)(?<!\\)\$ | \\\[(.+?)\\\] | \\\((.+?)\\\)
     | \\begin\{(?:align|equation)\*?\}(.+?)\\end\{(?:align|equation)\*?\}
-    | (?P<bare>[^\s$]+?(?=\\[\[(]|\\begin|[\s$]|$)) | (?P<stray>\S)""",
+    | (?P<bare>(?:\([^()$]*\)|[^\s$])+?(?=\\[\[(]|\\begin|[\s$]|$)) | (?P<stray>\S)""",
     re.VERBOSE | re.DOTALL,
 )
 _PUNCTUATION = ".,?:;"

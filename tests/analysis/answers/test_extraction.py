@@ -25,6 +25,8 @@ from refold.analysis.answers import final_answer
         ("She buys 2 and then 3 more. So she has 5 apples in all.", "5"),
         ("Adding both sides of the equation gives $x = 4$.", "x = 4"),
         ("  3/56\n", "3/56"),
+        ("all real numbers except 0", "all real numbers except 0"),
+        ("So it is 5.", "5"),
         ("no solution", "no solution"),
         (r"864 \mbox{ square inches}", r"864 \mbox{ square inches}"),
         (r"x < 2 \text{ or } x > 3", r"x < 2 \text{ or } x > 3"),

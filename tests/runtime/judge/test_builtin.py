@@ -27,6 +27,7 @@ TRANSLATED = {
     r"Compute $2^{100} \bmod 7$.": "2",
     r"Compute $2^{100} + 1 \pmod{7}$.": "3",
     "What is the least common multiple of 4, 6, and 10?": "60",
+    "Compute gcd(84, 36) * (1 + 2).": "36",
     "What is the gcd of 84 and 36?": "12",
     "What is the units digit of $3 - 10$?": "7",
     "How many positive divisors does 36 have?": "9",
