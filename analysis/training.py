@@ -6,11 +6,11 @@ from itertools import combinations
 
 from refold.events.base import Record, TextId
 from refold.events.checks import Verdict
+from refold.events.errors import RefoldError
 from refold.events.reader import Reader
 from refold.events.repair import Call, Candidate, EpisodeStarted, Strategy
 from refold.projections.changes import Splice
 from refold.projections.rules import Rule
-from refold.projections.scope import pick_run
 from refold.projections.transcript import Transcript
 
 
@@ -127,7 +127,9 @@ def preference_pairs(reader: Reader, run: str | None = None) -> Iterator[Prefere
 
 
 def _transcript(reader: Reader, run: str | None) -> Transcript:
-    chosen = pick_run(reader, run, "replies to export", lambda run: run.started.job != "import")
+    chosen = reader.run(run, ["repair"])
+    if chosen.started.job not in ("repair", "fork"):
+        raise RefoldError(f"{reader.path}: run {chosen.id} ({chosen.started.job}) has no repairs to export.")
     return Transcript(reader, chosen)
 
 

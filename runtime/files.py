@@ -64,7 +64,7 @@ def replacing(out: Path) -> Iterator[Path]:
     if target.name.lower().endswith((".duckdb", ".duckdb.wal")) or _is_database(target):
         raise RefoldError(f"{out}: this is a log's name, and a log is never overwritten. Name another file.")
     try:
-        if target.exists() and not target.is_file():  # such as /dev/stdout
+        if out.exists() and not out.is_file():  # such as /dev/stdout
             yield out
             return
         with TemporaryDirectory(dir=target.parent, prefix=".refold-") as folder:

@@ -37,5 +37,5 @@ def test_export_writes_json_lines_and_keeps_the_old_file_when_it_fails(log, refo
     assert json.loads(out.read_text())["repaired"] == "theorem t\nqed\n"
     refold("export", "pairs", "--out", out, "--run", "r9", status=2)
     assert "repaired" in out.read_text()
-    refold("export", "pairs", "--out", out)
-    assert [json.loads(line)["decided_by"] for line in out.read_text().splitlines()] == ["v"]
+    piped = refold("export", "pairs", "--out", "/dev/stdout").stdout
+    assert [json.loads(line)["decided_by"] for line in piped.splitlines()] == ["v"]
