@@ -56,5 +56,10 @@ def _fit(x: np.ndarray, y: np.ndarray, weights: np.ndarray, ridge: float) -> _Fi
         misfit = weights @ (np.logaddexp(0, logits) - y * logits)
         return misfit + penalty @ beta**2 / 2, design.T @ (weights * (expit(logits) - y)) + penalty * beta
 
-    best = minimize(loss, np.zeros(design.shape[1]), jac=True, method="L-BFGS-B")
+    def curvature(beta: np.ndarray) -> np.ndarray:
+        chance = expit(design @ beta)
+        hessian: np.ndarray = (design.T * (weights * chance * (1 - chance))) @ design + np.diag(penalty)
+        return hessian
+
+    best = minimize(loss, np.zeros(design.shape[1]), jac=True, hess=curvature, method="trust-exact")
     return _Fit(float(best.x[0]), best.x[1:], float(best.fun))
