@@ -132,7 +132,7 @@ def _why_not(trial: _Trial, target: Target) -> str:
         return f"{rule} accepts none of the {problems} problems."
     seen = f"{rule} is wrong on {errors} of the {accepted} {problems} problems that it accepts"
     if errors >= target.epsilon * accepted:
-        return f"{seen}, which is not below ε = {target.epsilon:g}."
+        return f"{seen}, which is not below ε = {target.epsilon:g}. More labels are unlikely to help."
     return f"{seen}. That bounds its error rate by {trial.bound:.3f}, above ε = {target.epsilon:g}."
 
 

@@ -129,8 +129,8 @@ def _remarks(found: Certification) -> list[str]:
         remarks.append(f"On new problems like these, {_guarantee(found.epsilon, found.delta)}")
     for name, each in (("COVCAL", found), ("Votes alone", found.votes)):
         if not each.certified:
-            remedy = f"about {each.more_labelled:,} more" if each.more_labelled else "no number of"
-            remarks.append(f"{name}: {each.why_not} At these rates, {remedy} labelled problems would do.")
+            remedy = f" At these rates, about {each.more_labelled} more labelled problems would do."
+            remarks.append(f"{name}: {each.why_not}{remedy if each.more_labelled else ''}")
     if found.votes.certified and found.votes.test_accepted >= found.test_accepted:
         remarks.append("Votes alone accept at least as many. To choose between the two now, halve δ.")
     return remarks

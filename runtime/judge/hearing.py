@@ -70,7 +70,7 @@ class Hearing:
     async def _samples(self) -> list[str]:
         model = self._settings.model
         if model is None:
-            return [self._court.texts[sample] for sample in self._dossier.listed.samples]
+            return [self._court.texts[sample] for sample in self._dossier.listed.samples] or [""]
         return await side_by_side(
             lambda number: self._ask(model, f"sample {number}", prompt("solver"), self._problem),
             range(self._settings.samples),
