@@ -49,38 +49,52 @@ class Members:
 
     async def gather(self, group: TaskGroup) -> None:
         """Meet the first workers. A fault in the set-up of one is an error now, and later only bars it."""
+
+        async def meet(newcomer: tuple[str, int]) -> None:
+            if fault := await self._admit(*newcomer, group):
+                raise RefoldError(f"worker {newcomer[0]} {fault}.")
+
         while not self.links:
-            if faults := await self._refresh(group):
-                raise RefoldError(f"worker {min(faults)} {faults[min(faults)]}.")
-            if not self.links:
-                if self._waited_enough():
-                    raise RefoldError("the cluster has no worker. Start some with `dask worker ADDRESS`.")
+            if listed := await self._listed():
+                await side_by_side(meet, list(listed.items()))
+            elif self._waited_enough():
+                raise RefoldError("the cluster has no worker. Start some with `dask worker ADDRESS`.")
+            else:
                 await anyio.sleep(POLL_SECONDS / 4)
 
     async def follow(self, group: TaskGroup) -> None:
+        """Keep to the scheduler's list, which also drops a worker that hangs."""
+        joining: set[str] = set()
+
+        # In a task of its own: a dead worker that is still listed takes Dask half a minute to give up on.
+        async def meet(address: str, slots: int) -> None:
+            if fault := await self._admit(address, slots, group):
+                self.bar(address, fault)
+            joining.remove(address)
+
         while True:
             await anyio.sleep(POLL_SECONDS)
-            for address, fault in (await self._refresh(group)).items():
-                self.bar(address, fault)
+            known = set(self.links)
+            if (listed := await self._listed()) is None:
+                continue
+            for address in (known & self.links.keys()) - listed.keys():
+                self.links[address].close()
+            for address in listed.keys() - self.links.keys() - self._barred.keys() - joining:
+                joining.add(address)
+                group.start_soon(meet, address, listed[address])
 
     def _waited_enough(self) -> bool:
         return time.monotonic() - self._last_departure > EMPTY_SECONDS
 
-    async def _refresh(self, group: TaskGroup) -> dict[str, str]:
-        """Follow the scheduler's list, which also drops a worker that hangs. Gives the newcomers' faults."""
-        if self._client.status != "running":
-            return {}
-        try:
-            listed: dict[str, int] = await self._client.nthreads()
-        except OSError:
-            return {}
-        for address in self.links.keys() - listed.keys():
-            self.links[address].close()
-        newcomers = sorted(listed.keys() - self.links.keys() - self._barred.keys())
-        faults = await side_by_side(lambda address: self._admit(address, listed[address], group), newcomers)
-        return {address: fault for address, fault in zip(newcomers, faults, strict=True) if fault}
+    async def _listed(self) -> dict[str, int] | None:
+        """Each worker's slots, or None when the scheduler does not answer."""
+        if self._client.status == "running":
+            with suppress(OSError):
+                return dict(await self._client.nthreads())
+        return None
 
     async def _admit(self, address: str, slots: int, group: TaskGroup) -> str | None:
+        """Link to a worker, or say what is wrong with it. One that has left meanwhile is not at fault."""
         try:
             with anyio.fail_after(INSTALL_SECONDS):
                 theirs = (await self._client.run(worker.install, workers=[address]))[address]
@@ -90,8 +104,9 @@ class Members:
             await comm.write({"op": OPERATION, "slots": slots, "reply": False})
         except ImportError as error:
             return f"cannot import refold, which must be installed there: {error}"
-        except OSError as error:
-            return f"cannot be reached from this machine: {error}"
+        except (OSError, RuntimeError) as error:
+            still_listed = address in (await self._listed() or {})
+            return f"cannot be reached from this machine: {error}" if still_listed else None
         self.links[address] = Link(address, slots, comm)
         group.start_soon(self._listen, self.links[address])
         return None

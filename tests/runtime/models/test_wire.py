@@ -151,9 +151,9 @@ async def test_the_sdks_pool_does_not_hold_back_concurrency(route, tmp_path, mon
 
 async def test_a_slow_reply_times_out_and_is_asked_for_again(route, tmp_path, monkeypatch):
     hurry(monkeypatch)
-    with Loopback("warm", Say("late", after=60), "in time").patch(monkeypatch):
+    await outcomes_of(route, monkeypatch, "An SDK's first call loads much of it, which takes time.")
+    with Loopback(Say("late", after=60), "in time").patch(monkeypatch):
         async with bench(tmp_path, f"{route}/m", timeout_seconds=1) as b:
-            await b.ask()
             assert (await b.ask()).text == "in time"
 
 

@@ -142,12 +142,8 @@ async def test_checks_move_off_a_worker_that_dies_and_stop_when_none_is_left(clu
         with pytest.raises(Interrupted, match="no worker is left"):
             await worker_of(checker, probe("t"), f"die once {tmp_path / 'second'}")
         (newcomer,) = cluster.add_workers(preload=["probe"])
-        while True:
-            try:
-                assert await worker_of(checker, probe("t")) == newcomer.pid
-                break
-            except Interrupted:
-                await anyio.sleep(0.02)
+        monkeypatch.setattr(members, "EMPTY_SECONDS", 120)
+        assert await worker_of(checker, probe("t")) == newcomer.pid
 
 
 async def test_a_worker_with_another_toolchain_is_barred_in_a_run_and_refused_before_one(cluster):
@@ -161,6 +157,23 @@ async def test_a_worker_with_another_toolchain_is_barred_in_a_run_and_refused_be
     with pytest.raises(RefoldError, match=r"toolchains differ: .*'toy 1'.*'toy 2'"):
         async with open_cluster(cluster.address) as checker:
             await checker.toolchain(probe("t"))
+
+
+async def test_a_newcomer_that_never_answers_does_not_keep_the_next_one_out(cluster, monkeypatch):
+    admit, silent = members.Members._admit, []
+
+    async def hang_on_the_first(self, address, *rest):
+        silent.append(address)
+        if address == silent[0]:
+            await anyio.sleep_forever()
+        return await admit(self, address, *rest)
+
+    async with open_cluster(cluster.address) as checker:
+        monkeypatch.setattr(members.Members, "_admit", hang_on_the_first)
+        cluster.add_workers()
+        await until(lambda: silent)
+        cluster.add_workers()
+        await until(lambda: checker.capacity == 3)
 
 
 async def test_a_cluster_with_no_worker_is_refused(scheduler, monkeypatch):
