@@ -18,6 +18,7 @@ from refold.events.repair import FIELDS
 _HARMLESS = {
     *("range", "generate_series", "unnest", "json_each", "json_tree"),
     *("duckdb_views", "duckdb_tables", "duckdb_columns", "duckdb_functions", "pragma_table_info"),
+    *("answer_classes_with", "coverage_with"),
 }
 
 

@@ -36,6 +36,8 @@ def test_the_demo_goes_from_problems_to_a_certificate(refold, judged):
     assert {each.subject for each in judged.subjects if not each.typed} == {"word problems"}
     printed = refold("certify", "--tables", "--reshuffles", 2).stdout
     assert all(part in printed for part in ("simulated", "votes alone", "coverage cliff", "equal vote share"))
+    refolded = refold("sql", "SELECT max(rank) AS most FROM answer_classes_with(max_samples := 1)", "--json")
+    assert refolded.json == [{"most": 1}]
     status = refold("status", "--json").json
     assert (status["unit"], status["finished"], status["solved"]) == ("problems", 60, judged.coverage.proved)
 
