@@ -79,7 +79,9 @@ def _single_changes(layout: Layout) -> Iterator[Change]:
         for step in layout.new_steps:
             if not step.block.is_term:
                 yield from simpler(layout, step)
-    for block in dict.fromkeys(step.block for step in layout.new_steps if step.block.opener.text == "by"):
+    for block in dict.fromkeys(
+        step.block for step in layout.new_steps if step.block.opener.text in ("by", "=>")
+    ):
         yield from _laid_out(layout, block)
     yield from _comments_returned(layout)
 
@@ -160,15 +162,15 @@ def _as_term(layout: Layout, step: Step) -> Iterator[Change]:
 
 
 def _laid_out(layout: Layout, block: Block) -> Iterator[Change]:
-    """One short step goes on the line of its `by`, unless the task had it below. Longer proofs go below."""
+    """One short step stays on the line of its `by` or `=>`, unless the task had it below. More go below."""
     opened = block.opener.end
     gap, proof, line = layout.text[opened : block.start], layout.lifted(block), layout.line_up_to(opened)
     if "\n" not in proof and len(line) + len(proof) < LINE_WIDTH:
         was_below = re.search(re.escape(line) + r"[ \r]*\n", layout.old)
         if "\n" in gap and gap.isspace() and not was_below:
             yield Change(opened, block.start, " ")
-    elif gap == " ":
-        margin = len(line) - len(line.lstrip(" ·|")) + 2
+    elif gap == " " and not block.is_term:
+        margin = len(line) - len(line.lstrip(" ·")) + 2
         yield Change(opened, block.end, layout.written("\n" + proof, margin))
 
 

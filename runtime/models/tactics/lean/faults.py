@@ -35,6 +35,7 @@ class Fault:
     rest: str = ""  # what follows in its block, with the space before it
     refuted: tuple[str, ...] = ()
     is_hole: bool = False
+    is_advised: bool = False  # `failing` has been given the names that Lean advises
 
     @property
     def address(self) -> Address:

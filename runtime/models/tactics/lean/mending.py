@@ -1,12 +1,13 @@
 """Keeping a proof that someone wrote, and working only where it fails or has a hole."""
 
 import re
+from dataclasses import replace
 
 from refold.runtime.models.tactics.lean.blocks import after, column, placed, sequence, under
 from refold.runtime.models.tactics.lean.faults import Fault, Proof, refuted
 from refold.runtime.models.tactics.lean.goals import Goal, printed_goal
 from refold.runtime.models.tactics.lean.library import PLACEHOLDERS
-from refold.runtime.models.tactics.lean.mends import renamed, renamings, respellings
+from refold.runtime.models.tactics.lean.mends import advised, renamed, renamings, respellings, unknown_name
 from refold.runtime.models.tactics.lean.planning import PAGE, Plan
 from refold.runtime.models.tactics.lean.portfolios import choice, portfolio
 from refold.runtime.verifiers.lean.outline import CLAUSES
@@ -40,11 +41,13 @@ def _change(proof: Proof, fault: Fault, plan: Plan) -> Change | None:
         ran = sequence(*fault.passed) + (comment[0] if comment else "")
         fragment = sequence(ran, portfolio(_on_every_goal(fault, closers), "skip"))
         return anchor.start, comment.end() if comment else block.end, _as_one(fault, fragment)
+    if (renewed := advised(proof, fault.failing)) != fault.failing:
+        fault = replace(fault, failing=renewed, rest=advised(proof, fault.rest), is_advised=True)
     step = f"exact {fault.failing}" if block.is_term else fault.failing
-    names = renamings(proof, fault, plan.library, goal)
+    names = renamings(fault, plan.library, goal)
     if any(fault.offset < hole < block.end for hole in proof.holes):
         # Every copy of a placeholder would have to be filled, so the rest of the block is not copied.
-        steps = [renamed(step, *pair) for pair in names] + list(respellings(step))
+        steps = [renamed(step, *pair) for pair in names] + list(respellings(step, plan.library))
         is_alone = not block.is_term and not fault.passed and PLACEHOLDERS.isdisjoint(step.split())
         return (anchor.start, anchor.end, choice([*steps, "skip"])) if is_alone else None
     fragment = sequence(*fault.passed, _replacement(fault, step, names, closers, plan))
@@ -85,9 +88,10 @@ def _replacement(
 ) -> str:
     """For the failing step and the rest of its block: small changes first, then moves that need no rest."""
     whole, rest = step + fault.rest, fault.rest.lstrip("; \n")
-    mends = [renamed(whole, *pair) for pair in names]
-    mends += [rest or "skip", *(each + fault.rest for each in respellings(step))]
-    if names and not rest and "nknown" in (fault.diagnostic.message if fault.diagnostic else ""):
+    mends = [whole] if fault.is_advised else []
+    mends += [renamed(whole, *pair) for pair in names]
+    mends += [rest or "skip", *(each + fault.rest for each in respellings(step, plan.library))]
+    if unknown_name(fault) and not rest:
         mends += plan.moves(Goal((), ())).closing("imports")
     failed = refuted(plan.history, fault.address)
     untried = [mend for mend in dict.fromkeys(mends) if mend not in failed]

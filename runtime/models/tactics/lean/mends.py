@@ -14,31 +14,42 @@ from refold.runtime.models.tactics.lean.tables import TABLES
 NAMES = 16
 _QUOTED = r"[`']([^`\s]+)[`']"
 _UNKNOWN = re.compile(rf"(?i)(?:unknown (?:identifier|constant)|invalid field) {_QUOTED}")
-_DEPRECATED = re.compile(rf"{_QUOTED} has been deprecated[:,] [Uu]se {_QUOTED}")
+_ADVICE = re.compile(rf"{_QUOTED}(?: has been deprecated[:,] [Uu]se|: Expected) {_QUOTED}")
 _LEMMA = re.compile(r"(?<![\w.])(?:[A-Z]\w*\.)*[a-z][\w?!]*_[\w?!']+")
 
 
-def renamings(proof: Proof, fault: Fault, library: Library, goal: Goal) -> list[tuple[str, str]]:
-    """For the name that Lean does not know, or else the step's first lemma, the names that may be meant."""
-    said = [each.message for _, each in proof.diagnostics]
-    advised = [pair for message in said for pair in _DEPRECATED.findall(message)]
-    found = [(written, new) for old, new in advised if (written := _as_written(old, fault.failing))]
+def advised(proof: Proof, fragment: str) -> str:
+    """With the new names that Lean itself gives, for a deprecated lemma or a renamed constructor."""
+    for _, diagnostic in proof.diagnostics:
+        for old, new in _ADVICE.findall(diagnostic.message):
+            if written := _as_written(old, fragment):
+                shared = old.removesuffix(written)
+                fragment = renamed(fragment, written, new.removeprefix(shared))
+    return fragment
+
+
+def unknown_name(fault: Fault) -> str:
     unknown = _UNKNOWN.search(fault.diagnostic.message) if fault.diagnostic else None
-    if unknown and (old := _as_written(unknown[1], fault.failing)):
-        return [*found, *((old, new) for new in _meant(old, library, goal))]
-    for old in _LEMMA.findall(fault.failing)[:1]:
-        found += [(old, new) for new in _alike(old, library.vocabulary)[:2]]
-    return found
+    return _as_written(unknown[1], fault.failing) if unknown else ""
+
+
+def renamings(fault: Fault, library: Library, goal: Goal) -> list[tuple[str, str]]:
+    """For the name that Lean does not know, or else the step's first lemma, the names that may be meant."""
+    if old := unknown_name(fault):
+        return [(old, new) for new in _meant(old, library, goal)]
+    first = _LEMMA.findall(fault.failing.partition("\n")[0])[:1]
+    return [(old, new) for old in first for new in _alike(old, library.vocabulary)[:2]]
 
 
 def renamed(fragment: str, old: str, new: str) -> str:
     return re.sub(rf"(?<![\w']){re.escape(old)}(?![\w'?!])", lambda _: new, fragment)
 
 
-def respellings(step: str) -> Iterator[str]:
+def respellings(step: str, library: Library) -> Iterator[str]:
     """The step under a tactic that is more forgiving, and with one item of its list dropped or reversed."""
     for pattern, replacement in TABLES.respellings:
-        if (changed := re.sub(pattern, replacement, step, count=1)) != step:
+        changed = re.sub(pattern, replacement, step, count=1)
+        if changed != step and library.missing_tactics.isdisjoint(replacement.split()):
             yield changed
     for item in islice(listed_items(step), 6):
         yield step[: item.cut_start] + step[item.cut_end :]

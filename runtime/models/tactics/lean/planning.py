@@ -45,7 +45,8 @@ class Plan:
     def page(self, goal: Goal, refuted: Collection[str]) -> list[str]:
         """Moves for a goal. Those that were offered before and never ran here come first."""
         moves = self.moves(goal)
-        new = (move for family in self._families(goal, moves) for move in family if move not in self._offered)
+        families = islice(filter(None, self._families(goal, moves)), 2)
+        new = (move for family in families for move in family if move not in self._offered)
         if self.is_solved:  # another proof is worth less than the first
             return list(islice(_distinct(new), PAGE // 2))
         waiting = [move for move in self._offered if move not in refuted and moves.is_usable(move)]

@@ -61,9 +61,9 @@ async def test_each_strategy_proves_its_own_kind_of_goal():
     opaque = "opaque P : Nat → Prop\naxiom base : P 0\naxiom step (n : Nat) : P n → P (n + 1)\n"
     cases = {
         "structural": COUNT + "theorem goal (a : Tally) : a.plus .none = a := sorry\n",
-        "multi_error": COUNT + "theorem goal (a : Tally) : a.plus (.more .none) ≠ .none := sorry\n",
-        "reconstruct": opaque + "theorem two : P 2 := by\n  apply step; apply step; exact base\n"
-        "theorem goal : P (1 + 1) ∧ True := sorry\n"
+        "multi_error": COUNT
+        + "theorem goal (Q : Tally → Prop) (h : Q .none) (h2 : ∀ r, Q (.more r)) (a) : Q a := sorry\n",
+        "reconstruct": opaque + "theorem goal : P (1 + 1) ∧ True := sorry\n"
         "theorem also : P 2 ∧ True := ⟨step 1 (step 0 base), trivial⟩\n",
         "restart": opaque + "theorem up (n : Nat) (h : P n) : P (n + 2) := step _ (step _ h)\n"
         "theorem goal (m : Nat) (h : P m) : P (m + 2) := sorry\n",
@@ -105,6 +105,18 @@ theorem goal (a : Tally) (n : Nat) (h : 2 < n) : (a.plus .none).plus .none = a �
     assert tried.check.verdict == "solved"
     assert "rw [plus_none_right, plus_none_right]" in tried.replacement
     assert "-- kept" in tried.replacement
+
+
+async def test_the_names_that_lean_advises_are_taken_and_uncover_the_next_error():
+    text = f"""{COUNT}theorem goal (a : Tally) : a.plus .none = a := by
+  induction a with
+  | none => rfl
+  | succ a ih => exact gone
+"""
+    async with open_pool(1) as pool:
+        first, second = await attempts(pool, task_of(BARE + text), "local", "local")
+    assert "`gone`" in first.check.diagnostics[0].message
+    assert second.check.verdict == "solved"
 
 
 async def test_one_declaration_that_holds_is_kept_while_another_is_worked_on():
