@@ -26,13 +26,15 @@ CREATE OR REPLACE VIEW calls AS
 SELECT seq, make_timestamp(recorded_us) AS recorded_at, run, episode, unnest(from_json(body, '{
     "request": "VARCHAR", "model": "VARCHAR", "stop": "VARCHAR", "provider_stop": "VARCHAR",
     "input_tokens": "BIGINT", "output_tokens": "BIGINT", "dollars": "DOUBLE", "seconds": "DOUBLE",
-    "attempt": "INTEGER", "system": "VARCHAR", "prompt": "VARCHAR", "reply": "VARCHAR", "reasoning": "VARCHAR"
+    "attempt": "INTEGER", "presumed_tokens": "BIGINT", "presumed_dollars": "DOUBLE",
+    "system": "VARCHAR", "prompt": "VARCHAR", "reply": "VARCHAR", "reasoning": "VARCHAR"
 }'))
 FROM stored_events WHERE kind = 'ModelReplied';
 
 CREATE OR REPLACE VIEW failures AS
 SELECT seq, make_timestamp(recorded_us) AS recorded_at, run, episode, unnest(from_json(body, '{
     "request": "VARCHAR", "model": "VARCHAR", "attempt": "INTEGER", "error": "VARCHAR",
-    "seconds": "DOUBLE", "will_retry": "BOOLEAN", "prompt": "VARCHAR"
+    "seconds": "DOUBLE", "will_retry": "BOOLEAN", "presumed_tokens": "BIGINT", "presumed_dollars": "DOUBLE",
+    "prompt": "VARCHAR"
 }'))
 FROM stored_events WHERE kind = 'CallFailed';
