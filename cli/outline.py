@@ -8,7 +8,7 @@ from rich.padding import Padding
 from rich.text import Text
 from rich.tree import Tree
 
-from refold.analysis.outlines.nodes import Node, Passage, Tone
+from refold.analysis.outlines.nodes import Field, Node, Passage, Tone
 from refold.cli.output import printable
 
 _TONES: dict[Tone, str] = {"good": "green", "bad": "red", "warn": "yellow", "plain": "none"}
@@ -37,17 +37,16 @@ def _label(node: Node, replies: bool) -> Iterator[Text | Padding]:
     )
     yield Text("  ").join(Text(printable(text), style) for text, style in parts if text)
     if node.fields:
-        key = (
-            Text(f"[{each.name}={each.value}]", "bold")
-            if each.decisive
-            else Text(f"{each.name}={each.value}", "dim")
-            for each in node.fields
-        )
-        yield Text(" ").join(key)
+        yield Text(" ").join(map(_field, node.fields))
     for passage in node.passages:
         if replies or passage.kind != "reply":
             yield Text(f"{passage.title}:", "dim")
             yield Padding(_passage(passage), (0, 0, 0, 2))
+
+
+def _field(field: Field) -> Text:
+    text = printable(f"{field.name}={field.value}")
+    return Text(f"[{text}]", "bold") if field.decisive else Text(text, "dim")
 
 
 def _passage(passage: Passage) -> Text:

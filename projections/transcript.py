@@ -50,9 +50,8 @@ class Transcript:
         checks = (at.event for at in reader.events(run.id, CandidateChecked, episodes=peers))
         self.checks = {event.candidate: event for event in checks}
         self.replies = self._find_replies(peers)
-        self.rules = {
-            name: self._rule_of(name, rule) for name in {each.controller for each in self.starts.values()}
-        }
+        controllers = {started.controller for started in self.starts.values()}
+        self.rules = {name: self._rule_of(name, rule) for name in controllers}
 
     def _find_replies(self, peers: Collection[str] | None) -> dict[str, ModelReplied]:
         """A fork inherits replies from its original, and a repair reuses those of earlier repairs."""

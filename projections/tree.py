@@ -86,12 +86,8 @@ class _Grower:
 
     def tree(self, name: str, started: EpisodeStarted) -> EpisodeTree:
         transcript = self._transcript
-        rule, events, end = (
-            transcript.rules[started.controller],
-            transcript.rounds[name],
-            transcript.ends.get(name),
-        )
-        interruption = transcript.interruptions.get(name)
+        rule, events = transcript.rules[started.controller], transcript.rounds[name]
+        end, interruption = transcript.ends.get(name), transcript.interruptions.get(name)
         outcome: Outcome = "open" if interruption is None else "interrupted"
         if end:
             outcome = "solved" if end.solved else "unsolved"
@@ -137,7 +133,8 @@ class _Grower:
         call: Call | None,
         adopted_at: dict[str | None, int],
     ) -> Sibling:
-        fields, key = (member.fields, [each + 0.0 for each in rule.key(member)]) if member else ({}, [])
+        fields = member.fields if member else {}
+        key = [each + 0.0 for each in rule.key(member)] if member else []  # adding turns -0.0 into 0.0
         if call is None:
             return Sibling(j, committed, fields, key)
         return Sibling(

@@ -100,14 +100,13 @@ def _sibling(sibling: Sibling, order: list[str], decisive: str | None, most: int
         badge, tone = sibling.check.verdict, TONES[sibling.check.verdict]
     else:
         badge, tone = ("verified", "good") if sibling.fields["v"] else ("not verified", "bad")
-    values = sibling.fields | {"j": sibling.j} if sibling.fields else {}
     return Node(
         f"Call {sibling.j}",
         badge,
         tone,
         _provenance(sibling),
         "committed" if sibling.committed else "",
-        tuple(Field(name, _number(name, values[name]), name == decisive) for name in order if values),
+        _key(sibling, order, decisive) if sibling.fields else (),
         tuple(_passages(sibling, most)),
     )
 
@@ -122,6 +121,13 @@ def _provenance(sibling: Sibling) -> str:
     if sibling.miss:
         said.append(_MISSES[sibling.miss])
     return " · ".join(said)
+
+
+def _key(sibling: Sibling, order: list[str], decisive: str | None) -> tuple[Field, ...]:
+    """The rule's fields in its order, and then those that it ignores."""
+    values = sibling.fields | {"j": sibling.j}
+    names = dict.fromkeys((*order, *values))
+    return tuple(Field(name, _number(name, values[name]), name == decisive) for name in names)
 
 
 def _number(field: str, value: float) -> str:

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from refold.events.base import Record
 
 WIDTH_INCHES = 3.7
-LABEL_CHARS = 34
+LABEL_CHARS = 30
 
 # page.css has a light and a dark colour for each name.
 PALETTE = {

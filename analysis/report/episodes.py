@@ -16,7 +16,9 @@ def episode_listing(transcript: Transcript) -> Listing:
     most = passage_chars(len(transcript.replies))
     trees = episode_trees(transcript, partial(shortened, most=most))
     fields = transcript.run.started.fields
-    meanings = (f"`{field}`\xa0{meaning}" for field, meaning in MEANINGS.items() if field in (*fields, "j"))
+    meanings = (
+        named(field).replace(" ", "\N{NO-BREAK SPACE}") for field in MEANINGS if field in (*fields, "j")
+    )
     lead = f"{_LEAD}: {', '.join(meanings)}." if fields else ""
     entries = ((_row(tree), episode_outline(tree, most)) for tree in trees)
     return Listing("episode", lead, _FACETS, entries, most)

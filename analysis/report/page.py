@@ -20,7 +20,7 @@ from refold.events.reader import Run
 
 CHUNK = 32  # outlines compressed together; the page unpacks a chunk when one of them is opened
 
-_COMMAND = re.compile(r"`([^`]+)`")
+_COMMAND = re.compile(r"`([\w ,-]+)`")
 _STATES = {
     "running": "This run is still going, and the page is a snapshot",
     "stopped": "This run stopped before its end",
@@ -44,9 +44,8 @@ def page(report: Report, run: Run, status: Status) -> str:
     return environment.get_template("page.html.jinja").render(
         report=report,
         run=run,
-        status=status,
         caveat=_caveat(status),
-        toolchains=[version for name, version in run.started.toolchains.items() if "prompts" not in name],
+        about=_about(run, status),
         svgs={name: Markup(inline_svg(name, plot)) for name, plot in report.plots.items()},
         index=_packed({"facets": report.listing.facets, "chunk": CHUNK, "rows": rows}),
         chunks=chunks,
@@ -54,6 +53,20 @@ def page(report: Report, run: Run, status: Status) -> str:
         script=Markup(script),
         digests={"style": _digest(style), "script": _digest(script)},
     )
+
+
+def _about(run: Run, status: Status) -> str:
+    started = run.started
+    models = dict.fromkeys([arm.model for arm in status.arms] + [each.model for each in status.spend])
+    toolchains = (version for name, version in started.toolchains.items() if "prompts" not in name)
+    said = (
+        f"{started.job.capitalize()} run {run.id}",
+        started.name,
+        status.state,
+        ", ".join(models),
+        *toolchains,
+    )
+    return " · ".join(filter(None, said))
 
 
 def _caveat(status: Status) -> str:
@@ -93,4 +106,5 @@ def _cell(value: object) -> str:
 
 
 def _prose(text: str) -> Markup:
+    """With the commands and rules that conclusions put in backticks set as code."""
     return Markup(_COMMAND.sub(r"<code>\1</code>", str(escape(text))))

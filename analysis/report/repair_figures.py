@@ -1,7 +1,6 @@
 """The figures of a repair run. Each draws a result as it is given."""
 
 from collections.abc import Mapping, Sequence
-from itertools import cycle
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -29,7 +28,8 @@ from refold.analysis.tables import span
 from refold.projections.funnel import Audit
 
 # Coupled arms often coincide, so each line has its own dashes and a smaller marker than the last.
-_LINES = ((BLUE, "-", "o", 7), (ORANGE, "--", "s", 4.6), (GREEN, ":", "D", 2.8), (PURPLE, "-.", "^", 4))
+_STROKES = (("-", "o", 7), ("--", "s", 4.6), (":", "D", 2.8), ("-.", "^", 4))
+_COLOURS = (BLUE, ORANGE, GREEN, PURPLE)
 
 
 def funnel(audit: Audit) -> Plot:
@@ -82,19 +82,22 @@ def solves_against_calls(curves: Mapping[str, Sequence[float]]) -> Plot:
 
 
 def _lines(axes: Axes, xs: Sequence[int], lines: Mapping[str, Sequence[float]], steps: bool = False) -> None:
-    for ys, (colour, dashes, marker, size) in zip(lines.values(), cycle(_LINES)):
-        style = "steps-post" if steps else "default"
-        axes.plot(xs, ys, color=colour, ls=dashes, marker=marker, ms=size, mew=0, ds=style, clip_on=False)
+    style = "steps-post" if steps else "default"
+    for number, ys in enumerate(lines.values()):
+        turn, place = divmod(number, len(_STROKES))
+        colour, (dashes, marker, size) = _COLOURS[place], _STROKES[(place + turn) % len(_STROKES)]
+        (line,) = axes.plot(xs, ys, color=colour, ls=dashes, ds=style, clip_on=False)
+        line.set(marker=marker, markersize=size, markeredgewidth=0, markevery=1 + len(xs) // 14)
     axes.grid(axis="y")
     names = [label(name, 20) for name in lines]
-    legend(axes, names, 3 if sum(map(len, names[:3])) < 33 and len(names) != 4 else 2)
+    legend(axes, names, 3 if sum(map(len, names[:3])) < 36 and len(names) != 4 else 2)
 
 
 def forest(comparisons: Sequence[Comparison]) -> Plot:
+    ends = [x for each in comparisons for x in (each.difference, *(each.interval or ()))]
+    reach = 1.15 * max(5, *map(abs, ends))
+
     def draw(axes: Axes) -> None:
-        reach = 1.15 * max(
-            abs(x) for each in comparisons for x in (5, each.difference, *(each.interval or ()))
-        )
         for row, each in enumerate(comparisons):
             axes.plot([0, 0], [row - 0.14, row + 0.14], color=MUTED, linewidth=0.8)
             axes.axhline(row, color=GRID, linewidth=0.8, zorder=0)
@@ -119,6 +122,7 @@ def _estimate(found: Comparison) -> str:
 def auc(prediction: Prediction) -> Plot:
     features = list(prediction.samples[0].features)
     block = len(features) + 1.2  # rows for one sample, under its heading
+    rows = [group * block + row for group in (0, 1) for row in range(len(features))]
 
     def draw(axes: Axes) -> None:
         for held_out, face, shift in ((False, PAPER, -0.13), (True, BLUE, 0.13)):
@@ -134,7 +138,6 @@ def auc(prediction: Prediction) -> Plot:
         axes.set(xlim=(0, 1), ylim=(rows[-1] + 0.6, -1.4), xlabel="AUC (0.5 is chance)")
         axes.grid(axis="y")
 
-    rows = [group * block + row for group in (0, 1) for row in range(len(features))]
     return Plot(1.1 + 0.46 * len(features), draw)
 
 

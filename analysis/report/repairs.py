@@ -19,7 +19,8 @@ _INHERITED = "A fork inherits its early rounds, so the audit and the comparisons
 def repair_report(reader: Reader, run: Run, status: Status, audited: Audited) -> Report:
     transcript = Transcript(reader, run, rule=audited.rule)
     if not status.finished:
-        headline, finding = "No episode has finished, so there is nothing to conclude.", ""
+        lack = "The run has no task to repair" if status.state == "complete" else "No episode has finished"
+        headline, finding = f"{lack}, so there is nothing to conclude.", ""
         nothing = Panel("figures", "Outcomes, authority and prediction", "They count only finished episodes.")
         sections = [Section("Outcomes", "", [nothing], status_tables(status)[:1])]
     elif run.started.job == "fork":
@@ -30,7 +31,8 @@ def repair_report(reader: Reader, run: Run, status: Status, audited: Audited) ->
         compared, authority = Compared(reader, run), authority_section(reader, run, audited)
         headline, finding = _headline(status, compared), authority.finding
         outcomes = Section("Outcomes", "", [_solves(transcript), compared.panel()], status_tables(status)[:1])
-        sections = [outcomes, authority, prediction_section(reader, run)]
+        sections = [authority, outcomes] if finding else [outcomes, authority]
+        sections.append(prediction_section(reader, run))
     summary = Summary(headline, [finding] if finding else [], _figures(transcript, status))
     return Report(summary, [*sections, spend_section(status)], episode_listing(transcript))
 

@@ -56,15 +56,7 @@ async def test_a_planted_difference_is_the_headline_and_every_figure_is_there(lo
         == f"{better + worse} of 60 episodes were solved, and promoted beats branchcredit by {points} points."
     )
     assert f"-{points} [" in made.svgs["comparisons"]
-    assert list(made.report.plots) == [
-        "solves",
-        "comparisons",
-        "funnel",
-        "deciding-fields",
-        "authority",
-        "auc",
-        "spend",
-    ]
+    assert len(made.report.plots) == 7 and not made.reasons
 
 
 def test_the_headline_corrects_for_the_number_of_comparisons(log, tmp_path):
