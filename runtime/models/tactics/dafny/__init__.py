@@ -38,7 +38,9 @@ def _version(brief: Brief, program: Program, member: Member, rng: Random) -> str
     # Siblings have consecutive call numbers, so each round tries a small set of guesses and a large one.
     order, keeps, generous = _ORDERS[brief.strategy], brief.strategy in _KEEPING, brief.j % 2 == 0
     for variation in range(_VARIATIONS):
-        text = Draft(program, member, known, Approach(order, keeps, generous, variation), rng).text()
+        text = Draft(
+            program, member, known, Approach(order, keeps, generous, bool(brief.tried), variation), rng
+        ).text()
         if tuple(Source(text).tokens) not in known.seen:
             break
     return text

@@ -9,6 +9,7 @@ from refold.runtime.models.tactics.dafny.terms import (
     clauses,
     conjuncts,
     formals,
+    fresh_name,
     negation,
     operand,
     operands,
@@ -95,7 +96,9 @@ def _limited(loop: Loop, goal: Node) -> Iterator[str]:
     """The one guess that is safe to make untested: the counter in place of its limit."""
     for name, part in product(loop.starts, loop.header):
         limit = part.children[-1].text if part.name == "relation" else part.text
-        if limit not in (name, "0"):
+        if limit not in (name, "0") and (
+            loop.node.kind == "for" or (part.children[:1] and part.children[0].text == name)
+        ):
             text = _replaced(goal, limit, name)
             yield from [text] if text != goal.text else []
 
@@ -155,6 +158,7 @@ def _narrowed(loop: Loop, claim: Node) -> Iterator[str]:
         for outer, inner in product(indices, indices):
             if outer != inner:
                 sides += [f"{p} == {outer} && {q} < {inner}" for p in names for q in names if p != q]
+                sides += [f"{names[-1]} {op} {outer} && {names[-1]} != {inner}" for op in ("<", "<=")]
                 sides += [f"{names[0]} > {outer} && {names[-1]} < {inner}"]
                 sides += [f"{outer} <= {names[0]} && {names[-1]} < {inner}"]
         yield from (rewrite(claim, _restriction(quantifier, side).get) for side in sides)
@@ -165,7 +169,7 @@ def _restriction(quantifier: Node, condition: str) -> dict[Node, str]:
     target = parts[0]
     if len(parts) == 1 and quantifier.name == "forall":
         if bare(target).name != "implication":
-            return {target: f"{condition} ==> {operand(target.text)}"}
+            return {target: f"{condition} ==> {operand(target.text, 'implication')}"}
         target = bare(target).children[0]
     if len(parts) == 1 and quantifier.name == "exists":
         return {target: f"{condition} && {_conjoined(target)}"}
@@ -173,8 +177,7 @@ def _restriction(quantifier: Node, condition: str) -> dict[Node, str]:
 
 
 def _conjoined(node: Node) -> str:
-    tight = node.name == "relation" or len(conjuncts(node)) > 1
-    return node.text if tight else operand(node.text)
+    return " && ".join(operand(part.text, "logic") for part in conjuncts(node))
 
 
 def _moved(loop: Loop, claim: Node) -> Iterator[str]:
@@ -206,9 +209,7 @@ def _stand_ins(loop: Loop, claim: Node, part: Node) -> list[str]:
 
 def histories(loop: Loop) -> Iterator[str]:
     """What each pass tested or stored, claimed of all the passes so far; and what none has touched."""
-    k = next(
-        name for name in ("k", "k'", "k''", "k0", "at") if name not in loop.member.node.tokens or name == "at"
-    )
+    k = fresh_name("k", {*loop.types, *loop.node.names()})
     arrays = [name for name in loop.variables(Array) if name in loop.changed]
     yield from (f"multiset({a}[..]) == multiset(old({a}[..]))" for a in arrays)
     yield from (text for a in arrays for text in (f"fresh({a})", f"{a}[..] == old({a}[..])"))
@@ -217,7 +218,10 @@ def histories(loop: Loop) -> Iterator[str]:
         spans = [f"{low} <= {k} < {index}" for low in dict.fromkeys(("0", start))]
         spans += [f"{index} {op} {k} < {end}" for end in loop.lengths for op in ("<=", "<")]
         spans += [f"{index} < {k} <= {start}"]
+        others = (other for other in loop.indices[:4] if other != index)
+        spans += [f"{index} <= {k} {op} {other}" for other in others for op in ("<", "<=")]
         facts = [f"{a}[{k}] == old({a}[{k}])" for a in arrays] + list(_facts(loop, index, k))
+        facts += [f"{a}[{k}] {op} {a}[{index}]" for a in arrays for op in ("<=", ">=") if _compares(loop, a)]
         yield from (f"forall {k} :: {span} ==> {fact}" for fact, span in product(facts, spans))
         for target, value in assignments(loop.node):
             if target.kind == "name" and value.kind == "index" and index in value.names():
@@ -225,6 +229,13 @@ def histories(loop: Loop) -> Iterator[str]:
     for (target, value), other in product(assignments(loop.node), loop.indices):
         if target.kind == "name" and value.kind == "index":
             yield f"{target.name} == {value.children[0].text}[{other}]"
+
+
+def _compares(loop: Loop, array: str) -> bool:
+    orders = (
+        node for node in loop.node.walk() if node.name == "relation" and {"<", ">"} & {*operators(node)}
+    )
+    return any(side.kind == "index" and array in side.names() for node in orders for side in node.children)
 
 
 def _facts(loop: Loop, index: str, k: str) -> Iterator[str]:
@@ -242,4 +253,4 @@ def _facts(loop: Loop, index: str, k: str) -> Iterator[str]:
         node = parse(text)
         inlined = parse(substitute(node, local)) if node else None
         if inlined and index in inlined.names() and {"[", "%", "("} & {*inlined.tokens}:
-            yield operand(substitute(inlined, {index: k}), compared=True)
+            yield operand(substitute(inlined, {index: k}), "implication")

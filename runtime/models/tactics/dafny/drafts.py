@@ -7,7 +7,8 @@ from random import Random
 
 from refold.runtime.models.tactics.dafny.feedback import MEMBER, Feedback, claim
 from refold.runtime.models.tactics.dafny.induction import Induction, measures
-from refold.runtime.models.tactics.dafny.invariants import Family, Findings, choose, study
+from refold.runtime.models.tactics.dafny.invariants import Family, Findings, study
+from refold.runtime.models.tactics.dafny.selection import Breadth, choose
 from refold.runtime.models.tactics.dafny.values import Array
 from refold.runtime.verifiers.dafny.assumptions import assumptions, gaps, is_unbounded
 from refold.runtime.verifiers.dafny.edits import Edit, Edited, insertion, removal
@@ -24,6 +25,7 @@ class Approach:
     order: Sequence[Family]  # which guesses are preferred
     keeps: bool  # whether the task's own annotations stay, where Dafny did not refute them
     generous: bool
+    later: bool  # than the first round
     variation: int  # how many drafts were dropped as repeats
 
 
@@ -74,16 +76,27 @@ class Draft:
         node, refuted = findings.loop.node, self._doubted(number, findings)
         given = node.all("invariant")
         kept = [clause for clause in given if self.approach.keeps and claim(clause) not in refuted]
-        chosen = choose(findings, self.approach.order, refuted, generous=self.approach.generous)
+        chosen = choose(findings, self.approach.order, refuted, self._breadth())
         lines = [f"invariant {text}" for text in chosen if text not in map(claim, kept)]
         removals, measure = self._measure(node, number, findings.measures)
         yield from (removal(clause) for clause in given if clause not in kept)
         yield from (*removals, *self._clauses(node, lines + measure))
         yield from self._slice_facts(findings, chosen)
 
+    def _breadth(self) -> Breadth:
+        if self.approach.generous:
+            return "all" if self.approach.later or self.approach.variation else "each family"
+        return "each family" if self.approach.variation == 1 else "least"
+
     def _doubted(self, number: int, findings: Findings) -> set[str]:
         """What to leave out. A variation gives some refuted guesses a second try, and rests some others."""
         refuted = self.feedback.refuted_in(number)
+        if self.approach.generous and not self.approach.variation:
+            # What held in every test, and was not shown to be maintained, often lacks only support.
+            tested = {
+                c.text for c in findings.conjectures if c.family not in ("range", "bound") and c.excludes
+            }
+            return refuted - {text for text in tested if (number, text) in self.feedback.unsupported}
         if self.approach.variation < 2:
             return refuted
         others = [guess.text for guess in findings.conjectures if guess.family != "range"]

@@ -17,6 +17,7 @@ class Feedback:
     proved: str | None = None  # a version in which Dafny found no error
     seen: set[tuple[str, ...]] = field(default_factory=set)  # the tokens of every version so far
     refuted: dict[int, set[str]] = field(default_factory=dict)  # invariants, measures and steps, by loop
+    unsupported: set[tuple[int, str]] = field(default_factory=set)  # of those, the ones not maintained
     endless: set[int] = field(default_factory=set)  # the loops whose termination Dafny could not prove
 
     def refuted_in(self, loop: int) -> set[str]:
@@ -33,6 +34,8 @@ class Feedback:
         for node in [*holder.all("invariant", "decreases"), *steps]:
             if node.start <= offset < node.end and "postcondition" not in diagnostic.message:
                 self.refuted_in(number).add(claim(node))
+                if "maintained" in diagnostic.message:
+                    self.unsupported.add((number, claim(node)))
 
 
 def claim(node: Node) -> str:

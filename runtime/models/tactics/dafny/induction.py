@@ -154,9 +154,7 @@ def guarded_call(lemma: Member, values: dict[str, str], conditions: tuple[str, .
 
 
 def _guarded(conditions: tuple[str, ...], statement: str) -> str:
-    parts = [
-        text if (node := parse(text)) and node.name == "relation" else operand(text) for text in conditions
-    ]
+    parts = [operand(text, "logic") for text in conditions]
     return f"if {' && '.join(dict.fromkeys(parts))} {{ {statement} }}" if parts else statement
 
 

@@ -1,6 +1,6 @@
-"""Choosing a loop's invariants: those that hold in every observed state, and rule out states near them."""
+"""Testing guesses at invariants: which hold in every observed state, and what they rule out nearby."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice, pairwise, permutations
@@ -18,10 +18,9 @@ from refold.runtime.verifiers.dafny.program import read
 Family = Literal["range", "goal", "function", "equation", "history", "bound"]
 MAX_LOOPS = 8  # of one member
 _STATES = 160
-_NEIGHBOURS = 160
+_NEIGHBOURS = 400
 _GUESSES = 2500  # of one family
-_STEPS = 120_000  # for testing one family
-_MAX_INVARIANTS = 16  # beyond the ranges
+_STEPS = 250_000  # for testing one family
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ class _Trial:
 
     def _neighbour(self, rng: Random) -> State:
         state = dict(rng.choice(self._states))
-        names = [name for name in state if name in self._loop.changed]
+        names = [name for name in state if name in self._loop.changed] if rng.random() < 0.7 else list(state)
         for name in rng.sample(names, min(len(names), rng.choice((1, 1, 2)))):
             state[name] = disturbed(state[name], rng)
         return state
@@ -129,47 +128,3 @@ class _Trial:
                 yield from [text] if all(after < before and before >= 0 for before, after in values) else []
             except (Undefined, Unknown):
                 continue
-
-
-def choose(
-    findings: Findings, order: Sequence[Family], refuted: Collection[str], *, generous: bool
-) -> list[str]:
-    """The ranges, and then few others: each must rule out a state that those before it allow.
-
-    A generous choice starts afresh with each family, as the solver may need a fact that others imply.
-    """
-    left = [conjecture for conjecture in findings.conjectures if conjecture.text not in refuted]
-    if not findings.loop.states:
-        return [conjecture.text for conjecture in left]
-    ranges = [conjecture for conjecture in left if conjecture.family == "range"]
-    chosen: list[Conjecture] = []
-    excluded = in_range = _union(ranges)
-    for family in order:
-        members = [conjecture for conjecture in left if conjecture.family == family]
-        stated = [c for c in members if any(c.text == goal.text for goal in findings.loop.goals)]
-        chosen += stated + _cover(members, _union(stated) | (in_range if generous else excluded))
-        excluded |= _union(chosen)
-    return [conjecture.text for conjecture in ranges + sorted(chosen[:_MAX_INVARIANTS], key=_dependence)]
-
-
-def _cover(options: list[Conjecture], excluded: int) -> list[Conjecture]:
-    chosen = []
-    while options:
-        best = max(options, key=lambda option: ((option.excludes & ~excluded).bit_count(), -len(option.text)))
-        if not best.excludes & ~excluded:
-            break
-        chosen.append(best)
-        excluded |= best.excludes
-    return chosen
-
-
-def _union(some: Iterable[Conjecture]) -> int:
-    union = 0
-    for conjecture in some:
-        union |= conjecture.excludes
-    return union
-
-
-def _dependence(conjecture: Conjecture) -> tuple[bool, bool]:
-    """An index or a call is well-formed only after the plain facts about its parts."""
-    return "[" in conjecture.text or "(" in conjecture.text, "::" in conjecture.text

@@ -4,7 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from refold.runtime.models.tactics.dafny.execution import Visit
-from refold.runtime.models.tactics.dafny.terms import clauses, conjuncts, formals, operands, unfolded
+from refold.runtime.models.tactics.dafny.terms import (
+    clauses,
+    conjuncts,
+    formals,
+    freshened,
+    operands,
+    unfolded,
+)
 from refold.runtime.models.tactics.dafny.values import Array, State
 from refold.runtime.verifiers.dafny.members import Member
 from refold.runtime.verifiers.dafny.program import Program
@@ -109,4 +116,5 @@ class Loop:
         for goal in list(found):
             bodies = (unfolded(self.program, node) for node in goal.walk() if node.kind == "call")
             found += [part for body in bodies if body and "::" in body.tokens for part in conjuncts(body)]
-        return found
+        variables = {*self.types, *self.changed}
+        return [freshened(goal, variables) for goal in found]

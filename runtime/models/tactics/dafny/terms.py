@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 
+from refold.runtime.verifiers.dafny.expressions import LEVELS
 from refold.runtime.verifiers.dafny.members import FUNCTIONS, Member
 from refold.runtime.verifiers.dafny.program import Program
 from refold.runtime.verifiers.dafny.statements import Statements
@@ -10,6 +11,7 @@ from refold.runtime.verifiers.dafny.tree import Node, Unreadable
 
 _SUFFIXED = ("call", "index", "slice", "select", "update")
 _ATOMIC = (*_SUFFIXED, "name", "literal", "size", "display", "parentheses")
+_ENDLESS = ("quantifier", "conditional", "let", "cases", "lambda", "hinted")
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "==", "in": "!in", "!in": "in"}
 
 
@@ -98,17 +100,35 @@ def _replacements(
     elif parent is None or (parent.kind in _SUFFIXED and node is not parent.children[0]):
         yield node, text
     else:
-        yield (
-            node,
-            text if parent.kind == "parentheses" else operand(text, compared=parent.name == "relation"),
-        )
+        yield node, text if parent.kind in ("parentheses", "quantifier") else operand(text, parent.name)
 
 
-def operand(text: str, *, compared: bool = False) -> str:
-    """In parentheses, if it needs them beside an operator."""
-    node = parse(text) if not text.isalnum() else None
-    tight = node is None or node.kind in _ATOMIC or (compared and node.name in ("sum", "product"))
-    return text if tight else f"({text})"
+def operand(text: str, level: str = "") -> str:
+    """In parentheses, if it needs them beside an operator of that level, or by default beside any."""
+    node = None if text.isalnum() else parse(text)
+    if node is None or node.kind in _ATOMIC:
+        return text
+    ranks = list(LEVELS)
+    tighter = node.kind == "binary" and level in ranks and ranks.index(node.name) > ranks.index(level)
+    endless = any(part.last == node.last and part.kind in _ENDLESS for part in node.walk())
+    return text if tighter and not endless else f"({text})"
+
+
+def freshened(node: Node, taken: set[str]) -> Node:
+    """With its quantifiers' variables renamed, where they would hide a name that is taken."""
+    renamed = {}
+    for quantifier in (part for part in node.walk() if part.kind == "quantifier"):
+        for name in taken.intersection(binder.name for binder in quantifier.all("binder")):
+            fresh = fresh_name(name, {*taken, *node.tokens})
+            uses = (use for use in quantifier.walk() if use.kind in ("name", "binder") and use.name == name)
+            renamed |= {use: fresh + use.text.removeprefix(name) for use in uses}
+    return (parse(rewrite(node, renamed.get)) if renamed else None) or node
+
+
+def fresh_name(name: str, taken: set[str]) -> str:
+    while name in taken:
+        name += "'"
+    return name
 
 
 def substitute(node: Node, values: Mapping[str, str]) -> str:
@@ -134,6 +154,4 @@ def unfolded(program: Program, call: Node) -> Node | None:
     body = definition(member)
     if member is None or body is None or member.simple in body.tokens:
         return None
-    values = arguments(call, member)
-    bound = {binder.name for part in body.walk() for binder in part.all("binder")}
-    return None if bound & call.names() else parse(substitute(body, values))
+    return parse(substitute(freshened(body, call.names()), arguments(call, member)))
