@@ -155,10 +155,10 @@ def _as_term(layout: Layout, step: Step) -> Iterator[Change]:
     if block.opener.text != "by" or step.index or layout.line_up_to(block.opener.end) in layout.old:
         return
     start = block.opener.start
-    if len(block.steps) == 1 and step.head == "exact":
-        yield Change(start, block.end, text[step.start + len("exact") : step.end].lstrip())
     if text[start - 1] == "(" and text.startswith(")", block.end):
         yield Change(start - 1, block.end + 1, text[start : block.end])
+    if len(block.steps) == 1 and step.head == "exact":
+        yield Change(start, block.end, text[step.start + len("exact") : step.end].lstrip())
 
 
 def _laid_out(layout: Layout, block: Block) -> Iterator[Change]:

@@ -1,7 +1,7 @@
 """Making a verified repair small. Every simplification is checked, and kept only if it verifies."""
 
 from collections.abc import Awaitable, Callable, Iterator
-from difflib import SequenceMatcher
+from difflib import SequenceMatcher, get_close_matches
 from itertools import accumulate
 
 from refold.events.base import Record
@@ -42,7 +42,7 @@ async def simplify(task: Task, version: Version, ways: Simplifier, check: Checki
     remaining = ways(task, version)
     while checks and (changes := next(remaining, None)) is not None:
         text, gist = changed(version.text, changes), tuple(_gist(version.text, each) for each in changes)
-        if text == version.text or gist in failed:
+        if text in (version.text, task.text) or gist in failed:
             continue
         checks -= 1
         result = await check(text)
@@ -60,15 +60,23 @@ def _gist(text: str, change: Change) -> tuple[str, str, str]:
     return text[line : change.start], text[change.start : change.end], change.text
 
 
-def old_spacing(task: Task, version: Version) -> Iterator[list[Change]]:
-    """Put back the lines that differ from the task's only in spacing or line ending."""
+def old_lines(task: Task, version: Version) -> Iterator[list[Change]]:
+    """Put back the task's lines: those that changed only in spacing, then stretches, then single lines."""
     before, now, starts = _changed_lines(task.text, version.text)
+
+    def restored(old: int, new: int) -> Change:
+        return Change(starts[new], starts[new + 1], before[old])
+
     for bare in (str.strip, str.rstrip):
         same = SequenceMatcher(None, [*map(bare, before)], [*map(bare, now)], autojunk=False)
         pairs = [(a + k, b + k) for a, b, size in same.get_matching_blocks() for k in range(size)]
-        yield [
-            Change(starts[new], starts[new + 1], before[old]) for old, new in pairs if before[old] != now[new]
-        ]
+        yield [restored(old, new) for old, new in pairs if before[old] != now[new]]
+    for change, a, b, c, d in SequenceMatcher(None, before, now, autojunk=False).get_opcodes():
+        if change in ("replace", "delete"):
+            yield [Change(starts[c], starts[d], "".join(before[a:b]))]
+        for old in range(a, b) if change == "replace" and (b - a, d - c) != (1, 1) else ():
+            for alike in get_close_matches(before[old], now[c:d], n=1, cutoff=0.75):
+                yield [restored(old, now.index(alike, c))]
 
 
 def added_lines(task: Task, version: Version) -> Iterator[list[Change]]:

@@ -15,7 +15,7 @@ from refold.runtime.episode import Arm, Episode
 from refold.runtime.models.base import Reply
 from refold.runtime.proposals import Proposals
 from refold.runtime.repair.lean_pruning import prune_lean
-from refold.runtime.repair.pruning import Checking, Version, added_lines, old_spacing, simplify
+from refold.runtime.repair.pruning import Checking, Version, added_lines, old_lines, simplify
 from refold.runtime.sitting import Sitting
 from refold.runtime.verifiers.base import Baseline
 
@@ -68,9 +68,8 @@ class Solver:
 
 async def _pruned(task: Task, version: Version, check: Checking) -> Version:
     if task.language == "lean":
-        version = await prune_lean(task, version, check)
-        return await simplify(task, version, old_spacing, check, LINE_CHECKS)
-    version = await simplify(task, version, old_spacing, check, LINE_CHECKS)
+        return await simplify(task, await prune_lean(task, version, check), old_lines, check, LINE_CHECKS)
+    version = await simplify(task, version, old_lines, check, LINE_CHECKS)
     return await simplify(task, version, added_lines, check, LINE_CHECKS)
 
 

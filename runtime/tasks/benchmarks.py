@@ -35,6 +35,8 @@ def statement_task(row: Row, project: Path | None) -> Task:
 
 
 def dafnybench_task(row: Row) -> Task:
+    if not row.has("hints_removed"):
+        raise row.error("`hints_removed` is empty.")
     name = row.label("id", "test_file", "test_id").removesuffix(".dfy") or row.default_id
     return Task(id=name, family=name, language="dafny", text=row.text("hints_removed"))
 

@@ -60,7 +60,7 @@ def _objects(path: Path) -> Iterator[tuple[str, dict[str, object]]]:
 
 
 def _task(row: Row, project: Path | None) -> Task:
-    if row.has("hints_removed"):
+    if "hints_removed" in row.values:
         return dafnybench_task(row)
     if row.has("lean4_code") or row.has("formal_statement"):
         return statement_task(row, project)

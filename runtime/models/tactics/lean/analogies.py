@@ -9,10 +9,12 @@ from refold.runtime.models.tactics.lean.goals import is_name
 from refold.runtime.models.tactics.lean.library import Library, short_name
 from refold.runtime.models.tactics.lean.tables import TABLES
 from refold.runtime.verifiers.lean.outline import CLAUSES, Command
+from refold.runtime.verifiers.lean.screening import objections
 from refold.runtime.verifiers.lean.tokens import tokenize, words
 
 NEIGHBOURS = 12
 MAX_TOKENS = 250  # a longer proof or statement is too particular to borrow
+_MIRRORS = {*TABLES.mirrors, *((right, left) for left, right in TABLES.mirrors)}
 
 
 def analogies(library: Library) -> Iterator[str]:
@@ -27,6 +29,8 @@ def _as_tactics(text: str, theorem: Command) -> str:
     body = theorem.tokens[theorem.body :]
     said = words(body)
     if not 1 < len(body) <= MAX_TOKENS or said[0] != ":=" or {*CLAUSES, *TABLES.never_borrowed} & {*said}:
+        return ""
+    if any(objections(text[theorem.body_start : theorem.end], body)):
         return ""
     blocks = read_blocks(text, body)
     if said[1] == "by" and len(blocks) > 1:
@@ -46,9 +50,6 @@ def _reworded(proof: str, source: Command, target: Command) -> str:
             pieces += [proof[position : token.start], _renamed(token.text, whole, within)]
             position = token.end
     return "".join([*pieces, proof[position:]])
-
-
-_MIRRORS = {*TABLES.mirrors, *((right, left) for left, right in TABLES.mirrors)}
 
 
 def _renamed(name: str, whole: Mapping[str, str], within: Mapping[str, str]) -> str:

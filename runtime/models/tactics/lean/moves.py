@@ -62,7 +62,11 @@ def _without_gaps(move: str) -> str:
 
 
 def _slots(library: Library, goal: Goal, banned: Collection[str]) -> Mapping[str, Sequence[str]]:
-    """What each `$name` of a template may stand for. A template with a slot that has no value is dropped."""
+    """What each `$name` of a template may stand for. A template with a slot that has no value is dropped.
+
+    `known` is `definitions` that may be empty. Lemmas are the file's earlier theorems, and citations are
+    the names that similar theorems' proofs use.
+    """
     offered = (library.definitions(goal), library.lemmas(goal), library.cited, goal.constants)
     definitions, lemmas, cited, constants = (
         [name for name in each[:20] if name not in banned] for each in offered
