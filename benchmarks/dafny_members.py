@@ -24,7 +24,9 @@ CANDIDATES = 12
 def write_files(folder: Path) -> list[Path]:
     """The task, and then the candidates."""
     whole = "\n".join(path.read_text() for path in sorted(EXAMPLES.glob("*/*.dfy")))
-    guesses = [f"invariant 2 * total + {n} == i * (i + 1) + {n if n % 4 == 0 else 0}" for n in range(CANDIDATES)]
+    guesses = [
+        f"invariant 2 * total + {n} == i * (i + 1) + {n if n % 4 == 0 else 0}" for n in range(CANDIDATES)
+    ]
     paths = [folder / f"{n}.dfy" for n in range(CANDIDATES + 1)]
     for path, guess in zip(paths, ["", *guesses], strict=True):
         path.write_text(whole.replace(INVARIANT, guess))
@@ -45,7 +47,9 @@ def measure(options: argparse.Namespace) -> list[Row]:
             ours.extend(verdict["verdict"] == "solved" for verdict in verdicts)
 
         def cold() -> None:
-            runs = (subprocess.run([toolchain.dafny, *plain, path], capture_output=True) for path in candidates)
+            runs = (
+                subprocess.run([toolchain.dafny, *plain, path], capture_output=True) for path in candidates
+            )
             theirs.extend(run.returncode == 0 for run in runs)
 
         costs = cpu_of(check), cpu_of(cold)

@@ -18,9 +18,7 @@ WAIVERS = frozenset({"axiom", "verify", "ignore", "selectivechecking", "only", "
 
 _ASSUMING = {
     "assume": "an `assume`",
-    "assumeed": "an `assume`",
     "expect": "an `expect`, which the verifier assumes",
-    "expected": "an `expect`, which the verifier assumes",
     "...": "a skeleton statement",
 }
 
@@ -56,7 +54,7 @@ def assumption(node: Node) -> str | None:
         return "`decreases *`"
     if node.kind in ("requires", "ensures", "invariant") and node.name == "free":
         return f"a `free {node.kind}`"
-    return _ASSUMING.get(node.kind)
+    return _ASSUMING.get(node.name if node.kind == "keyword" else node.kind)
 
 
 def assumptions(node: Node) -> Iterator[tuple[Node, str]]:

@@ -34,8 +34,9 @@ class Comparison:
         if "hinted" in (old.kind, new.kind):
             (old_hints, old), (new_hints, new) = _peel(old), _peel(new)
             self._statements(old_hints, new_hints, new.start, ghosts)
-        # The invariants of a loop with no body are assumed, so they are protected.
-        if old.kind != new.kind or is_bodiless(new):
+        if old.kind == new.kind and is_bodiless(new):
+            raise Breach(new.start, f"leaves a changed `{new.kind}` with no body, so Dafny would assume it")
+        if old.kind != new.kind:
             raise _changed(old, new, new.start)
         if old.kind in ("block", "else"):
             self._statements(_statements_of(old), _statements_of(new), max(new.start, new.end - 1), ghosts)
@@ -100,19 +101,23 @@ class Comparison:
         last_use = {name: index for index, statement in enumerate(old) for name in statement.names()}
         done = 0
         ghosts = set(ghosts)
-        for statement in new:
-            mismatch = self._mismatch(kept[done], statement, ghosts) if done < len(kept) else None
-            if done < len(kept) and mismatch is None:
+        for position, statement in enumerate(new):
+            awaited = kept[done] if done < len(kept) and kept[done].kind == statement.kind else None
+            mismatch = self._mismatch(awaited, statement, ghosts) if awaited else None
+            if awaited and not mismatch:
                 done += 1
             elif not spare.take(statement, done):
-                self._addition(statement, ghosts, mismatch)
+                try:
+                    self._addition(statement, ghosts)
+                except Breach as breach:
+                    # Of a statement that stands for the task's own, the first difference says more.
+                    comes_later = awaited and any(later.tokens == awaited.tokens for later in new[position:])
+                    raise (breach if comes_later or not mismatch else mismatch) from None
                 ghosts |= self._declared(statement, last_use, spare.first_after(done))
         if done < len(kept):
             raise Breach(end, f"removes {quoted(kept[done])}")
 
     def _mismatch(self, old: Node, new: Node, ghosts: Set[str]) -> Breach | None:
-        if old.kind != new.kind:
-            return Breach(-1, "")
         try:
             self._same(old, new, ghosts)
         except Breach as breach:
@@ -125,17 +130,11 @@ class Comparison:
             return True
         return statement.kind in ("invoke", "reveal", "hide") and self._proofs.is_proof(statement)
 
-    def _addition(self, statement: Node, ghosts: Set[str], mismatch: Breach | None) -> None:
-        try:
-            refuse_assumptions(statement)
-            self._proofs.require_proof(statement, ghosts)
-            if statement.kind == "var" and not (
-                self._old.is_lemma or self._proofs.declares_ghosts(statement)
-            ):
-                raise Breach(statement.start, f"adds a variable that is not `ghost`: {quoted(statement)}")
-        except Breach as breach:
-            # Of a statement that was meant to be the task's own, the first difference says more.
-            raise (mismatch if mismatch and mismatch.what else breach) from None
+    def _addition(self, statement: Node, ghosts: Set[str]) -> None:
+        refuse_assumptions(statement)
+        self._proofs.require_proof(statement, ghosts)
+        if statement.kind == "var" and not (self._old.is_lemma or self._proofs.declares_ghosts(statement)):
+            raise Breach(statement.start, f"adds a variable that is not `ghost`: {quoted(statement)}")
 
     @staticmethod
     def _declared(statement: Node, last_use: dict[str, int], position: int) -> set[str]:

@@ -17,7 +17,9 @@ LEVELS = {
     "bitwise": ("&", "|", "^"),
 }
 _PRECEDENCE = {operator: (rank, level) for rank, level in enumerate(LEVELS) for operator in LEVELS[level]}
-_MAX_TYPE_TOKENS = 200  # how far to look for the `>` that would make a `<` open type arguments
+# How far to look for the `>` that would make a `<` open type arguments.
+_MAX_TYPE_TOKENS = 200
+_MAX_TYPE_DEPTH = 10
 
 
 class Allows(NamedTuple):
@@ -68,7 +70,7 @@ class Expressions(Cursor, ABC):
             if depth == 0:
                 return ahead if token == ">" else 0
             punctuation = token in ("<", ">", "(", ")", ",", ".", "->", "-->", "~>", "ghost")
-            if not (punctuation or self.at_name(ahead)):
+            if depth > _MAX_TYPE_DEPTH or not (punctuation or self.at_name(ahead)):
                 break
         return 0
 
@@ -97,7 +99,10 @@ class Expressions(Cursor, ABC):
         self.close("binder", mark, name)
 
     def bracketed(self) -> Node:
-        return self.expression(BRACKETED)
+        self.descend()
+        node = self.expression(BRACKETED)
+        self.depth -= 1
+        return node
 
     def expression(self, allows: Allows = PLAIN) -> Node:
         mark = self.mark()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from refold.runtime.verifiers.dafny.expressions import CLAUSE, PLAIN, Allows, Expressions
+from refold.runtime.verifiers.dafny.expressions import BRACKETED, CLAUSE, PLAIN, Allows, Expressions
 from refold.runtime.verifiers.dafny.tree import Node
 
 LOOP_CLAUSES = ("invariant", "decreases", "modifies")
@@ -28,7 +28,7 @@ class Statements(Expressions):
         elif token == "match":
             self.advance()
             self.expression(allows)
-            self._cases(self._pattern, lambda: self.expression(allows), self.bracketed)
+            self._cases(self._alternatives, lambda: self.expression(allows), self.bracketed)
             self.close("cases", mark)
             return True
         elif token in ("forall", "exists") or (token in ("set", "iset", "map", "imap") and self.at_name(1)):
@@ -51,7 +51,9 @@ class Statements(Expressions):
 
     def _quantifier(self, allows: Allows) -> None:
         mark, keyword = self.mark(), self.advance()
+        self.descend()
         self._domain(allows)
+        self.depth -= 1
         if keyword == "forall" and self.at("ensures", "{"):
             self._forall_proof()
             self.close("forall", mark)
@@ -84,7 +86,9 @@ class Statements(Expressions):
             self.several(self._pattern)
             self.attributes()
         self.expect(":=", ":|", ":-")
+        self.descend()
         self.several(self.expression)
+        self.depth -= 1
         self.expect(";")
 
     def _at_lambda(self) -> bool:
@@ -96,15 +100,21 @@ class Statements(Expressions):
             self.enclosed("(", self.binder, ")")
         else:
             self.binder()
+        self.descend()
         self.clauses("reads", "requires")
+        self.depth -= 1
         self.expect("=>")
+
+    def _alternatives(self) -> None:
+        self.take("|")
+        self.several(self._pattern, "|")
 
     def _pattern(self) -> None:
         self.descend()
         if self.at("(") or self.peek(1) == "(":
             if not self.at("("):
                 self.name()
-            self.enclosed("(", lambda: self.several(self._pattern, "|"), ")")
+            self.enclosed("(", self._alternatives, ")")
         elif self.at_name():
             self.binder()
         else:
@@ -118,21 +128,21 @@ class Statements(Expressions):
         body: Callable[[], object],
         braced: Callable[[], object] | None = None,
     ) -> None:
+        self.descend()
         in_braces = self.take("{")
         while self.at("case"):
             mark = self.mark()
             self.advance()
             self.attributes()
-            if head == self._pattern:
-                self.take("|")
-            self.several(head, "|")
+            head()
             self.expect("=>")
             (braced if in_braces and braced else body)()
             self.close("case", mark)
         if in_braces:
             self.expect("}")
+        self.depth -= 1
 
-    def _guard(self, allows: Allows = Allows(lemmas=True)) -> None:  # noqa: B008
+    def _guard(self, allows: Allows = BRACKETED) -> None:
         if self.take("*", "..."):
             return
         if self.at("(") and self.peek(1) == "*":
@@ -144,6 +154,9 @@ class Statements(Expressions):
             self.attributes()
             self.expect(":|")
         self.expression(allows)
+
+    def _case_guard(self) -> None:
+        self._guard(Allows(lemmas=True, lambdas=False))
 
     def clauses(self, *keywords: str) -> None:
         while self.at(*keywords) or (self.at("free", "yield") and self.peek(1) in keywords):
@@ -239,7 +252,7 @@ class Statements(Expressions):
         if self.take(":=", ":|", ":-"):
             prefix = self.mark()
             if operator != ":=" and self.at("assume", "expect", "assert"):
-                self.close(f"{self.advance()}ed", prefix)
+                self.close("keyword", prefix, self.advance())
                 self.attributes()
             self.several(self._value)
             self.close("values", mark, operator)
@@ -294,7 +307,7 @@ class Statements(Expressions):
 
     def _if(self) -> None:
         if self.at("case") or (self.at("{") and self.peek(1) == "case"):
-            self._cases(lambda: self._guard(Allows(lemmas=True, lambdas=False)), self._case_body)
+            self._cases(self._case_guard, self._case_body)
             return
         self._guard()
         self.block()
@@ -309,7 +322,7 @@ class Statements(Expressions):
     def _while(self) -> None:
         if self.at("case", *LOOP_CLAUSES) or (self.at("{") and self.peek(1) == "case"):
             self.clauses(*LOOP_CLAUSES)
-            self._cases(lambda: self._guard(Allows(lemmas=True, lambdas=False)), self._case_body)
+            self._cases(self._case_guard, self._case_body)
         else:
             self._guard()
             self._loop_body()
@@ -330,12 +343,12 @@ class Statements(Expressions):
 
     def _match(self) -> None:
         self.bracketed()
-        self._cases(self._pattern, self._case_body)
+        self._cases(self._alternatives, self._case_body)
 
     def _forall(self) -> None:
         parenthesised = self.take("(")
         if self.at_name():
-            self._domain(Allows(lemmas=True))
+            self._domain(BRACKETED)
         if parenthesised:
             self.expect(")")
         self._forall_proof()
