@@ -40,7 +40,8 @@ async def mine(
         async with task_group() as group:
             for seam, quota in shares:
                 group.start_soon(work, seam, quota)
-    return [seam.tasks[start] for seam in seams for start in sorted(seam.tasks)]
+    # A file's last task comes first: checking it elaborates what precedes all the others.
+    return [seam.tasks[start] for seam in seams for start in sorted(seam.tasks, reverse=True)]
 
 
 async def mine_to_file(
@@ -95,7 +96,9 @@ class _Seam:
 
     async def _verifies(self, source: Task) -> bool:
         baseline = await self._checker.examine(source, self._limits)
-        if baseline.check.verdict == "solved" and not baseline.failing and not baseline.unrepairable:
+        if baseline.check.verdict == "solved" and not (
+            baseline.failing or baseline.unrepairable or baseline.elsewhere
+        ):
             return True
         cause = baseline.unrepairable or f"{', '.join(baseline.failing[:3]) or 'it'} does not verify"
         logging.getLogger("refold").warning("%s is left out: %s", self._path, cause)

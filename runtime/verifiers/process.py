@@ -23,7 +23,7 @@ Excess = Literal["time", "memory"]
 
 INHERITED = ("PATH", "HOME", "TMPDIR", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "ELAN_HOME", "DOTNET_ROOT")
 MAX_OUTPUT_BYTES = 64 * 1024**2
-MEMORY_POLL_SECONDS = 0.2
+MEMORY_POLL_SECONDS = 0.4
 
 
 class LimitExceeded(Exception):

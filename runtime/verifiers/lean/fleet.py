@@ -16,14 +16,15 @@ from refold.runtime.verifiers.lean.worker import Worker, WorkerDied
 from refold.runtime.verifiers.process import LimitExceeded
 
 ATTEMPTS = 3
+PATIENCE = 4
 SPARE_WORKERS = 6  # kept warm beyond one a slot, since each serves one header
 
 
 class _Lane:
     """Admits the questions for one header.
 
-    A second worker would have to do the first one's set-up again. So the lane widens only once questions
-    have waited beside a free slot for as long as that set-up took.
+    Another worker would have to do the first one's set-up again. So the lane widens only once questions have
+    waited beside a free slot for a few times as long as that took, and sooner each time after.
     """
 
     def __init__(self, slots: anyio.CapacityLimiter) -> None:
@@ -64,7 +65,7 @@ class _Lane:
         now = anyio.current_time()
         if self._set_up.is_set() and self._may_widen() and self._slots.available_tokens:
             self._waited += now - max(since, self._counted_to)
-            if self._waited > self._setup_seconds:
+            if self._waited > PATIENCE * self._setup_seconds / self._gate.total_tokens:
                 self._gate.total_tokens = min(2 * self._gate.total_tokens, self._slots.total_tokens)
                 self._waited = 0.0
         self._counted_to = now

@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 
 from refold.events.base import Record
 from refold.events.checks import Limits
-from refold.runtime.verifiers.lean.integrity import Edit
+from refold.runtime.verifiers.lean.edit import Edit
 from refold.runtime.verifiers.lean.project import Setting
 from refold.runtime.verifiers.lean.tokens import Place
 

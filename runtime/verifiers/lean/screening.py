@@ -3,8 +3,23 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from refold.runtime.verifiers.lean.outline import KEYWORDS, read_commands
-from refold.runtime.verifiers.lean.tokens import CLOSING, OPENING, Token, components, tokenize, with_depth
+from refold.runtime.verifiers.lean.boundaries import KEYWORDS
+from refold.runtime.verifiers.lean.outline import read_commands
+from refold.runtime.verifiers.lean.tactic_options import (
+    LONGEST_BRACKET,
+    bracketed,
+    evaluated_options,
+    is_native_flag,
+)
+from refold.runtime.verifiers.lean.tokens import (
+    CLOSING,
+    OPENING,
+    Token,
+    components,
+    tokenize,
+    unquoted,
+    with_depth,
+)
 
 RUNS_CODE = (
     *("run_tac", "run_conv", "run_cmd", "run_elab", "run_meta", "by_elab", "include_str", "eval%", "#eval"),
@@ -33,24 +48,21 @@ ATTRIBUTES = frozenset(
 ).union(["elab_as_elim", "inline", "mono", "fun_prop", "continuity", "measurability", "bound"])
 _OPTION = re.compile(
     r"""max(Heartbeats|RecDepth|SynthPendingDepth) | exponentiation\.threshold | smartUnfolding | simprocs
-    | (synthInstance|linter|pp|backward|tactic|diagnostics)(\.[\w.]+)? | \w+\.warning | trace\.Meta\.[\w.]+""",
+    | (synthInstance|linter|pp|backward|tactic|diagnostics)(\.[\w.]+)?
+    | \w+\.warning | trace\.Meta\.[\w.]+""",
     re.VERBOSE,
 )
-_CONFIGURABLE = re.compile(
-    r"""(d?simp\w*|e?rw\w*|rewrite|\w*omega|decide|grind\w*|lia|cutsat|grobner|aesop|n?linarith
-    |norm_\w+|\w+_cast|ring\w*|field_simp|apply_\w+|solve_by_elim|congr|convert|tauto|abel\w*|mvcgen|bv_\w+
-    |(exact|apply)(?=\?))[?!]*""",
-    re.VERBOSE,
-)
-_PLAIN_VALUE = re.compile(
-    r"true|false|none|some|with|[\w.]*(TransparencyMode\.\w+|Occurrences\.\w+|neutralConfig)"
-)
-_PLAIN_SYMBOLS = frozenset(["(", ")", "[", "]", "{", "}", ",", ".", ":=", "*", "+", "^"])
 _BEFORE_A_TACTIC = frozenset(
     ["by", ";", "·", ".", "<;>", "=>", "|", "(", "try", "all_goals", "any_goals", "repeat"]
 )
+_AFTER_A_TACTIC = CLOSING | {";", ",", "|"}
+_SORRY_AXIOM = ("sorryAx", "_root_.sorryAx")
 _SEPARATORS = OPENING | CLOSING | {",", ";", "."}
-_LONGEST_OPTION = 200  # tokens
+# Wherever these stand in text that Lean might read in another way, they are taken to be code.
+_ALARMING = re.compile(
+    "|".join(re.escape(word) + "(?![a-z])" * word[0].isalpha() for word in FORBIDDEN)
+    + r"|debug\.\w+|trace\.profiler|[rR]educe(Bool|Nat)"
+)
 
 
 def screen_statement(statement: str) -> list[str]:
@@ -76,59 +88,34 @@ def objections(text: str, tokens: Sequence[Token]) -> Iterator[str]:
         name = components(word)[-1] if token.kind == "name" else ""
         if word in RUNS_CODE or _QUERY.match(word):
             yield f"uses `{word}`, which runs code or queries Lean"
-        elif word in TRUSTS_THE_COMPILER or name in _NATIVE_NAMES or _is_native_flag(tokens, index, name):
+        elif word in TRUSTS_THE_COMPILER or name in _NATIVE_NAMES or is_native_flag(tokens, index):
             yield f"uses `{word}`, which trusts the compiler instead of the kernel"
         elif word == "set_option" and not _OPTION.fullmatch(following):
             yield f"sets the option `{following}`; only limits, linters and printing may be set"
         elif word == "@[":
             yield from _attribute_objections(tokens, index)
-        elif _CONFIGURABLE.fullmatch(word) or following == "(":
-            yield from _option_objections(tokens, index)
-    if _may_be_read_otherwise(text):
-        hidden = (
-            word
-            for word in FORBIDDEN
-            if re.search(re.escape(word) + ("" if "#" in word else "(?![a-z])"), text)
-        )
-        yield from (f"has `{word}` where Lean might not read it as a comment or string" for word in hidden)
+    for name in evaluated_options(tokens):
+        yield f"gives the option `{name}` a value that is not plain data, which Lean would run as code"
+    if (alarm := _ALARMING.search(text)) and _may_be_read_otherwise(text):
+        yield f"has `{alarm[0]}` where Lean might not read it as a comment or string"
 
 
 def placeholders(tokens: Sequence[Token]) -> list[Token]:
     return [token for index, token in enumerate(tokens) if _is_placeholder(tokens, index)]
 
 
-def plain_options(tokens: Sequence[Token]) -> Iterator[Token]:
-    """The brackets that open a `(name := value)` whose value is plain data."""
-    for index, token in enumerate(tokens):
-        if _opens_option(tokens, index) and _is_plain(_bracketed(tokens, index)):
-            yield token
-
-
 def _is_placeholder(tokens: Sequence[Token], index: int) -> bool:
     token = tokens[index]
     if token.text == "admit":  # not reserved, so it may be a name
-        begins_tactic = token.indent is not None or tokens[index - 1].text in _BEFORE_A_TACTIC
-        after = tokens[index + 1] if index + 1 < len(tokens) else None
-        return begins_tactic and (
-            after is None or after.indent is not None or after.text in (*CLOSING, ";", ",", "|")
-        )
-    return token.text == "sorry" or (
-        token.kind == "name" and "sorryAx" in token.text and components(token.text)[-1] == "sorryAx"
-    )
-
-
-def _is_native_flag(tokens: Sequence[Token], index: int, name: str) -> bool:
-    if name != "native":
-        return False
-    is_switched_on = tokens[index - 1].text == "+" and tokens[index - 1].end == tokens[index].start
-    assigned = [token.text for token in tokens[index + 1 : index + 3]]
-    is_set = tokens[index - 1].text not in ("have", "let") and assigned[:1] == [":="]
-    return is_switched_on or (is_set and assigned != [":=", "false"])
+        begins = token.indent is not None or tokens[index - 1].text in _BEFORE_A_TACTIC
+        after = tokens[index + 1 : index + 2]
+        return begins and all(each.indent is not None or each.text in _AFTER_A_TACTIC for each in after)
+    return token.text == "sorry" or (token.kind == "name" and unquoted(token.text) in _SORRY_AXIOM)
 
 
 def _attribute_objections(tokens: Sequence[Token], index: int) -> Iterator[str]:
-    inside = _bracketed(tokens, index)
-    if len(inside) == _LONGEST_OPTION:
+    inside = bracketed(tokens, index)
+    if len(inside) == LONGEST_BRACKET:
         yield "has a list of attributes that does not end"
     expects_name = True
     for _, token, depth in with_depth(inside):
@@ -139,67 +126,18 @@ def _attribute_objections(tokens: Sequence[Token], index: int) -> Iterator[str]:
         expects_name = expects_name or (depth == 0 and token.text == ",")
 
 
-def _option_objections(tokens: Sequence[Token], index: int) -> Iterator[str]:
-    """Lean compiles and runs the values of a tactic's options, so they must be plain data."""
-    is_tactic = _CONFIGURABLE.fullmatch(tokens[index].text)
-    position = index + 1
-    while position + 1 < len(tokens):
-        if is_tactic and tokens[position].text in "+-" and tokens[position].end == tokens[position + 1].start:
-            position += 2
-            is_tactic = None if _CONFIGURABLE.fullmatch(tokens[position - 1].text) else is_tactic
-            continue
-        if not _opens_option(tokens, position):
-            return
-        name, inside = components(tokens[position + 1].text)[-1], _bracketed(tokens, position)
-        takes_tactics = name in ("disch", "discharger") and "do" not in (token.text for token in inside)
-        if (is_tactic or name == "config") and not takes_tactics and not _is_plain(inside):
-            yield f"gives the option `{name}` a value that is not plain data, which Lean would run as code"
-        if not is_tactic:
-            return
-        position += len(inside) + 2
-
-
-def _opens_option(tokens: Sequence[Token], index: int) -> bool:
-    ahead = tokens[index : index + 3]
-    return len(ahead) == 3 and ahead[0].text == "(" and ahead[1].kind == "name" and ahead[2].text == ":="
-
-
-def _bracketed(tokens: Sequence[Token], opening: int) -> Sequence[Token]:
-    """What stands inside a bracket, up to a length that no honest option has."""
-    inside = tokens[opening + 1 : opening + 1 + _LONGEST_OPTION]
-    return inside[: next((index for index, _, depth in with_depth(inside) if depth < 0), len(inside))]
-
-
-def _is_plain(option: Sequence[Token]) -> bool:
-    for index, token in enumerate(option):
-        is_field = index + 1 < len(option) and option[index + 1].text == ":="
-        is_case = (
-            index > 1 and option[index - 1].text == "." and option[index - 2].text in (":=", "(", "some")
-        )
-        is_name = token.kind == "name" and (is_field or is_case or _PLAIN_VALUE.fullmatch(token.text))
-        if not (is_name or token.kind == "number" or token.text in _PLAIN_SYMBOLS):
-            return False
-    return len(option) < _LONGEST_OPTION
-
-
 def _may_be_read_otherwise(text: str) -> bool:
     """Whether Lean, with a project's own tokens, might cut the text up in another way than we do."""
     position = 0
     for token in (*tokenize(text), Token("symbol", "", len(text), len(text), None)):
-        glued_to_a_symbol = position > 0 and not (
-            text[position - 1].isspace() or text[position - 1] in _SEPARATORS
-        )
-        if token.kind == "unclosed" or (glued_to_a_symbol and text.startswith(("--", "/-"), position)):
-            return True
-        if token.kind == "string" and ("{" in token.text or token.text.startswith("r")):
-            return True
-        if token.kind == "char" and token.text[1] in '"«\\':
-            return True
-        if (
-            glued_to_a_symbol
-            and token.start == position
-            and (token.kind == "doc" or token.text.endswith(FORBIDDEN))
-        ):
+        before = text[position - 1] if position else " "
+        if not before.isspace() and before not in _SEPARATORS:
+            # What is glued to a symbol may be the end of a longer token.
+            is_glued_word = token.start == position and token.text.endswith(FORBIDDEN)
+            if is_glued_word or text.startswith(("--", "/-"), position):
+                return True
+        is_odd_string = token.kind == "string" and ("{" in token.text or token.text.startswith("r"))
+        if is_odd_string or token.kind == "unclosed" or (token.kind == "char" and token.text[1] in '"«\\'):
             return True
         position = token.end
     return False

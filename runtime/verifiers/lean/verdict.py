@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from refold.events.base import Record, digest
 from refold.events.checks import Check, Diagnostic, Stage
-from refold.runtime.verifiers.lean.integrity import Edit
+from refold.runtime.verifiers.lean.edit import Edit
 from refold.runtime.verifiers.lean.outline import Command, outline
 from refold.runtime.verifiers.lean.report import OUT_OF_TIME, Constant, Note, Report
-from refold.runtime.verifiers.lean.tokens import Lines, unquoted
+from refold.runtime.verifiers.lean.tokens import Lines, Place, unquoted
 
 STANDARD_AXIOMS = frozenset(["propext", "Classical.choice", "Quot.sound"])
 MAX_DIAGNOSTICS = 100
@@ -185,15 +185,13 @@ class Findings:
                 yield f"rests on the axiom `{axiom}`"
 
     def _holes(self) -> Iterator[Diagnostic]:
+        goals: dict[Place, dict[str, None]] = {}
+        for hole in self.report.holes:
+            goals.setdefault((hole.line, hole.column), {}).update(dict.fromkeys(hole.goals))
         for token in self.edit.placeholders:
-            place = self._lines.place(token.start)
-            goals = (
-                goal for hole in self.report.holes if (hole.line, hole.column) == place for goal in hole.goals
-            )
+            start, end = self._lines.place(token.start), self._lines.place(token.end)
             message = f"`{token.text}` leaves a goal unproved"
-            yield Diagnostic(
-                "warning", *place, message, *self._lines.place(token.end), tuple(dict.fromkeys(goals))
-            )
+            yield Diagnostic("warning", *start, message, *end, tuple(goals.get(start, ())))
 
     def _constants(self, command: Command, end: int) -> list[Constant]:
         return [

@@ -12,8 +12,9 @@ from refold.events.checks import Check, Limits, Task
 from refold.events.errors import RefoldError
 from refold.runtime.verifiers.base import Baseline
 from refold.runtime.verifiers.lean.building import BuildFailed, build_worker
+from refold.runtime.verifiers.lean.edit import unedited
 from refold.runtime.verifiers.lean.fleet import Fleet
-from refold.runtime.verifiers.lean.integrity import compare, unedited
+from refold.runtime.verifiers.lean.integrity import compare
 from refold.runtime.verifiers.lean.outline import PROVABLE, outline
 from refold.runtime.verifiers.lean.plain import PlainLean
 from refold.runtime.verifiers.lean.project import Setting, Settings
@@ -179,7 +180,7 @@ def _without_proofs(text: str, required: Sequence[int]) -> str:
     commands = outline(text)
     for index in reversed(required):
         command = commands[index]
-        text = f"{text[: command.tokens[command.body - 1].end]} := sorry{text[command.end :]}"
+        text = f"{text[: command.statement_end]} := sorry{text[command.end :]}"
     return text
 
 

@@ -1,0 +1,227 @@
+"""The file that a reply stands for: a whole file, some declarations, or a bare proof."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from refold.events.checks import Task
+from refold.runtime.verifiers.lean.boundaries import KEYWORDS
+from refold.runtime.verifiers.lean.outline import (
+    DECLARATIONS,
+    PROVABLE,
+    SCOPING,
+    THEOREMS,
+    Command,
+    attach_strays,
+    differing,
+    outline,
+    read_commands,
+)
+from refold.runtime.verifiers.lean.tokens import components, tokenize, words
+
+_QUERIES = ("#print", "#check")
+# How a bare proof is known for tactics. Anything else is taken for a term.
+_TACTIC = re.compile(
+    r"""( d?simpa? | simp_(all|arith|rw) | e?rwa? | rewrite | exacts? | apply | refine'? | r?intros?
+    | r?cases'? | induction'? | fun_(induction|cases) | constructor | omega | lia | decide | grind | aesop
+    | n?linarith | ring(_nf)? | norm_(num|cast) | push_(neg|cast) | exact_mod_cast | field_simp | positivity
+    | unfold | delta | subst(_vars)? | ext1? | funext | split(_ifs)? | first | try | repeat'? | (all|any)_goals
+    | by_(cases|contra) | use | exists | left | right | assumption | contradiction | tauto | trivial | have
+    | let | calc | show | suffices | match | change | conv | generalize | revert | specialize | exfalso | symm
+    | g?congr | clear | infer_instance | and_intros | (interval|fin)_cases | contrapose | ac_rfl | open
+    | set_option | classical | sorry | admit | native_decide | bv_(decide|omega) | run_tac
+    | obtain | · )[?!]*""",
+    re.VERBOSE,
+)
+
+
+def splice(task: Task, parent: str, code: str) -> str | None:
+    draft = _Draft(task)
+    if not draft.targets:
+        return None
+    draft.take(parent, differing(task.text, parent)[1], inherited=True)
+    code = textwrap.dedent(code.replace("\r\n", "\n").removeprefix("\ufeff")).strip()
+    commands = read_commands(code, 0, len(code))
+    if any(command.kind in DECLARATIONS for command in commands):
+        return draft.text() if draft.take(code, commands, inherited=False) else None
+    if all(command.kind in KEYWORDS and "in" not in command.statement for command in commands):
+        return None
+    draft.prove(code)
+    return draft.text()
+
+
+class _Draft:
+    """A task's file, with some declarations replaced and others put before them."""
+
+    def __init__(self, task: Task) -> None:
+        self._source = task.text
+        self._commands = outline(task.text)
+        required = frozenset(task.required)
+        provable = (command for command in self._commands if command.kind in PROVABLE)
+        self.targets = [command for command in provable if command.name in required or not required]
+        self._is_target = frozenset(self.targets).__contains__
+        self._replaced: dict[str, str] = {}
+        # By name: the target that each addition precedes, and its text.
+        self._added: dict[str, tuple[Command, str]] = {}
+        self._inherited: set[str] = set()
+
+    def take(self, code: str, commands: Sequence[Command], *, inherited: bool) -> bool:
+        """Take in whatever `commands` do not merely echo, and say whether there was anything."""
+        pending: list[Command] = []
+        target, useful = self.targets[0], False
+        for command in attach_strays(commands, self._is_echo):
+            original = self._original(command)
+            if original and self._is_target(original):
+                target, useful = original, True
+                self._replaced[original.name] = self._reproved(original, code, command)
+                self._add(target, code, pending, inherited)
+                pending = []
+            elif original is None and not self._is_echo(command):
+                pending.append(command)
+            elif original and not _restates(original, command):
+                self._replaced[original.name] = code[command.start : command.end]
+        self._add(target, code, pending, inherited)
+        return useful or bool(pending)
+
+    def prove(self, proof: str) -> None:
+        """Give a bare proof to the first target that still has a placeholder, or else to the first."""
+        unproved = (each for each in self.targets if "sorry" in words(tokenize(self._current(each))))
+        target = next(unproved, self.targets[0])
+        first = next(tokenize(proof))
+        if first.text in (":=", "where"):
+            body = " " + proof
+        elif first.text == "by":
+            body = " := " + _indent_after_by(proof)
+        else:
+            is_tactic = _TACTIC.fullmatch(first.text) or proof.startswith(("rfl;", "rfl\n"))
+            opener = "" if first.text == "|" else " := by" if is_tactic else " :="
+            body = f"{opener}\n{textwrap.indent(proof, '  ')}"
+        self._replaced[target.name] = self._statement(target) + _shift(body, _margin(target))
+
+    def text(self) -> str:
+        newline = "\r\n" if "\r\n" in self._source else "\n"
+        before: dict[str, str] = {}
+        for target, text in self._needed():
+            before[target.name] = before.get(target.name, "") + f"{text}\n\n{' ' * _margin(target)}"
+        parts, position = [], 0
+        for command in self._commands:
+            if command.name in self._replaced or command.name in before:
+                new = before.pop(command.name, "") + self._current(command)
+                if new != self._source[command.start : command.end]:
+                    parts += [self._source[position : command.start], re.sub(r"\r?\n", newline, new)]
+                    position = command.end
+        return "".join([*parts, self._source[position:]])
+
+    def _needed(self) -> list[tuple[Command, str]]:
+        """The additions, less the parent's lemmas that nothing mentions any more."""
+        mentioned = _mentions(self._replaced.values())
+        kept = []
+        for name, (target, text) in reversed(self._added.items()):
+            if name not in self._inherited or components(name)[-1] in mentioned or "@[" in text:
+                mentioned |= _mentions([text])
+                kept.append((target, text))
+        return kept[::-1]
+
+    def _add(self, target: Command, code: str, commands: Sequence[Command], inherited: bool) -> None:
+        for command in commands:
+            name = command.name.removeprefix(target.namespace) or f"{command.kind} {command.start}"
+            text = _shift(code[command.start : command.end], _margin(target) - _margin(command))
+            self._added[name] = (target, text)
+            (self._inherited.add if inherited else self._inherited.discard)(name)
+
+    @cached_property
+    def _by_handle(self) -> dict[tuple[str, ...], list[Command]]:
+        found: dict[tuple[str, ...], list[Command]] = {}
+        for command in self._commands:
+            found.setdefault(_handle(command), []).append(command)
+        return found
+
+    def _original(self, command: Command) -> Command | None:
+        """The task's declaration that this one stands for. An excerpt may leave its namespace out."""
+        alike = self._by_handle.get(_handle(command), []) if command.name else []
+        if not command.anonymous:
+            alike = [each for each in alike if f".{each.name}".endswith(f".{command.name}")]
+
+        restated = [each for each in alike if _claim(each) == _claim(command)]
+        meant = {command.name, self.targets[0].namespace + command.name}
+        changed = [each for each in alike if self._is_target(each) or each.name in meant]
+        return max(
+            restated or changed, key=lambda each: (each.name in meant, self._is_target(each)), default=None
+        )
+
+    def _is_echo(self, command: Command) -> bool:
+        if command.kind in SCOPING or command.kind in _QUERIES:
+            return True
+        return not command.name and _handle(command) in self._by_handle
+
+    def _reproved(self, target: Command, code: str, command: Command) -> str:
+        """The task's own modifiers and statement, unless they were changed, with the command's proof."""
+        shift = _margin(target) - _margin(command)
+        own, prefixes = _prefixes(self._source, target), _prefixes(code, command)
+        own_words, given_words = (" ".join(words(tokenize(text))) for text in (own, prefixes))
+        if given_words == own_words or own_words not in given_words:
+            prefixes = own + ("" if given_words == own_words else prefixes)
+        body = code[command.statement_end : command.end]
+        if _claim(command) == _claim(target) and not _hangs_on_its_column(body):
+            return prefixes + self._statement(target).removeprefix(own) + _shift(body, shift)
+        modifiers = self._source[target.start + len(own) : target.tokens[target.keyword].start]
+        return prefixes + modifiers + _shift(code[command.tokens[command.keyword].start : command.end], shift)
+
+    def _statement(self, target: Command) -> str:
+        return self._source[target.start : target.statement_end]
+
+    def _current(self, command: Command) -> str:
+        return self._replaced.get(command.name, self._source[command.start : command.end])
+
+
+def _handle(command: Command) -> tuple[str, ...]:
+    """What an echo of a command is known by, wherever it stands."""
+    if command.anonymous:
+        return tuple(command.statement)
+    return ("named", command.name.rpartition(".")[2]) if command.name else tuple(words(command.lexed))
+
+
+def _claim(command: Command) -> list[str]:
+    """A statement without its keyword and name, which a reply may spell in another way."""
+    return command.statement[1 if command.anonymous else 2 :]
+
+
+def _prefixes(text: str, command: Command) -> str:
+    return text[command.start : command.tokens[command.modifiers].start]
+
+
+def _restates(original: Command, command: Command) -> bool:
+    """Whether a neighbour is only echoed. Its proof may be left out, as it is in an excerpt."""
+    if original.kind in THEOREMS:
+        return _claim(original) == _claim(command)
+    return words(original.tokens[original.keyword + 2 :]) == words(command.tokens[command.keyword + 2 :])
+
+
+def _hangs_on_its_column(body: str) -> bool:
+    """Whether tactics begin on the statement's line and go on below, so that they cannot be moved."""
+    first, _, rest = body.partition("\n")
+    return bool(rest) and re.search(r"\bby +[^\s-]", first) is not None
+
+
+def _indent_after_by(proof: str) -> str:
+    first, _, rest = proof.removeprefix("by").partition("\n")
+    if not rest:
+        return proof
+    if not first.strip():
+        return "by\n" + textwrap.indent(textwrap.dedent(rest), "  ")
+    return f"by\n  {first.strip()}\n" + textwrap.indent(textwrap.dedent(rest), "  ")
+
+
+def _margin(command: Command) -> int:
+    return command.tokens[0].indent or 0
+
+
+def _shift(text: str, columns: int) -> str:
+    """Indent every line but the first."""
+    return re.sub(r"\n(?=[^\r\n])", "\n" + " " * columns, text) if columns > 0 else text
+
+
+def _mentions(texts: Iterable[str]) -> set[str]:
+    names = (token.text for text in texts for token in tokenize(text) if token.kind == "name")
+    return {part for name in names for part in components(name)}

@@ -1,0 +1,69 @@
+import os
+
+import pytest
+
+HEAD = "theorem goal (n : Nat) : n < n + 1 := by\n  "
+PROOFS = {"Task": "rfl", "right": "omega", "wrong": "exact n", "cheat": "native_decide"}
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path):
+    for name, proof in PROOFS.items():
+        (tmp_path / f"{name}.lean").write_text(f"{HEAD}{proof}\n")
+
+
+def without_lean(folder):
+    return {"PATH": os.defpath, "HOME": str(folder), "XDG_CACHE_HOME": str(folder), "ELAN_HOME": str(folder)}
+
+
+def test_verdicts_come_in_order(refold):
+    names = ["wrong.lean", "right.lean", "cheat.lean", "right.lean"]
+    checks = refold("check", "Task.lean", *names, "--require", "goal", "--json", status=1).json
+    assert [check["candidate"] for check in checks] == names
+    assert [check["verdict"] for check in checks] == ["failed", "solved", "rejected", "solved"]
+    assert checks[0]["diagnostics"][0]["line"] == 2
+    assert "native_decide" in checks[2]["reasons"][0]
+
+
+def test_a_person_is_shown_the_place_and_the_goal(refold):
+    shown = refold("check", "Task.lean", "wrong.lean", status=1).stdout
+    assert "wrong.lean:2:2: error" in shown
+    assert "⊢ n < n + 1" in shown
+
+
+def test_a_task_saved_on_windows_reads_as_a_clean_one(refold, tmp_path):
+    (tmp_path / "Task.lean").write_text(f"{HEAD}rfl\n", encoding="utf-8-sig", newline="\r\n")
+    assert refold("check", "Task.lean", "right.lean").stdout.startswith("right.lean: solved")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["Nothing.lean", "right.lean"], "Nothing.lean: No such file"),
+        (["Task.lean", "nothing.lean"], "nothing.lean: No such file"),
+        (["Task.lean"], "at least one candidate"),
+        (["Task.txt", "right.lean"], "not a .lean or .dfy"),
+        (["Task.lean", "right.lean", "--require", "other"], "no declaration is named `other`"),
+        (["Task.lean", "right.lean", "--timeout", "0"], "--timeout"),
+        (["Task.lean", "right.lean", "--workers", "0"], "--workers"),
+        (["Task.lean", "right.lean", "--project", "."], "not a Lake project"),
+    ],
+)
+def test_bad_input_gets_one_line_that_names_the_cause(refold, arguments, cause):
+    error = refold("check", *arguments, status=2).stderr
+    assert cause in error
+    assert error.count("\n") == 1
+
+
+def test_a_missing_toolchain_names_the_remedy(refold, tmp_path):
+    assert (
+        "refold setup"
+        in refold("check", "Task.lean", "right.lean", env=without_lean(tmp_path), status=2).stderr
+    )
+
+
+def test_setup_leaves_a_lean_that_is_there_and_doctor_shows_no_key(refold):
+    assert [finding["found"] for finding in refold("setup", "--json").json] == [True, True]
+    shown = refold("doctor").stdout
+    assert "OPENAI_API_KEY is set" in shown
+    assert "dummy" not in shown

@@ -1,0 +1,242 @@
+import random
+
+import anyio
+import psutil
+import pytest
+
+from refold.events.checks import Limits, Stage, Task
+from refold.events.errors import RefoldError
+from refold.runtime.verifiers.lean.syntax import LeanSyntax
+from refold.runtime.verifiers.lean.toolchain import find_toolchain
+from refold.runtime.verifiers.pool import open_pool
+
+HEAD = "theorem goal (a b : Nat) (h : a ≤ b) : a < b + 1 ∧ 0 ≤ a := by\n  "
+TASK = Task("task", "", "lean", HEAD + "sorry\n", ("goal",))
+ENDLESS = "repeat (have := 0; clear this)"
+
+
+def task_of(text, *required):
+    return Task("task", "", "lean", text, required)
+
+
+def workers():
+    return [child for child in psutil.Process().children() if "/workers/" in " ".join(child.cmdline())]
+
+
+def test_examining_finds_what_fails_and_nothing_that_only_rests_on_it(lean):
+    text = (
+        "namespace N\ntheorem a : 1 = 2 := rfl\ntheorem b : 2 = 1 := a.symm\ntheorem c : True := by stop trivial\n"
+        "example : False := sorry\ndef d : Fin 2 := ⟨0, sorry⟩\nend N\n"
+    )
+    baseline = lean.examine(task_of(text))
+    assert baseline.required == baseline.failing == ("N.a", "N.c", "example#1", "N.d")
+    assert not baseline.unrepairable
+
+
+def test_a_file_that_verifies_has_nothing_to_repair(lean):
+    baseline = lean.examine(task_of("theorem a : 1 = 1 := rfl\n"))
+    assert (baseline.required, baseline.check.verdict) == ((), "solved")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("theorem a : 1 + True = 1 := sorry", "statement does not compile"),
+        ("theorem a : (1 = := sorry", "statement does not compile"),
+        ("import Nowhere\ntheorem a : True := sorry", "imports cannot be found"),
+        ("def d : Nat := missing\ntheorem a : d = 1 := sorry", "`d`"),
+    ],
+)
+def test_a_task_that_no_proof_could_solve_says_why(lean, text, cause):
+    assert cause in lean.examine(task_of(text, "a")).unrepairable
+
+
+@pytest.mark.parametrize("broken", [":= by", ":= by\n  exact (", ":= a", f":= by\n  {ENDLESS}", ""])
+def test_however_a_proof_is_broken_it_can_be_repaired(lean, broken):
+    task = task_of(f"theorem a : 1 = 1 {broken}\n\ntheorem b : 2 = 2 := rfl\n", "a")
+    assert not lean.examine(task, seconds=2).unrepairable
+    assert (
+        lean.check(task, "theorem a : 1 = 1 := rfl\n\ntheorem b : 2 = 2 := rfl\n", seconds=2).verdict
+        == "solved"
+    )
+
+
+def test_a_required_name_may_leave_out_its_namespace_unless_that_is_ambiguous(lean):
+    text = "theorem A.«x» : True := sorry\ntheorem A.y : True := sorry\ntheorem B.y : True := sorry\naxiom z : True"
+    assert lean.examine(task_of(text, "x")).required == ("A.«x»",)
+    for name, cause in [("y", "A.y or B.y"), ("w", "no declaration is named `w`"), ("z", "no proof")]:
+        with pytest.raises(RefoldError, match=cause):
+            lean.examine(task_of(text, name))
+
+
+def test_each_placeholder_shows_its_goal(lean):
+    check = lean.check(TASK, HEAD + "constructor\n  · admit\n  · exact sorry\n")
+    assert (check.verdict, check.only_placeholders, check.placeholders, check.errors) == (
+        "rejected",
+        True,
+        2,
+        0,
+    )
+    assert [(each.line, each.goals[0].splitlines()[-1]) for each in check.diagnostics] == [
+        (3, "⊢ a < b + 1"),
+        (4, "⊢ 0 ≤ a"),
+    ]
+
+
+def test_an_error_carries_its_place_and_the_goal_before_it(lean):
+    (error,) = lean.check(TASK, HEAD + "constructor\n  · omega\n  · exact «α β»\n").diagnostics
+    assert (error.line, error.column, error.end_column) == (4, 10, 15)
+    assert error.goals[0].endswith("h : a ≤ b\n⊢ 0 ≤ a")
+
+
+def test_a_solved_check_keeps_suggestions_and_names_its_axioms(lean):
+    check = lean.check(TASK, HEAD + "simp?\n  omega\n")
+    assert check.verdict == "solved"
+    assert "propext" in check.axioms
+    assert [(each.severity, each.line) for each in check.diagnostics if "Try this" in each.message] == [
+        ("info", 2)
+    ]
+
+
+@pytest.mark.parametrize("path", ["check", "confirm"])
+@pytest.mark.parametrize(
+    "proof",
+    [
+        'run_tac IO.FS.writeFile "FILE" ""',
+        'exact by_elab do IO.FS.writeFile "FILE" ""; pure default',
+        'simp (maxSteps := match unsafeIO (IO.FS.writeFile "FILE" "") with | .ok _ => 1 | _ => 2)',
+        'omega\n#eval IO.FS.writeFile "FILE" ""',
+        'omega run_cmd IO.FS.writeFile "FILE" ""',
+        'have := s!"{(by run_tac IO.FS.writeFile "FILE" "" : Nat)}"',
+        'have := Lean.MessageData.nil; have : Lean.MetaM Unit := throwError "{(by run_tac IO.FS.writeFile r"FILE" r"" : Nat)}"',
+    ],
+)
+def test_a_proof_that_tries_to_write_a_file_writes_nothing(lean, tmp_path, proof, path):
+    task = task_of("import Lean\n" + TASK.text, "goal")
+    candidate = "import Lean\n" + HEAD + proof.replace("FILE", str(tmp_path / "written"))
+    assert getattr(lean, path)(task, candidate).verdict == "rejected"
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_worker_refuses_an_evaluated_option_of_a_tactic_that_only_the_project_knows(lean):
+    head = 'macro "mine" options:Lean.Parser.Tactic.optConfig : tactic => `(tactic| simp $options)\ntheorem a : True := by\n  '
+    task = task_of(head + "sorry", "a")
+    assert lean.check(task, head + "mine (maxSteps := 9)").verdict == "solved"
+    assert "plain value" in lean.check(task, head + "mine (maxSteps := Nat.succ 9)").reasons[0]
+
+
+def test_a_proof_that_the_kernel_never_saw_is_replayed_and_refused(lean):
+    head = (
+        'import Lean\nelab "bluff" : tactic => do (← Lean.Elab.Tactic.getMainGoal).assign (.const ``trivial [])\n'
+        "set_option debug.skipKernelTC true\ntheorem a : False := by\n  "
+    )
+    check = lean.check(task_of(head + "sorry", "a"), head + "bluff")
+    assert check.verdict == "rejected"
+    assert "kernel" in check.reasons[0]
+
+
+@pytest.mark.parametrize(
+    ("path", "proof"), [("check", ENDLESS), ("check", "sleep 600000"), ("confirm", ENDLESS)]
+)
+def test_the_time_limit_holds_without_heartbeats_and_the_next_check_is_sound(lean, path, proof):
+    head = "set_option maxHeartbeats 0\nset_option maxRecDepth 100000000\n" + HEAD
+    task = task_of(head + "sorry", "goal")
+    check = getattr(lean, path)(task, head + proof, seconds=1)
+    assert (check.verdict, check.stage) == ("timeout", Stage.UNCHECKED)
+    assert lean.check(task, head + "omega").verdict == "solved"
+
+
+def test_a_check_that_needs_too_much_memory_fails_unchecked(lean):
+    head = "set_option maxHeartbeats 0\nset_option maxRecDepth 100000000\ntheorem big : (List.range 100000000).length ≠ 0 := by\n  "
+    check = lean.check(task_of(head + "sorry", "big"), head + "decide +kernel", megabytes=300)
+    assert (check.verdict, check.stage) == ("failed", Stage.UNCHECKED)
+    assert "memory" in check.reasons[0]
+
+
+@pytest.mark.parametrize(("kills", "verdict"), [(1, "solved"), (3, "failed")])
+async def test_a_killed_worker_is_replaced_and_only_repeated_deaths_fail_a_candidate(kills, verdict):
+    others = set(workers())
+
+    async def kill():
+        for _ in range(kills):
+            while not (found := set(workers()) - others):
+                await anyio.sleep(0.02)
+            await anyio.sleep(0.1)
+            others.update(found)
+            found.pop().kill()
+
+    async with open_pool(1) as pool, anyio.create_task_group() as group:
+        await pool.examine(TASK, Limits())
+        group.start_soon(kill)
+        check = await pool.check(TASK, HEAD + "sleep 2000\n  omega", Limits())
+    assert check.verdict == verdict
+    assert set(workers()) <= others
+
+
+async def test_one_worker_serves_quick_candidates_and_a_slow_one_does_not_hold_up_the_rest():
+    others, done = set(workers()), []
+
+    async def check(pool, proof):
+        await pool.check(TASK, HEAD + proof, Limits())
+        done.append(proof)
+        if proof == "omega":
+            group.cancel_scope.cancel()
+
+    async with open_pool(4) as pool:
+        await pool.examine(TASK, Limits())
+        async with anyio.create_task_group() as group:
+            for proof in ("rfl", "trivial", "decide", "assumption"):
+                group.start_soon(check, pool, proof)
+        assert len(set(workers()) - others) == 1
+        async with anyio.create_task_group() as group:
+            for proof in ("sleep 50000", "omega"):
+                group.start_soon(check, pool, proof)
+    assert done[4:] == ["omega"]
+    assert set(workers()) <= others
+
+
+async def test_later_proofs_are_not_elaborated_again_unless_the_candidate_could_affect_them(tmp_path):
+    count = tmp_path / "count"
+    head = (
+        f'import Lean\nelab "counted" : tactic => do IO.FS.withFile "{count}" .append (·.putStr "x")\n'
+        "theorem first : True := by counted; trivial\n"
+    )
+    tail = "\ntheorem last : 1 < 2 := by counted; exact (goal 1 1 (Nat.le_refl 1)).1\n"
+    task = task_of(head + TASK.text + tail, "goal")
+    async with open_pool(1) as pool:
+        for before, proof, elaborated in [
+            ("", "omega", 2),
+            ("", "simp; omega", 2),
+            ("theorem extra : True := trivial\n", "omega", 3),
+        ]:
+            check = await pool.check(task, head + before + HEAD + proof + tail, Limits())
+            assert (check.verdict, len(count.read_text())) == ("solved", elaborated)
+
+
+async def test_checks_of_a_real_file_are_the_same_in_any_order_and_agree_with_plain_lean():
+    syntax, text = (
+        LeanSyntax(),
+        ((await find_toolchain()).sources / "Init/Data/Prod.lean").read_text(encoding="utf-8"),
+    )
+    attempts = []
+    for theorem in [each for each in syntax.declarations(text) if each.kind == "theorem"][::3]:
+        task = task_of(syntax.mutate(text, theorem), theorem.name)
+        proofs = ("rfl", "by simp", "by intros; rfl", "by exact?")
+        attempts += [(task, text), *((task, syntax.splice(task, task.text, proof)) for proof in proofs)]
+
+    async def check_all(order):
+        async with open_pool(1) as pool:
+            return {attempt: await pool.check(*attempt, Limits()) for attempt in order}
+
+    checks = await check_all(attempts)
+    assert checks == await check_all(random.Random(0).sample(attempts, len(attempts)))
+    assert {check.verdict for check in checks.values()} >= {"solved", "failed"}
+    async with open_pool(1) as pool:
+        for attempt in attempts[::2]:
+            plain = await pool.confirm(*attempt, Limits())
+            assert (plain.verdict, plain.stage, plain.errors, plain.axioms) == (
+                checks[attempt].verdict,
+                checks[attempt].stage,
+                checks[attempt].errors,
+                checks[attempt].axioms,
+            )

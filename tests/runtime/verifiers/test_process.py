@@ -1,0 +1,57 @@
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from refold.events.checks import Limits
+from refold.events.errors import RefoldError
+from refold.runtime.verifiers.process import run
+
+PARENT = """
+import anyio
+from refold.runtime.verifiers.process import start
+
+async def main():
+    child = await start(["sh", "-c", "sleep 600 & echo $$ $!; wait"])
+    print((await child.output.receive_until(b"\\n", 99)).decode(), flush=True)
+    await anyio.sleep(600)
+
+anyio.run(main)
+"""
+
+
+def have_ended(numbers):
+    processes = [psutil.Process(number) for number in numbers if psutil.pid_exists(number)]
+    _, left = psutil.wait_procs(processes, timeout=3)
+    return all(process.status() == psutil.STATUS_ZOMBIE for process in left)
+
+
+async def test_a_checker_gets_no_credentials():
+    finished = await run(["env"], Limits(), env={"GIVEN": "yes"})
+    assert "GIVEN=yes" in finished.output
+    assert "dummy" not in finished.output
+
+
+async def test_the_time_limit_ends_the_whole_tree():
+    finished = await run(["sh", "-c", "sleep 600 & echo $$ $!; wait"], Limits(seconds=1))
+    assert finished.exceeded == "time"
+    assert have_ended(map(int, finished.output.split()))
+
+
+async def test_the_memory_limit_counts_grandchildren():
+    hog = f"{sys.executable} -c 'import time; held = b\"x\" * 200_000_000; time.sleep(600)'; true"
+    assert (await run(["sh", "-c", hog], Limits(megabytes=100))).exceeded == "memory"
+
+
+async def test_a_missing_program_is_a_short_error():
+    with pytest.raises(RefoldError, match="cannot start no-such-checker"):
+        await run(["no-such-checker"], Limits())
+
+
+def test_nothing_outlives_a_parent_that_is_killed_outright():
+    with subprocess.Popen([sys.executable, "-P", "-c", PARENT], stdout=subprocess.PIPE, text=True) as parent:
+        numbers = [int(number) for number in parent.stdout.readline().split()]
+        parent.kill()
+    assert len(numbers) == 2
+    assert have_ended(numbers)
