@@ -13,7 +13,7 @@ from refold.runtime.verifiers.lean.toolchain import SETUP_LIMITS, Toolchain, cac
 
 SOURCES = Path(__file__).resolve().parent / "Worker"
 # Each comes after those that it imports.
-MODULES = ("Protocol", "Guard", "Audit", "Goals", "Step", "Memory", "Main")
+MODULES = ("Protocol", "Guard", "Audit", "Goals", "Step", "Memory", "Walk", "Main")
 
 
 class BuildFailed(Exception):

@@ -32,6 +32,7 @@ class Constant(Record, frozen=True):
     statement: str
     value: str = ""
     axioms: tuple[str, ...] = ()
+    unfounded: tuple[str, ...] = ()  # what the statement mentions that rests on a `sorry`
 
 
 class Report(Record, frozen=True, rename="camel"):

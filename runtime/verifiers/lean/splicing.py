@@ -24,14 +24,15 @@ _QUERIES = ("#print", "#check")
 # How a bare proof is known for tactics. Anything else is taken for a term.
 _TACTIC = re.compile(
     r"""( d?simpa? | simp_(all|arith|rw) | e?rwa? | rewrite | exacts? | apply | refine'? | r?intros?
-    | r?cases'? | induction'? | fun_(induction|cases) | constructor | omega | lia | decide | grind | aesop
-    | n?linarith | ring(_nf)? | norm_(num|cast) | push_(neg|cast) | exact_mod_cast | field_simp | positivity
-    | unfold | delta | subst(_vars)? | ext1? | funext | split(_ifs)? | first | try | repeat'? | (all|any)_goals
-    | by_(cases|contra) | use | exists | left | right | assumption | contradiction | tauto | trivial | have
-    | let | calc | show | suffices | match | change | conv | generalize | revert | specialize | exfalso | symm
-    | g?congr | clear | infer_instance | and_intros | (interval|fin)_cases | contrapose | ac_rfl | open
-    | set_option | classical | sorry | admit | native_decide | bv_(decide|omega) | run_tac
-    | obtain | · )[?!]*""",
+    | r?cases'? | induction'? | fun_(induction|cases) | constructor | omega | lia | decide
+    | grind | aesop | n?linarith | ring(_nf)? | norm_(num|cast) | push_(neg|cast)
+    | exact_mod_cast | field_simp | positivity | unfold | delta | subst(_vars)? | ext1? | funext
+    | split(_ifs)? | first | try | repeat'? | (all|any)_goals | by_(cases|contra) | use | exists
+    | left | right | assumption | contradiction | tauto | trivial | have | let | calc | show
+    | suffices | match | change | conv | generalize | revert | specialize | exfalso | symm
+    | g?congr | clear | infer_instance | and_intros | (interval|fin)_cases | contrapose
+    | ac_rfl | open | set_option | classical | sorry | admit | native_decide | bv_(decide|omega)
+    | run_tac | obtain | · )[?!]*""",
     re.VERBOSE,
 )
 

@@ -84,6 +84,13 @@ class Findings:
                 )
         return found
 
+    def stated_constants(self) -> list[Constant]:
+        return [
+            each
+            for command in self.edit.required.values()
+            for each in self._constants(command, command.body_start)
+        ]
+
     def doubts_statements(self) -> bool:
         """Whether a broken proof may have kept Lean from reading a required statement."""
         if not self.report.is_complete or self.meanings().keys() != self.edit.required.keys():

@@ -166,6 +166,10 @@ def _obstacle(subject: _Subject, own: Findings, stated: Findings) -> str:
         return f"Lean does not get through the file: {cause}"
     if stated is not own and stated.own_errors:
         return f"the statement does not compile: {stated.own_errors[0].message.splitlines()[0]}"
+    # With several required declarations, mending one may put the ground under another.
+    unfounded = [name for constant in stated.stated_constants() for name in constant.unfounded]
+    if unfounded and len(own.edit.required) == 1:
+        return f"its statement rests on `{unfounded[0]}`, which is broken or not proved"
     return ""
 
 

@@ -32,14 +32,15 @@ def placeOf? (env : Environment) (name : Name) : Option Place :=
 /-- Whether Lean made the constant for its own use, as it does matchers and equations. -/
 def isAuxiliary (env : Environment) (name : Name) : Bool :=
   let plain := privateToUserName name
-  (plain.isInternalDetail || isReservedName env name || isReservedName env plain) && (placeOf? env name).isNone
+  (plain.isInternalDetail || [name, plain].any (isReservedName env)) && (placeOf? env name).isNone
 
 def axiomsOf (env : Environment) (name : Name) : Array Name :=
   (collectAxioms name : StateM Environment _).run' env
 
 /-- A term in full, less what another proof may change: the names of binders and of auxiliary constants. -/
 partial def spell (env : Environment) (term : Expr) (out : String := "") : String :=
-  let all (tag : String) (children : List Expr) := (children.foldl (fun out e => spell env e out) (out ++ tag)).push ')'
+  let all (tag : String) (children : List Expr) :=
+    (children.foldl (fun out e => spell env e out) (out ++ tag)).push ')'
   match term with
   | .const name levels =>
     match env.toKernelEnv.constants.map₂.find? name |>.filter fun _ => isAuxiliary env name with

@@ -59,24 +59,30 @@ def objection? (rules : Rules) (map : FileMap) (untrusted : Ranges) (options : O
   return none
 
 private def harmlessAttributes : List String :=
-  ["simp", "grind", "ext", "instance", "reducible", "irreducible", "deprecated", "norm_cast", "inline", "refl",
-   "symm", "trans", "elab_as_elim", "inherit_doc", "congr"]
+  ["simp", "grind", "ext", "instance", "reducible", "irreducible", "deprecated", "norm_cast", "inline",
+   "refl", "symm", "trans", "elab_as_elim", "inherit_doc", "congr"]
+
+private def isHarmlessAttribute (entry : Syntax) : Bool :=
+  let name := entry.find? fun leaf => leaf.isIdent || harmlessAttributes.contains leaf.getAtomVal
+  name.any fun leaf => leaf.isAtom || harmlessAttributes.contains (lastComponent leaf.getId)
+
+private def isOrdinary (command : Syntax) : Bool :=
+  match (keyword command).getAtomVal with
+  | "lemma" => true
+  | "example" => false
+  | "attribute" => command[2].getSepArgs.all isHarmlessAttribute
+  | word => (`Lean.Parser).isPrefixOf command.getKind && !word.startsWith "#"
+
+private def namesAnAuxiliary (leaf : Syntax) : Bool :=
+  let last := lastComponent leaf.getId
+  !leaf.getId.isAtomic && (Name.mkSimple last).isInternalDetail && !last.startsWith "eq_"
 
 /--
 Whether a command can learn nothing of earlier proofs, except through the kernel unfolding them.
 Queries, examples, programs and the commands of libraries are all assumed to be able to.
 -/
 def isIncurious (stx : Syntax) : Bool :=
-  let isPlain (command : Syntax) :=
-    let word := (keyword command).getAtomVal
-    let isKnown := (`Lean.Parser).isPrefixOf command.getKind || word == "lemma"
-    let isHarmless (entry : Syntax) :=
-      let name := (entry.find? fun leaf => leaf.isIdent || harmlessAttributes.contains leaf.getAtomVal).getD .missing
-      name.isAtom || harmlessAttributes.contains (lastComponent name.getId)
-    isKnown && word != "example" && !word.startsWith "#" && (word != "attribute" || command[2].getSepArgs.all isHarmless)
-  let namesAnInternal (leaf : Syntax) :=
-    let last := lastComponent leaf.getId
-    !leaf.getId.isAtomic && (Name.mkSimple last).isInternalDetail && !last.startsWith "eq_"
-  (parts stx).all isPlain && (stx.find? namesAnInternal).isNone && !hasAtom stx (["run_tac", "by_elab"].contains ·)
+  (parts stx).all isOrdinary && (stx.find? namesAnAuxiliary).isNone &&
+    !hasAtom stx (["run_tac", "by_elab"].contains ·)
 
 end Refold

@@ -31,9 +31,6 @@ structure Node where
   view : Option Nat
   opensAProof : IO.Ref (Option Bool)
 
-def Node.failed (node : Node) : Bool :=
-  node.outcome.notes.any (·.severity == "error")
-
 structure Memory where
   roots : Std.HashMap String (Nat × Command.State) := {}
   byLineage : Std.HashMap Nat (Array Node) := {}
@@ -65,7 +62,7 @@ def Node.isAt (node : Node) (input : Parser.InputContext) (start : Parser.Module
       let parsed := parse input node.before start
       parsed.next.pos == stop && !parsed.errors.hasErrors)
 
-/-- What later commands can see of this one. A proof by `rfl` shows, since `dsimp` may then use the theorem. -/
+/-- What later commands can see of this one. A proof by `rfl` shows: it lets `dsimp` use the theorem. -/
 def appearance (text : String) (start : String.Pos.Raw) (parsed : Parsed) (outcome : Outcome) : String :=
   let env := outcome.state.env
   let declared := outcome.added.filter (!isAuxiliary env ·.name) |>.map fun info =>
@@ -74,7 +71,7 @@ def appearance (text : String) (start : String.Pos.Raw) (parsed : Parsed) (outco
     proof[1].getId != `rfl && (proof.find? (·.isOfKind ``Parser.Term.attributes)).isNone
   match hidden?.bind (·.getPos?) with
   | some proof => s!"{declared} {(slice text start proof).trimAsciiEnd}"
-  | none => s!"{declared} {outcome.notes.any (·.severity == "error")} {(slice text start parsed.next.pos).trimAsciiEnd}"
+  | none => s!"{declared} {outcome.failed} {(slice text start parsed.next.pos).trimAsciiEnd}"
 
 def viewAfter (memory : IO.Ref Memory) (view : Nat) (appearance : String) : BaseIO Nat := do
   if let some known := (← memory.get).views[(view, appearance)]? then return known
@@ -96,7 +93,7 @@ def remember (memory : IO.Ref Memory) (lineage view : Option Nat) (node : Node) 
     if let some parent := lineage then
       known := { known with byLineage := known.byLineage.alter parent (·.getD #[] |>.push node) }
     if let some view := view then
-      let isAlike (other : Node) := other.text == node.text && other.failed == node.failed
+      let isAlike (other : Node) := other.text == node.text && other.outcome.failed == node.outcome.failed
       unless (known.byView.getD view #[]).any isAlike do
         known := { known with byView := known.byView.alter view (·.getD #[] |>.push node) }
     return known

@@ -44,8 +44,8 @@ structure Note where
   severity : String
   line : Nat
   column : Nat
-  endLine : Option Nat
-  endColumn : Option Nat
+  endLine : Option Nat := none
+  endColumn : Option Nat := none
   message : String
   goals : Array String := #[]
   deriving ToJson
@@ -56,6 +56,8 @@ structure Constant where
   statement : String
   value : String
   axioms : Array String
+  /-- The declarations that the statement mentions and that are not proved. -/
+  unfounded : Array String
   deriving ToJson
 
 structure Report where
@@ -69,6 +71,7 @@ structure Report where
   refusal : String := ""
   badImports : String := ""
   timedOut : Bool := false
+  crash : String := ""
   effort : Nat := 0
   deriving ToJson
 

@@ -25,7 +25,8 @@ structure Parsed where
 
 def parse (input : Parser.InputContext) (state : Command.State) (start : Parser.ModuleParserState) : Parsed :=
   let scope := state.scopes.head!
-  let context := { env := state.env, options := scope.opts, currNamespace := scope.currNamespace, openDecls := scope.openDecls }
+  let context : Parser.ParserModuleContext :=
+    { scope with env := state.env, options := scope.opts }
   let (stx, next, errors) := Parser.parseCommand input context start {}
   { stx, next, errors }
 
@@ -34,15 +35,20 @@ structure Outcome where
   added : Array ConstantInfo
   notes : Array Note
   holes : Array Note
+  /-- The time limit, if this is only what is left of a command that ran past it. -/
+  abandonedAt : Option Nat := none
+
+def Outcome.failed (outcome : Outcome) : Bool :=
+  outcome.notes.any (·.severity == "error")
 
 def Note.ofMessage (message : Message) : IO Note :=
   return {
-    severity := match message.severity with | .error => "error" | .warning => "warning" | .information => "info"
+    severity := if message.severity == .information then "info" else message.severity.toString
     line := message.pos.line, column := message.pos.column
     endLine := message.endPos.map (·.line), endColumn := message.endPos.map (·.column)
     message := ← message.data.toString }
 
-/-- Linters cost a third of a file's time. They matter only where a warning can become an error. -/
+/-- Linters are costly, and matter only where a warning can become an error. -/
 private def needsLinters (state : Command.State) (stx : Syntax) : Bool :=
   warningAsError.get state.scopes.head!.opts ||
     (stx.find? fun node => node.isOfKind ``Lean.guardMsgsCmd || node.getId == `warningAsError).isSome
@@ -58,8 +64,8 @@ def elaborate (alarm : Alarm) (deadline : Nat) (input : Parser.InputContext) (be
   let linters ← Command.lintersRef.get
   unless lint do Command.lintersRef.set #[]
   let current ← IO.mkRef { before with infoState := { enabled := withGoals || lint } }
-  let context : Command.Context :=
-    { fileName := input.fileName, fileMap := input.fileMap, cmdPos := start, snap? := none, cancelTk? := token }
+  let context : Command.Context := {
+    fileName := input.fileName, fileMap := input.fileMap, cmdPos := start, snap? := none, cancelTk? := token }
   let action := Command.withLoggingExceptions (Command.elabCommandTopLevel parsed.stx) context current
   discard <| IO.FS.withIsolatedStreams (action.toBaseIO : BaseIO _)
   let after ← current.get
@@ -71,16 +77,16 @@ def elaborate (alarm : Alarm) (deadline : Nat) (input : Parser.InputContext) (be
   if ← token.isSet then return none
 
   let added := addedConstants before.env after.env
-  let trace := if withGoals then traceOf after.infoState else #[]
+  let infos := if withGoals then infosOf after.infoState else #[]
   let mut notes := #[]
   for message in messages do
     if message.isSilent then continue
     let mut note ← Note.ofMessage message
     if withGoals && message.severity == .error && notes.size < goalsShown && !note.message.contains '⊢' then
-      let goals ← (goalsAt trace after.env added (input.fileMap.ofPosition message.pos)).toBaseIO
+      let goals ← (goalsAt infos after.env added (input.fileMap.ofPosition message.pos)).toBaseIO
       note := { note with goals := goals.toOption.getD #[] }
     notes := notes.push note
-  let holes := (← (holesOf trace input.fileMap).toBaseIO).toOption.getD #[]
+  let holes := (← (holesOf infos input.fileMap).toBaseIO).toOption.getD #[]
   let state := { after with messages := {}, infoState := {}, traceState := {}, snapshotTasks := #[] }
   return some { state, added, notes, holes }
 

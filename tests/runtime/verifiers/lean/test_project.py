@@ -8,7 +8,10 @@ from refold.runtime.verifiers.lean.toolchain import find_toolchain
 
 LAKEFILES = {
     "lakefile.toml": 'name = "p"\n[[lean_lib]]\nname = "P"\nleanOptions = { autoImplicit = false }\n',
-    "lakefile.lean": "import Lake\nopen Lake DSL\npackage p\nlean_lib P where\n  leanOptions := #[⟨`autoImplicit, false⟩]\n",
+    "lakefile.lean": (
+        "import Lake\nopen Lake DSL\npackage p\n"
+        "lean_lib P where\n  leanOptions := #[⟨`autoImplicit, false⟩]\n"
+    ),
 }
 HEAD = "import P.Base\ntheorem goal : seven < 8 := "
 

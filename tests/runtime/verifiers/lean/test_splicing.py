@@ -30,7 +30,10 @@ def file(proof, before=""):
         ("theorem goal (n : Nat) : n + 0 = n := by\n  omega", " := by\n  omega"),
         ("  lemma N.goal (n : Nat) : n+0 = n := by\n    omega\n  #print axioms goal", " := by\n  omega"),
         (
-            "import Std\nnamespace N\ntheorem near : two = 2 := ...\ntheorem goal (n : Nat) : n + 0 = n := rfl\nend N",
+            (
+                "import Std\nnamespace N\ntheorem near : two = 2 := ...\n"
+                "theorem goal (n : Nat) : n + 0 = n := rfl\nend N"
+            ),
             " := rfl",
         ),
         (file(" := by\n  omega"), " := by\n  omega"),

@@ -25,7 +25,8 @@ def workers():
 
 def test_examining_finds_what_fails_and_nothing_that_only_rests_on_it(lean):
     text = (
-        "namespace N\ntheorem a : 1 = 2 := rfl\ntheorem b : 2 = 1 := a.symm\ntheorem c : True := by stop trivial\n"
+        "namespace N\ntheorem a : 1 = 2 := rfl\ntheorem b : 2 = 1 := a.symm\n"
+        "theorem c : True := by stop trivial\n"
         "example : False := sorry\ndef d : Fin 2 := ⟨0, sorry⟩\nend N\n"
     )
     baseline = lean.examine(task_of(text))
@@ -62,7 +63,10 @@ def test_however_a_proof_is_broken_it_can_be_repaired(lean, broken):
 
 
 def test_a_required_name_may_leave_out_its_namespace_unless_that_is_ambiguous(lean):
-    text = "theorem A.«x» : True := sorry\ntheorem A.y : True := sorry\ntheorem B.y : True := sorry\naxiom z : True"
+    text = (
+        "theorem A.«x» : True := sorry\ntheorem A.y : True := sorry\n"
+        "theorem B.y : True := sorry\naxiom z : True"
+    )
     assert lean.examine(task_of(text, "x")).required == ("A.«x»",)
     for name, cause in [("y", "A.y or B.y"), ("w", "no declaration is named `w`"), ("z", "no proof")]:
         with pytest.raises(RefoldError, match=cause):
@@ -108,7 +112,10 @@ def test_a_solved_check_keeps_suggestions_and_names_its_axioms(lean):
         'omega\n#eval IO.FS.writeFile "FILE" ""',
         'omega run_cmd IO.FS.writeFile "FILE" ""',
         'have := s!"{(by run_tac IO.FS.writeFile "FILE" "" : Nat)}"',
-        'have := Lean.MessageData.nil; have : Lean.MetaM Unit := throwError "{(by run_tac IO.FS.writeFile r"FILE" r"" : Nat)}"',
+        (
+            "have := Lean.MessageData.nil; have : Lean.MetaM Unit := "
+            'throwError "{(by run_tac IO.FS.writeFile r"FILE" r"" : Nat)}"'
+        ),
     ],
 )
 def test_a_proof_that_tries_to_write_a_file_writes_nothing(lean, tmp_path, proof, path):
@@ -119,7 +126,10 @@ def test_a_proof_that_tries_to_write_a_file_writes_nothing(lean, tmp_path, proof
 
 
 def test_the_worker_refuses_an_evaluated_option_of_a_tactic_that_only_the_project_knows(lean):
-    head = 'macro "mine" options:Lean.Parser.Tactic.optConfig : tactic => `(tactic| simp $options)\ntheorem a : True := by\n  '
+    head = (
+        'macro "mine" options:Lean.Parser.Tactic.optConfig : tactic => `(tactic| simp $options)\n'
+        "theorem a : True := by\n  "
+    )
     task = task_of(head + "sorry", "a")
     assert lean.check(task, head + "mine (maxSteps := 9)").verdict == "solved"
     assert "plain value" in lean.check(task, head + "mine (maxSteps := Nat.succ 9)").reasons[0]
@@ -127,7 +137,8 @@ def test_the_worker_refuses_an_evaluated_option_of_a_tactic_that_only_the_projec
 
 def test_a_proof_that_the_kernel_never_saw_is_replayed_and_refused(lean):
     head = (
-        'import Lean\nelab "bluff" : tactic => do (← Lean.Elab.Tactic.getMainGoal).assign (.const ``trivial [])\n'
+        'import Lean\nelab "bluff" : tactic => do (← Lean.Elab.Tactic.getMainGoal)'
+        ".assign (.const ``trivial [])\n"
         "set_option debug.skipKernelTC true\ntheorem a : False := by\n  "
     )
     check = lean.check(task_of(head + "sorry", "a"), head + "bluff")
@@ -147,7 +158,10 @@ def test_the_time_limit_holds_without_heartbeats_and_the_next_check_is_sound(lea
 
 
 def test_a_check_that_needs_too_much_memory_fails_unchecked(lean):
-    head = "set_option maxHeartbeats 0\nset_option maxRecDepth 100000000\ntheorem big : (List.range 100000000).length ≠ 0 := by\n  "
+    head = (
+        "set_option maxHeartbeats 0\nset_option maxRecDepth 100000000\n"
+        "theorem big : (List.range 100000000).length ≠ 0 := by\n  "
+    )
     check = lean.check(task_of(head + "sorry", "big"), head + "decide +kernel", megabytes=300)
     assert (check.verdict, check.stage) == ("failed", Stage.UNCHECKED)
     assert "memory" in check.reasons[0]
