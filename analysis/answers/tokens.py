@@ -54,7 +54,7 @@ _SPELLINGS = {
     "$": "\\$",
 }
 _SIGNS = {spelling: sign for sign, spellings in _SPELLINGS.items() for spelling in spellings.split()}
-_PLAIN = {"sqrt": "sqrt", "inf": "∞", "infinity": "∞", "or": "or", "and": "and"}
+_PLAIN = {"sqrt": "sqrt", "inf": "∞", "infinity": "∞", "or": "or", "and": "and", "mod": "mod"}
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 
 _REWRITES = [
@@ -65,7 +65,9 @@ _REWRITES = [
         (r"(?<=\d)(?:\^\{?(?:\\[a-z]+\{)?|\\text\{)(?:st|nd|rd|th)\b\}{0,2}", ""),
         (r"(?:(?<=1)st|(?<=2)nd|(?<=3)rd|(?<=\d)th)\b", ""),
         (r"(?<=\d)\s*x\s*(?=10\^)", "*"),
-        (r"\b([ap])\.m\b\.?", r"\1m"),
+        (r"(?i)\b([ap])\.m\b\.?", r"\1m"),
+        (r"(?i)(?<=:\d\d) ?([ap]m)\b", r"\\text{\1}"),
+        (r"\(mod (\d+)\)", r"\\pmod{\1}"),
         # "2e-1" may be 2e − 1, so a signed exponent needs a mantissa that no one would multiply e by.
         (r"(?<![\d.])(\d+(?=[eE]\d)|\d+\.\d+|1)[eE]([-+]?\d+)", r"\1*10^{\2}"),
         (r"\\(?:mathbb|Bbb)\s*(?:\{R\}|R)|ℝ", "(-∞,∞)"),

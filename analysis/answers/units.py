@@ -50,7 +50,7 @@ SCALES = {
 # "5 or more" and "2 thirds" are not 5 and 2.
 _QUALIFIERS = frozenset(
     """not no than more less fewer least most over under above below plus minus divided root factorial squared
-    cubed choose repeating if when unless except mod modulo base negative half halve third quarter fourth
+    cubed choose repeating if when unless except modulo base negative half halve third quarter fourth
     fifth sixth seventh eighth ninth tenth hundredth thousandth lakh crore""".split()
 )
 

@@ -4,6 +4,7 @@ Lean gives every operation a value: 1/0 is 0, and a negative exponent may be cut
 translated only where it means in Lean what it means on paper. Python decides that much, and never the answer.
 """
 
+import re
 from fractions import Fraction
 from math import isqrt
 from typing import Literal
@@ -56,6 +57,8 @@ def _natural(node: Node, least: int = 0, most: float = float("inf")) -> str:
 
 def _translate(node: Node, ring: Ring) -> _Term:
     match node.op, node.args:
+        case "number", _ if re.match(r"0\d", node.text):
+            raise Unreadable  # "gcd(1,000, 250)" has two arguments
         case "number", _ if is_whole(node):
             return str(int(node.text)), _ATOM
         case "number", _ if ring == "Rat" and "(" in node.text:  # a repeating decimal

@@ -26,9 +26,16 @@ _PIECE = re.compile(
 )
 _PUNCTUATION = ".,?:;"
 _WORD = re.compile(r"(?!mod$)[A-Za-z]{2,}(?:[-'][a-z]+)?")
-# To TeX "2^34" is 2³·4, and its writer may not have known. "[3.7]" may be a floor.
+# To TeX "2^34" is 2³·4, and its writer may not have known.
 _UNCLEAR_TEX = re.compile(r"(?:\^|\\sqrt)\s*\d\d")
-_UNCLEAR_BRACKETS = re.compile(r"(?<!\\sqrt)(?<!\\)\[[^(\]]*\]")
+_UNCLEAR = re.compile(
+    r"""(?<!\\sqrt)(?<!\\)\[[^(\]]*\]                  # "[3.7]" may be a floor
+    | \^1/                                          # and "9^1/2" a root
+    | ^(?=.*\d,[1-9]\d\d).*\d\$?(?:,|\sand)\s+\$?\d  # "120,180 and 240" may be three numbers""",
+    re.VERBOSE | re.DOTALL,
+)
+_BLANK = re.compile(r"=\s*\??(?=\$*[\s?]*$)")  # of "2 + 2 = ?"
+_ARITHMETIC = ("+", "*")
 _CALL = re.compile(r"([A-Za-z])\s*(?:\\left)?\(\s*-?(?:\w|[\d.]+)\s*(?:\\right)?[,)]")
 _BASES = {word: base for base, word in enumerate("two three four five six seven eight nine ten".split(), 2)}
 
@@ -36,7 +43,9 @@ _BASES = {word: base for base, word in enumerate("two three four five six seven 
 _MACROS = {
     "GIVENS": r"(?:M (?:(?:, )?(?:and )?M )*+)",
     "LIST": r"(?:M (?:(?:, |, and |and )M )*+)",
-    "ASK": r"(?:what is|what's|find|compute|evaluate|calculate|determine|simplify|express|write|convert) ",
+    "EQUATION": r"(?:the (?:following )?(?:linear )?(?:equation|system|system of equations) )",
+    "ASK": r"(?:what is|what's|how much is|find|compute|evaluate|calculate|work out|determine|simplify"
+    r"|express|write|convert) ",
     "NAMED": r"(?:(?:the |this )(?:following )?(?:(?:sum|product|quotient|expression|fraction|result) )?)",
     "FORM": r"(?:(?:as|to|in) (?:a |an )?(?:(?:common|improper|simplified|reduced|single) )?"
     r"(?:fraction|mixed number|integer|(?:terminating )?decimal|simplest form|lowest terms) )",
@@ -60,15 +69,18 @@ _REMARK = _pattern(
 _FORMS = [
     _pattern(source + _END)
     for source in (
-        r"(?:(?:if|let|(?:suppose|given)(?: that)?) (?P<givens>GIVENS)[,.] (?:then )?)?ASK(?P<wanted>.+?)",
-        r"ASK(?P<wanted>.+?)(?:, )?(?:if|when|where|given that|such that) (?P<givens>GIVENS)",
-        r"solve (?:the (?:following )?(?:equation|system|system of equations) )?"
-        r"(?:for (?P<wanted>M ))?(?:[:,.] |in )?(?P<givens>GIVENS)",
-        r"solve (?:the equation )?(?P<givens>GIVENS)for (?P<wanted>M )",
+        r"(?:(?:if|let|(?:suppose|given)(?: that)?) (?P<givens>GIVENS)(?:[,.] )?(?:then )?)?"
+        r"ASK(?P<wanted>.+?)",
+        r"ASK(?P<wanted>.+?)(?:, )?(?:if |when |where |given |given that |such that |for |at |: |in EQUATION)"
+        r"(?P<givens>GIVENS)",
+        r"solve EQUATION?(?:for (?P<wanted>M ))?(?:[:,.] |in EQUATION?)?(?P<givens>GIVENS)",
+        r"solve EQUATION?(?P<givens>GIVENS)(?:for |\. ASK)(?P<wanted>M )",
         r"(?:if )?(?P<givens>GIVENS)[,.] (?:then )?(?:solve for |ASK)(?P<wanted>.+?)",
         r"for what value of (?P<wanted>M )(?:is|does) (?P<givens>GIVENS)(?:true |hold )?",
         r"(?:ASK|what |which )(?:the )?value of (?P<wanted>M )(?:that )?(?:satisfies|solves) "
-        r"(?:the equation )?(?P<givens>GIVENS)",
+        r"EQUATION?(?P<givens>GIVENS)",
+        r"what does (?P<wanted>.+?)equal ",
+        r"(?P<wanted>M )",
         r"(?P<wanted>how many positive .+?)",
     )
 ]
@@ -80,6 +92,28 @@ def _remainder(dividend: Node, divisor: Node) -> Node:
 
 def _call(name: str) -> Callable[..., Node]:
     return lambda *numbers: Node("call", numbers, name)
+
+
+def _alone(operand: Node, looser: tuple[str, ...] = ("+",)) -> Node:
+    """Of an operation that is spelt out. With a looser one in it, "3 + 1 times 2" is read both ways."""
+    if operand.op in looser:
+        raise Unreadable
+    return operand
+
+
+def _power(base: Node, exponent: Node) -> Node:
+    return apply("^", _alone(base, (*_ARITHMETIC, "neg", "^")), _alone(exponent, _ARITHMETIC))
+
+
+def _division(top: Node, bottom: Node) -> Node:
+    is_fraction = bottom.op == "*" and [part.op for part in bottom.args] == ["number", "inv"]
+    return quotient(_alone(top), bottom if is_fraction else _alone(bottom, _ARITHMETIC))
+
+
+def _percent_of(share: Node, whole: Node) -> Node:
+    if (share.op, share.text) != ("unit", "%") or share.args[0].args:
+        raise Unreadable
+    return apply("*", quotient(share.args[0], number(100)), _alone(whole))
 
 
 _OPERAND = r"NAMED?(?:: )?M "
@@ -95,14 +129,20 @@ _QUANTITIES: list[tuple[re.Pattern[str], Callable[..., Node]]] = [
             rf"the (?:units|ones|last) digit of {_OPERAND}",
             lambda value: _remainder(apply("abs", value), number(10)),
         ),
-        (r"the (?:greatest common (?:divisor|factor)|gcd) of LIST", _call("gcd")),
+        (r"the (?:(?:greatest|highest) common (?:divisor|factor)|gcd|gcf|hcf) of LIST", _call("gcd")),
         (r"the (?:(?:least|lowest) common multiple|lcm) of LIST", _call("lcm")),
         (r"the sum of M (?:, M )*+(?:, )?and M ", lambda *terms: apply("+", *terms)),
         (r"the product of M (?:, M )*+(?:, )?and M ", lambda *factors: apply("*", *factors)),
         (r"M plus M ", lambda a, b: apply("+", a, b)),
-        (r"M minus M ", lambda a, b: apply("+", a, apply("neg", b))),
-        (r"M times M ", lambda a, b: apply("*", a, b)),
-        (r"M divided by M ", quotient),
+        (r"M minus M ", lambda a, b: apply("+", a, apply("neg", _alone(b)))),
+        (r"M (?:times|multiplied by) M ", lambda a, b: apply("*", _alone(a), _alone(b))),
+        (r"M divided by M ", _division),
+        (r"M (?:raised )?to the power (?:of )?M ", _power),
+        (r"M squared ", lambda base: _power(base, number(2))),
+        (r"M cubed ", lambda base: _power(base, number(3))),
+        (r"the square root of M ", lambda a: apply("root", _alone(a, _ARITHMETIC), number(2))),
+        (r"M choose M ", lambda a, b: apply("binom", _alone(a, _ARITHMETIC), _alone(b, _ARITHMETIC))),
+        (r"M of M ", _percent_of),
         (rf"(?:the number of {_DIVISORS}of M |how many {_DIVISORS}does M have )", _call("divisor count")),
         (rf"the sum of (?:all )?(?:the )?{_DIVISORS}of M ", _call("divisor sum")),
     )
@@ -111,9 +151,9 @@ _QUANTITIES: list[tuple[re.Pattern[str], Callable[..., Node]]] = [
 
 def read_question(problem: str) -> Question:
     """Raises Unreadable."""
-    if len(problem) > MAX_CHARACTERS or _UNCLEAR_BRACKETS.search(problem):
+    if len(problem) > MAX_CHARACTERS or _UNCLEAR.search(problem):
         raise Unreadable
-    words, sources = _split(problem)
+    words, sources = _split(_BLANK.sub("", problem))
     # P(3) is a call. It would be a wrong translation to read it as a product.
     functions = {"f", "g", "h", *_CALL.findall(problem)}
 
