@@ -8,12 +8,13 @@ from fractions import Fraction
 from importlib.resources import files
 from string import Template
 
-from refold.analysis.answers.reading import read
+from refold.analysis.answers.reading import is_assignment, read
+from refold.analysis.answers.trees import Node
 from refold.analysis.answers.values import value_of
 from refold.runtime.models.extraction import extract_code
-from refold.runtime.verifiers.lean.outline import outline
+from refold.runtime.verifiers.lean.outline import THEOREMS, Command, outline
 from refold.runtime.verifiers.lean.screening import screen_statement
-from refold.runtime.verifiers.lean.tokens import tokenize, with_depth
+from refold.runtime.verifiers.lean.tokens import Token, tokenize, with_depth
 
 NAME = "claim"
 MAX_CHARACTERS = 8000
@@ -26,14 +27,20 @@ def lean_file(statement: str, tactic: str, *, mathlib: bool) -> str:
 
 
 def statement_in(reply: str) -> str:
-    """That of the reply's last theorem, without any proof. Empty if it has none."""
-    code = extract_code(reply, "lean") or ""
-    theorems = [command for command in outline(code) if command.kind in ("theorem", "lemma", "example")]
+    """That of the reply's main theorem, without any proof. Empty if it has none."""
+    code = extract_code(reply, "lean", [NAME]) or ""
+    theorems = [command for command in outline(code) if command.kind in THEOREMS]
     if not theorems:
         return ""
-    last = theorems[-1]
-    tokens = last.tokens[last.keyword + (1 if last.kind == "example" else 2) : last.body]
+    main = max(theorems, key=_prominence)
+    tokens = main.tokens[main.keyword + (1 if main.kind == "example" else 2) : main.body]
     return code[tokens[0].start : tokens[-1].end] if tokens else ""
+
+
+def _prominence(theorem: Command) -> tuple[bool, bool, bool, int]:
+    """Models put lemmas before the claim, and checks of their own after it."""
+    is_open = theorem.tokens[-1].text == "sorry"
+    return theorem.name.rpartition(".")[2] == NAME, is_open, theorem.kind == "theorem", theorem.start
 
 
 def objection(statement: str) -> str:
@@ -53,29 +60,50 @@ def absurd(statement: str) -> str | None:
 
 
 def rivals(statement: str, answer: str) -> list[str]:
-    """The statement with a numeral of the answer changed wherever it occurs.
+    """The statement with a numeral of the answer changed wherever the answer occurs.
 
-    One that never mentions the answer is its own rival. An answer with no numeral has none.
+    One that never mentions the answer is its own rival. An answer with no numeral has no other.
     """
-    numerals = _numerals(answer)
-    written = [token for token in tokenize(statement) if token.kind == "number"]
-    present = {token.text for token in written}
-    numeral = next((each for each in numerals if each in present), None)
-    if numeral is None:
-        return [statement] if numerals else []
-    places = [token for token in written if token.text == numeral]
+    reading = read(answer)
+    digits = [found for part in reading.spelling for found in re.findall(r"\d{1,100}", part)]
+    if not digits and (reading.tree is None or reading.tree.op != "number"):
+        words = re.findall(r"[a-z]+", statement.lower().replace("π", " pi "))
+        return [] if {reading.words, *map(str.lower, reading.spelling)} & set(words) else [statement]
+    places = _mentions(statement, _rational(reading.tree), digits)
+    if not places:
+        return [statement]
     edges = [0, *(edge for token in places for edge in (token.start, token.end)), len(statement)]
     around = [statement[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
-    value = int(numeral)
+    value = int(places[0].text)
     # A numeral that occurs elsewhere too makes many a sound claim hold at 0 or 1, as 2 ^ 100 % 7 = 2 does.
     least = 2 if len(places) > 1 else 0
     return [str(other).join(around) for other in (value + 1, value - 1, 2 * value + 3) if other >= least]
 
 
-def _numerals(answer: str) -> list[str]:
-    """As the answer writes them, and as its value would be written: 0.5 may appear as 1 / 2."""
-    reading = read(answer)
-    value = value_of(reading.tree) if reading.tree else None
-    exact = [abs(value.numerator)] if isinstance(value, Fraction) and abs(value.numerator) < 10**100 else []
-    written = [digits for part in reading.spelling for digits in re.findall(r"\d{1,100}", part)]
-    return [*map(str, exact), *written, *(digits.lstrip("0") for digits in written if digits.strip("0"))]
+def _rational(tree: Node | None) -> Fraction | None:
+    if tree and is_assignment(tree):
+        tree = tree.args[1]
+    value = value_of(tree) if tree else None
+    is_small = isinstance(value, Fraction) and abs(value.numerator) + value.denominator < 10**100
+    return value if is_small else None
+
+
+def _mentions(statement: str, value: Fraction | None, digits: list[str]) -> list[Token]:
+    """Where one numeral of the answer stands, be it written as its value or with its own digits.
+
+    A rational answer must be there whole: 7 mentions neither −7 nor 7/2.
+    """
+    numerals = [token for token in tokenize(statement) if token.kind == "number"]
+
+    def standing(text: str) -> list[Token]:
+        return [token for token in numerals if token.text.lstrip("0") == text.lstrip("0")]
+
+    written = [standing(each) for each in digits]
+    if value is None:
+        return next(filter(None, written), [])
+    if value < 0 and "-" not in statement:
+        return []
+    below = re.compile(rf"[\s)]*(?::\s*\w+\s*\))?\s*/[\s(]*{value.denominator}\b")
+    tops = standing(str(abs(value.numerator)))
+    exact = [top for top in tops if value.denominator == 1 or below.match(statement, top.end)]
+    return exact or (written[0] if written and all(written) else [])

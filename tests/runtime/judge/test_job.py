@@ -210,3 +210,39 @@ def test_rivals_change_the_answers_numeral_and_no_other():
     assert rivals(": x1 + 11 = 1 / 2", "0.5") == [f": x1 + 11 = {n} / 2" for n in (2, 0, 5)]
     assert rivals(": 2 + 2 = 4", "7") == [": 2 + 2 = 4"]
     assert rivals(": Even 2", "even") == []
+    assert rivals("(h : 3 * x = 7) : x = 7 / 3", "7/3")[0] == "(h : 3 * x = 7) : x = 8 / 3"
+    assert ": 1/3 + 1/7 = 0/2" in rivals(": 1/3 + 1/7 = 1/2", "1/2"), "it holds on Nat, and so is flagged"
+
+
+@pytest.mark.parametrize("answer", ["-7", "x = -7", r"\frac{7}{2}", "7.5", r"\text{(B)}", "Evelyn", r"\pi"])
+def test_a_statement_of_some_other_answer_is_its_own_rival(answer):
+    assert rivals(": 3 + 4 = 7", answer) == [": 3 + 4 = 7"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "written"),
+    [
+        ("-7", "-7"),
+        ("007", "7"),
+        ("seven", "7"),
+        ("2.5", "2.5"),
+        (r"2\frac12", "(5 : Rat) / 2"),
+        ("9 cm", "9"),
+    ],
+)
+def test_an_answer_is_found_however_it_is_written(answer, written):
+    statement = f": x = {written}"
+    assert len(set(rivals(statement, answer)) - {statement}) == 3
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "theorem claim : 3 + 4 = 8 := by decide\ntheorem check : 1 = 1 := by sorry",
+        "lemma step : 1 = 1 := by sorry\ntheorem main : 3 + 4 = 8 := by sorry\ntheorem check : 2 = 2 := rfl",
+        "theorem main : 3 + 4 = 8 := by decide\nexample : 1 = 1 := rfl",
+        "```lean\ntheorem claim : 3 + 4 = 8 := by sorry\n```\nA check:\n```lean\nexample : 1 = 1 := rfl\n```",
+    ],
+)
+def test_a_models_own_checks_are_not_taken_for_its_claim(reply):
+    assert statement_in(reply) == ": 3 + 4 = 8"
