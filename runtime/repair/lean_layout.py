@@ -16,6 +16,7 @@ from refold.runtime.repair.pruning import Change, Version
 from refold.runtime.verifiers.lean.outline import Command, differing, outline
 from refold.runtime.verifiers.lean.tokens import words
 
+_SHORT_TAIL = 3  # commands
 _SEPARATORS = "; \r\n"
 
 
@@ -57,6 +58,16 @@ class Layout:
             return Change(step.start - len(gap) + len(gap.rstrip(_SEPARATORS)), step.end)
         gap = self.text[step.end : steps[1].start]
         return Change(step.start, steps[1].start - len(gap.lstrip(_SEPARATORS)))
+
+
+def separable_tail(task: Task) -> str:
+    """What follows the required declarations, if it is long and they can be checked without it."""
+    commands = outline(task.text)
+    last = max(index for index, each in enumerate(commands) if each.name in task.required)
+    scopes = [each.kind for each in commands[:last] if each.kind in ("mutual", "end")]
+    if len(commands) - last <= _SHORT_TAIL or scopes[-1:] == ["mutual"]:
+        return ""
+    return task.text[commands[last + 1].start :]
 
 
 def alternatives(step: Step) -> list[Block]:

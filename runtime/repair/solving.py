@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from itertools import count
 
+from msgspec.structs import replace
+
 from refold.events.base import Record
 from refold.events.checks import Check, Task
 from refold.events.reader import Reader
@@ -14,6 +16,7 @@ from refold.runtime.candidates import Candidates
 from refold.runtime.episode import Arm, Episode
 from refold.runtime.models.base import Reply
 from refold.runtime.proposals import Proposals
+from refold.runtime.repair.lean_layout import separable_tail
 from refold.runtime.repair.lean_pruning import prune_lean
 from refold.runtime.repair.pruning import Checking, Version, added_lines, old_lines, simplify
 from refold.runtime.sitting import Sitting
@@ -38,24 +41,36 @@ class Solver:
         self._numbers = count(1)
 
     async def solve(self, task: Task, baseline: Baseline) -> Attempted:
-        sitting, settings = self.sitting, self.settings
-        record_baseline(sitting.log, task, baseline)
-        name = f"{sitting.run.id}-{next(self._numbers)}"
+        record_baseline(self.sitting.log, task, baseline)
+        name = f"{self.sitting.run.id}-{next(self._numbers)}"
         candidates = Candidates(task, baseline.check)
         state = await self._run_episode(name, candidates)
         if state.result is None:
-            return Attempted(
-                name, state.calls, None, tuple(candidates.attempt(each).check for each in state.tried)
-            )
+            failures = tuple(candidates.attempt(each).check for each in state.tried)
+            return Attempted(name, state.calls, None, failures)
+        found = candidates.attempt(state.result)
+        version = await self._prune(name, candidates, Version(found.text(task), found.check))
+        return Attempted(name, state.calls, version, ())
+
+    async def _prune(self, episode: str, candidates: Candidates, found: Version) -> Version:
+        """A proof that holds costs a pass over the rest of its file, so it is first pruned without that."""
+        task, check = candidates.task, self._checking(episode, candidates)
+        tail = separable_tail(task) if task.language == "lean" else ""
+        if tail and found.text.endswith(tail):
+            head = replace(task, id=f"{task.id} (head)", text=task.text.removesuffix(tail))
+            check_head = self._checking(episode, Candidates(head, found.check))
+            pruned = await _pruned(head, Version(found.text.removesuffix(tail), found.check), check_head)
+            if (whole := await check(pruned.text + tail)).verdict == "solved":
+                return Version(pruned.text + tail, whole)
+        return await _pruned(task, found, check)
+
+    def _checking(self, episode: str, candidates: Candidates) -> Checking:
+        sitting, limits = self.sitting, self.settings.limits
 
         async def check(text: str) -> Check:
-            checked = await candidates.check(text, sitting.checker, settings.limits, sitting.log, name)
-            return checked.attempt.check
+            return (await candidates.check(text, sitting.checker, limits, sitting.log, episode)).attempt.check
 
-        found = candidates.attempt(state.result)
-        return Attempted(
-            name, state.calls, await _pruned(task, Version(found.text(task), found.check), check), ()
-        )
+        return check
 
     async def _run_episode(self, name: str, candidates: Candidates) -> EpisodeState:
         settings, task, log = self.settings, candidates.task, self.sitting.log

@@ -46,7 +46,7 @@ def changed_lines(diff):
 
 
 def test_the_command_keeps_what_succeeds_and_says_what_is_left(refold, tmp_path):
-    text = f"{DOUBLE}{CLOSED_FORM}sorry\n\n{FALSE}\n{RENAMED}\ndef secret : Nat := sorry\n"
+    text = f"{DOUBLE}{CLOSED_FORM}sorry\n\n{FALSE}\n{RENAMED}\ndef secret : Nat := sorry\ndef end_ := 0\n"
     file = write(tmp_path / "A.lean", text)
     done = refold("repair", "A.lean", "--calls", 4, status=1)
     assert file.read_text() == text
@@ -56,6 +56,7 @@ def test_the_command_keeps_what_succeeds_and_says_what_is_left(refold, tmp_path)
     git_apply(tmp_path, done.stdout)
     assert RENAMED.replace("double_eq", "double_eq_two_mul") in file.read_text()
     assert not {"first", "done", "maxSteps"} & set(file.read_text().replace("(", " ").split())
+    assert "double_eq_two_mul" in refold("show", "r1-1").stdout
     solved = refold("sql", "SELECT solved FROM episodes ORDER BY episode", "--json").json
     assert [row["solved"] for row in solved] == [True, False, True]
 

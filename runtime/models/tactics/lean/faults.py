@@ -111,7 +111,7 @@ class Proof:
         with_goals = {offset: each for offset, each in self.diagnostics if each.goals}
         found = [self._error(offset, error) for offset, error in self.errors]
         found += [self._hole(offset, with_goals.get(offset)) for offset in self.holes]
-        return sorted(found, key=lambda fault: (fault.anchor.start, fault.offset))
+        return sorted(found, key=lambda fault: (fault.anchor.start, not fault.failing, fault.offset))
 
     def _error(self, offset: int, error: Diagnostic) -> Fault:
         tactics = (block for block in self.blocks if block.opener.end > offset and not block.is_term)

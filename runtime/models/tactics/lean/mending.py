@@ -44,12 +44,15 @@ def _change(proof: Proof, fault: Fault, plan: Plan) -> Change | None:
     if (renewed := advised(proof, fault.failing)) != fault.failing:
         fault = replace(fault, failing=renewed, rest=advised(proof, fault.rest), is_advised=True)
     step = f"exact {fault.failing}" if block.is_term else fault.failing
-    names = renamings(fault, plan.library, goal)
+    unknown = unknown_name(proof, step)
+    names = renamings(unknown, step, plan.library, goal)
     if any(fault.offset < hole < block.end for hole in proof.holes):
         # Every copy of a placeholder would have to be filled, so the rest of the block is not copied.
         steps = [renamed(step, *pair) for pair in names] + list(respellings(step, plan.library))
         is_alone = not block.is_term and not fault.passed and PLACEHOLDERS.isdisjoint(step.split())
         return (anchor.start, anchor.end, choice([*steps, "skip"])) if is_alone else None
+    if unknown and not fault.rest:  # it may have been an imported lemma
+        closers = [*plan.moves(Goal((), ())).closing("imports"), *closers]
     fragment = sequence(*fault.passed, _replacement(fault, step, names, closers, plan))
     if not block.is_term:
         return anchor.start, block.end, _as_one(fault, fragment)
@@ -91,8 +94,6 @@ def _replacement(
     mends = [whole] if fault.is_advised else []
     mends += [renamed(whole, *pair) for pair in names]
     mends += [rest or "skip", *(each + fault.rest for each in respellings(step, plan.library))]
-    if unknown_name(fault) and not rest:
-        mends += plan.moves(Goal((), ())).closing("imports")
     failed = refuted(plan.history, fault.address)
     untried = [mend for mend in dict.fromkeys(mends) if mend not in failed]
     moves = untried[: min(2 * PAGE, MAX_COPIED // len(whole))]

@@ -3,18 +3,22 @@
 import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import islice
 
 from refold.runtime.models.tactics.lean.blocks import listed_items
-from refold.runtime.models.tactics.lean.faults import Fault, Proof
+from refold.runtime.models.tactics.lean.faults import Proof
 from refold.runtime.models.tactics.lean.goals import Goal
 from refold.runtime.models.tactics.lean.library import Library
 from refold.runtime.models.tactics.lean.tables import TABLES
+from refold.runtime.verifiers.lean.tokens import tokenize, with_depth
 
 NAMES = 16
 _QUOTED = r"[`']([^`\s]+)[`']"
 _UNKNOWN = re.compile(rf"(?i)(?:unknown (?:identifier|constant)|invalid field) {_QUOTED}")
 _ADVICE = re.compile(rf"{_QUOTED}(?: has been deprecated[:,] [Uu]se|: Expected) {_QUOTED}")
+_REWRITES = re.compile(r"(e?rwa?|rewrite|simp_rw) *\[")
+_SIMPLIFIES = re.compile(r"(d?simpa?|simp_all|grind|n?linarith|norm_num)( only)? *\[")
+_HAS_ARMS = re.compile(r"(cases|induction) [^\n]* with\n")
+_BACKWARDS = re.compile(r"(←|<-) *")
 _LEMMA = re.compile(r"(?<![\w.])(?:[A-Z]\w*\.)*[a-z][\w?!]*_[\w?!']+")
 
 
@@ -28,16 +32,17 @@ def advised(proof: Proof, fragment: str) -> str:
     return fragment
 
 
-def unknown_name(fault: Fault) -> str:
-    unknown = _UNKNOWN.search(fault.diagnostic.message) if fault.diagnostic else None
-    return _as_written(unknown[1], fault.failing) if unknown else ""
+def unknown_name(proof: Proof, step: str) -> str:
+    """Lean may complain of the step as a whole before it says which of its names it does not know."""
+    names = (name for _, error in proof.errors for name in _UNKNOWN.findall(error.message))
+    return next(filter(None, (_as_written(name, step) for name in names)), "")
 
 
-def renamings(fault: Fault, library: Library, goal: Goal) -> list[tuple[str, str]]:
+def renamings(unknown: str, step: str, library: Library, goal: Goal) -> list[tuple[str, str]]:
     """For the name that Lean does not know, or else the step's first lemma, the names that may be meant."""
-    if old := unknown_name(fault):
-        return [(old, new) for new in _meant(old, library, goal)]
-    first = _LEMMA.findall(fault.failing.partition("\n")[0])[:1]
+    if unknown:
+        return [(unknown, new) for new in _meant(unknown, library, goal)]
+    first = _LEMMA.findall(step.partition("\n")[0])[:1]
     return [(old, new) for old in first for new in _alike(old, library.vocabulary)[:2]]
 
 
@@ -46,16 +51,31 @@ def renamed(fragment: str, old: str, new: str) -> str:
 
 
 def respellings(step: str, library: Library) -> Iterator[str]:
-    """The step under a tactic that is more forgiving, and with one item of its list dropped or reversed."""
+    """The step under a tactic that is more forgiving, and with one item of its list dropped or reversed.
+
+    Each must parse, or it would spoil the whole portfolio.
+    """
+    outer = (token for _, token, depth in with_depth(list(tokenize(step))) if not depth)
+    chained = next((token.start for token in outer if token.text == "<;>"), len(step))
+    head = step if _HAS_ARMS.match(step) else step[:chained].rstrip()
+    tail = step[len(head) :]
     for pattern, replacement in TABLES.respellings:
-        changed = re.sub(pattern, replacement, step, count=1)
-        if changed != step and library.missing_tactics.isdisjoint(replacement.split()):
-            yield changed
-    for item in islice(listed_items(step), 6):
-        yield step[: item.cut_start] + step[item.cut_end :]
-        if step.startswith(("rw", "erw")):
+        changed = re.sub(pattern, replacement, head, count=1)
+        if changed != head and library.missing_tactics.isdisjoint(replacement.split()):
+            yield changed + tail
+    yield from (changed + tail for changed in _other_lists(head))
+
+
+def _other_lists(step: str) -> Iterator[str]:
+    rewrites = _REWRITES.match(step)
+    items = list(listed_items(step)) if rewrites or _SIMPLIFIES.match(step) else []
+    for item in items[:6]:
+        if len(items) > 1 or not rewrites:
+            yield step[: item.cut_start] + step[item.cut_end :]
+        if rewrites:
             written = step[item.start : item.end]
-            flipped = written.removeprefix("←").lstrip() if written.startswith("←") else f"← {written}"
+            backwards = _BACKWARDS.match(written)
+            flipped = written[backwards.end() :] if backwards else f"← {written}"
             yield step[: item.start] + flipped + step[item.end :]
 
 
@@ -82,8 +102,10 @@ def _alike(old: str, names: Sequence[str]) -> list[str]:
 
     def likeness(name: str) -> float:
         other = name.rpartition(".")[2]
-        shared = len(parts & set(other.split("_"))) / len(parts | set(other.split("_")))
-        return SequenceMatcher(None, last, other).ratio() + shared / 2
+        words = set(other.split("_"))
+        keeps_every_word = parts <= words
+        shared = len(parts & words) / len(parts | words)
+        return SequenceMatcher(None, last, other).ratio() + (shared + keeps_every_word) / 2
 
     scored = [(likeness(name), name) for name in names if name != old]
     return [name for score, name in sorted(scored, key=lambda pair: -pair[0]) if score > 0.5]

@@ -19,7 +19,13 @@ from refold.runtime.verifiers.languages import language
 from refold.runtime.verifiers.pool import open_pool
 
 # With so few imports there is no `grind` or `omega`, so that a proof has to come from the strategy.
-BARE = "prelude\nimport Init.Core\nimport Init.SimpLemmas\nimport Init.Data.Nat.Basic\n\n"
+BARE = """prelude
+import Init.Core
+import Init.SimpLemmas
+import Init.Data.Nat.Basic
+import Init.Data.List.Notation
+
+"""
 COUNT = """inductive Tally where
   | none
   | more (rest : Tally)
@@ -105,6 +111,26 @@ theorem goal (a : Tally) (n : Nat) (h : 2 < n) : (a.plus .none).plus .none = a â
     assert tried.check.verdict == "solved"
     assert "rw [plus_none_right, plus_none_right]" in tried.replacement
     assert "-- kept" in tried.replacement
+
+
+@pytest.mark.parametrize(
+    "proof",
+    [
+        "rw [plus_none]",
+        "simp only [plus_none]",  # Lean first says that it made no progress
+        "simp [plus_none]",  # or that goals are left
+        "exact plus_none a <;> done",
+        "exact Eq.symm (by rw [plus_none])",
+        "have : [a] = [a] := gone; exact plus_none_right a",
+    ],
+)
+async def test_no_mend_of_a_step_with_an_unknown_name_spoils_the_others(proof):
+    text = f"""{BARE}{COUNT}theorem plus_none_right (a : Tally) : a.plus .none = a := by
+  induction a <;> simp_all [Tally.plus]
+theorem goal (a : Tally) : a.plus .none = a := by {proof}
+"""
+    async with open_pool(1) as pool:
+        assert await verdicts(pool, task_of(text), "local") == ["solved"]
 
 
 async def test_the_names_that_lean_advises_are_taken_and_uncover_the_next_error():
