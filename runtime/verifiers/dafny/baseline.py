@@ -56,6 +56,8 @@ def obstacle(program: Program, report: Report, required: list[Member]) -> str:
         unresolved = problem.kind in ("syntax", "resolution")
         if (unresolved and not _in_proof(program, problem)) or (member and member.kind not in CALLABLES):
             return f"line {program.source.place(problem.offset or 0)[0]}: {problem.message}"
+    if report.problems and not required:
+        return report.problems[0].message
     for member in required:
         if member.problem:
             return f"line {program.source.place(member.problem.offset)[0]}: {member.problem.why}"

@@ -9,9 +9,7 @@ from refold.runtime.verifiers.dafny.tokens import Source
 FILE = "candidate.dfy"
 Kind = Literal["syntax", "resolution", "error", "limit", "warning"]
 
-_PLACED = re.compile(
-    r"(?P<file>[^(]*?(?:\(.*?)??)(?:\[[\w.]+\])?\((?P<line>\d+),(?P<column>-?\d+)\): (?P<text>.*)"
-)
+_PLACED = re.compile(r"(?P<file>[^(]*?(?:\(.*?)??)\((?P<line>\d+),(?P<column>-?\d+)\): (?P<text>.*)")
 _LABEL = re.compile(r"(Error|Warning|Info|Related location|Related message)(?: \w+)?(?:: |$)")
 _UNIT = re.compile(r"  \[(\d+) proof obligations?\]  (.*)")
 _SUMMARY = re.compile(r"Dafny program verifier finished with (\d+) verified, (\d+) errors?(.*)")
@@ -103,6 +101,7 @@ class _Reader:
             report.findings.append(Finding("error", None, f"Dafny reports {errors} errors"))
 
     def _placed(self, placed: re.Match[str]) -> None:
+        # `FILE[Module]` is text that a module inherits: not the fault of the member in which it stands.
         file = re.split(r"[/\\]", placed["file"])[-1].strip()
         offset = self._offset(int(placed["line"]), int(placed["column"])) if file == FILE else None
         labelled = _LABEL.match(placed["text"])

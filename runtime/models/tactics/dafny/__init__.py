@@ -27,7 +27,7 @@ def propose(brief: Brief, rng: Random) -> str:
     """The required members, annotated."""
     program = read(brief.task.text)
     members = [program.callables[name] for name in brief.task.required if name in program.callables]
-    return "\n\n".join(_in_scope(member, _version(brief, program, member, rng)) for member in members)
+    return "\n\n".join(_indented(member, _version(brief, program, member, rng)) for member in members)
 
 
 def _version(brief: Brief, program: Program, member: Member, rng: Random) -> str:
@@ -46,6 +46,6 @@ def _version(brief: Brief, program: Program, member: Member, rng: Random) -> str
     return text
 
 
-def _in_scope(member: Member, text: str) -> str:
+def _indented(member: Member, text: str) -> str:
     """At the indentation that it has in the file, which its later lines still carry."""
     return member.node.source.indentation(member.node.start) + text

@@ -51,9 +51,8 @@ class Draft:
         if body and lines:
             yield insertion(source, body.start, lines, source.indentation(owner.start) + _INDENT)
 
-    def _statements(self, before: Node | int, lines: list[str], owner: Node) -> Edit:
+    def _statements(self, offset: int, lines: list[str], owner: Node) -> Edit:
         source = self.program.source
-        offset = before if isinstance(before, int) else before.start
         return insertion(source, offset, lines, source.indentation(owner.start) + _INDENT)
 
     def _measure(self, owner: Node, number: int, guesses: Sequence[str]) -> tuple[list[Edit], list[str]]:
@@ -141,7 +140,7 @@ class Draft:
         yield from map(removal, [*dropped, *gaps(member)])
         first = next((statement for statement in member.body.children if statement not in dropped), None)
         yield self._statements(
-            first if first and not gaps(member) else member.body.end - 1, steps, member.node
+            first.start if first and not gaps(member) else member.body.end - 1, steps, member.node
         )
 
     def _steps(self) -> Iterator[str]:

@@ -90,9 +90,9 @@ class Induction:
 
     def base_facts(self) -> Iterator[str]:
         for whole, name in product(self._compounds(), self._types):
-            for other in dict.fromkeys([*(part.text for part in whole.children), "[]"]):
+            for other in dict.fromkeys(part.text for part in whole.children):
                 conditions, fact = (f"|{name}| == 0",), f"{whole.text} == {other}"
-                if name in whole.names() and other != "[]" and self._always(conditions, fact):
+                if name in whole.names() and self._always(conditions, fact):
                     yield _guarded(conditions, f"assert {fact};")
 
     def _compounds(self) -> list[Node]:

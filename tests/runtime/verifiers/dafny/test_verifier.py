@@ -68,6 +68,12 @@ async def test_a_cycle_through_a_verified_lemma_must_terminate():
     )
 
 
+async def test_an_error_in_inherited_text_is_not_excused():
+    text = "module A { method M() returns (r: int) { r := 0; return; } }\n"
+    text += "module B refines A { method M... ensures r == 1 }"
+    assert (await check(task(text, "B.M"), text)).verdict == "failed"
+
+
 async def test_a_new_lemma_must_verify_even_if_unused():
     found = await check(task(two(), "First"), two(PROOF) + "lemma Wrong() ensures false { }")
     assert found.verdict == "failed" and found.diagnostics[0].line == 4
