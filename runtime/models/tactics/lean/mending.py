@@ -98,7 +98,7 @@ def _replacement(
     untried = [mend for mend in dict.fromkeys(mends) if mend not in failed]
     moves = untried[: min(2 * PAGE, MAX_COPIED // len(whole))]
     if rest and closers:  # the rest may be for other goals
-        moves.append(sequence(after("· ", portfolio(closers, "fail")), rest))
+        moves.append(sequence(under("focus", portfolio(closers, "fail")), rest))
     moves += _on_every_goal(fault, closers)
     # Any new name that makes the step itself go through uncovers the next error.
     steps = [renamed(step, *pair) for pair in names] if rest and "\n" not in step else []
