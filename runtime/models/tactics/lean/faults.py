@@ -34,7 +34,7 @@ class Fault:
     failing: str = ""  # empty when every step ran and goals are left
     rest: str = ""  # what follows in its block, with the space before it
     refuted: tuple[str, ...] = ()
-    is_hole: bool = False
+    hole_end: int = 0  # for a placeholder, or a step that does not parse and so must go whole
     is_advised: bool = False  # `failing` has been given the names that Lean advises
 
     @property
@@ -109,9 +109,22 @@ class Proof:
         if not self.blocks:
             return []
         with_goals = {offset: each for offset, each in self.diagnostics if each.goals}
-        found = [self._error(offset, error) for offset, error in self.errors]
+        found = [fault for offset, error in self.errors for fault in self._faults_of(offset, error)]
         found += [self._hole(offset, with_goals.get(offset)) for offset in self.holes]
         return sorted(found, key=lambda fault: (fault.anchor.start, not fault.failing, fault.offset))
+
+    def _faults_of(self, offset: int, error: Diagnostic) -> list[Fault]:
+        step = step_at(self.blocks, offset)
+        if self.check.stage != Stage.SYNTAX or (step and _within_move(step)):
+            return [self._error(offset, error)]
+        if step is None:
+            return []
+        # Lean stops at the first use of a tactic that it does not know.
+        alike = [each for each in steps_of(self.blocks) if each.head == step.head]
+        unparsed = alike if "unknown tactic" in error.message else [step]
+        return [
+            Fault(each.start, None, each, (), "sorry", self._rest(each), (), each.end) for each in unparsed
+        ]
 
     def _error(self, offset: int, error: Diagnostic) -> Fault:
         tactics = (block for block in self.blocks if block.opener.end > offset and not block.is_term)
@@ -121,7 +134,9 @@ class Proof:
 
     def _hole(self, offset: int, diagnostic: Diagnostic | None) -> Fault:
         step = step_at(self.blocks, offset) or self.blocks[0].steps[0]
-        return Fault(offset, diagnostic, step, (), self._lifted(step), self._rest(step), is_hole=True)
+        return Fault(
+            offset, diagnostic, step, (), self._lifted(step), self._rest(step), (), offset + len("sorry")
+        )
 
     def _left_open(self, block: Block, error: Diagnostic) -> Fault:
         anchor = block.steps[-1]

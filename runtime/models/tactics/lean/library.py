@@ -17,6 +17,7 @@ PLACEHOLDERS = frozenset(["sorry", "admit"])
 _NEW_SYNTAX = frozenset(
     ["macro", "syntax", "elab", "notation", "infix", "infixl", "infixr", "prefix", "open"]
 )
+_TOOLCHAIN = frozenset(["Init", "Std", "Lean", "import", "public", "meta", "all"])
 _PUNCTUATION = OPENING | CLOSING | {":", ",", "_", ".", "=>", "fun"}
 
 
@@ -48,10 +49,12 @@ class Library:
         header = [each for each in self._commands if each.kind in ("prelude", "import")]
         imports = {word for each in header for word in words(each.tokens)}
         modules = imports | {word.partition(".")[0] for word in imports}
-        if "prelude" not in imports:
-            modules |= {"Prelude"}
         others = (*self._earlier, *self._later)
         used = {token.text for each in others if each.name for token in each.tokens[each.body :]}
+        if "prelude" not in imports:
+            modules |= {"Prelude"}
+            if {word.partition(".")[0] for word in imports} <= _TOOLCHAIN:
+                used = set()  # a neighbour that uses Mathlib's tactics here is broken too
         needs = TABLES.imports.items()
         missing = {name for name, homes in needs if name not in used and modules.isdisjoint(homes)}
         # Indexing Mathlib takes a worker about as long as a check may.

@@ -34,8 +34,8 @@ def _change(proof: Proof, fault: Fault, plan: Plan) -> Change | None:
     anchor, block = fault.anchor, fault.anchor.block
     goal = _goal(fault, plan)
     closers = plan.page(goal, refuted(plan.history, fault.address))
-    if fault.is_hole:
-        return fault.offset, fault.offset + len("sorry"), _filling(fault, closers)
+    if fault.hole_end:
+        return fault.offset, fault.hole_end, _filling(fault, closers)
     if not fault.failing:
         comment = _COMMENT.match(proof.text, block.end, proof.command.end)
         ran = sequence(*fault.passed) + (comment[0] if comment else "")

@@ -133,6 +133,18 @@ theorem goal (a : Tally) : a.plus .none = a := by {proof}
         assert await verdicts(pool, task_of(text), "local") == ["solved"]
 
 
+async def test_a_tactic_that_is_not_imported_is_replaced_wherever_it_is_used():
+    text = """theorem near (a : Nat) : a ≤ a := by norm_num
+theorem goal (a b : Nat) (h : a < b) : a ≤ b ∧ a ≠ b := by
+  have : a + 1 ≤ b := by linarith
+  constructor <;> linarith [this]
+"""
+    async with open_pool(1) as pool:
+        (tried,) = await attempts(pool, task_of(text), "local")
+    assert tried.check.verdict == "solved"
+    assert "constructor <;>" in tried.replacement
+
+
 async def test_the_names_that_lean_advises_are_taken_and_uncover_the_next_error():
     text = f"""{COUNT}theorem goal (a : Tally) : a.plus .none = a := by
   induction a with
