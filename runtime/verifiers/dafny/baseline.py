@@ -2,13 +2,13 @@
 
 from difflib import get_close_matches
 
-from refold.events.checks import Task
+from refold.events.checks import Diagnostic, Task
 from refold.events.errors import RefoldError
 from refold.runtime.verifiers.dafny.assumptions import placeholders
 from refold.runtime.verifiers.dafny.members import CALLABLES, Member
 from refold.runtime.verifiers.dafny.program import Program, read
 from refold.runtime.verifiers.dafny.report import Finding, Report
-from refold.runtime.verifiers.dafny.verdicts import owner
+from refold.runtime.verifiers.dafny.verdicts import diagnostic_of, owner
 
 MAX_CHARACTERS = 8 * 1024**2
 
@@ -40,6 +40,16 @@ def concerns(program: Program, finding: Finding, required: list[Member]) -> bool
     """Whether a finding is in a required member, or stops Dafny before it verifies any."""
     member = owner(program, finding)
     return member is None or member in required or finding.stops
+
+
+def errors_elsewhere(program: Program, report: Report) -> tuple[Diagnostic, ...]:
+    """Those in what has no proof to repair, such as a constant or a subset type."""
+    owned = ((problem, owner(program, problem)) for problem in report.problems if not problem.stops)
+    return tuple(
+        diagnostic_of(program, problem)
+        for problem, member in owned
+        if member and member.kind not in CALLABLES
+    )
 
 
 def unresolved_body(program: Program, finding: Finding) -> Member | None:

@@ -38,7 +38,7 @@ def conclude(
     """The check of a candidate that keeps the contract. `own` are the members it edited or must prove."""
     problems = report.problems
     findings = [f for f in report.findings if f.kind != "warning" or owner(program, f) in own]
-    diagnostics = {_diagnostic(program, finding) for finding in findings}
+    diagnostics = {diagnostic_of(program, finding) for finding in findings}
     ordered = tuple(sorted(diagnostics, key=lambda d: (d.line, d.column, d.message, d.goals)))
     errors = [diagnostic for diagnostic in ordered if diagnostic.severity == "error"]
     open_goals = sum("postcondition" in error.message for error in errors)
@@ -80,7 +80,7 @@ def _axioms(program: Program, required: Collection[Member]) -> tuple[str, ...]:
     return tuple(sorted(member.name for member in program.reach(required) if is_trusted(member)))
 
 
-def _diagnostic(program: Program, finding: Finding) -> Diagnostic:
+def diagnostic_of(program: Program, finding: Finding) -> Diagnostic:
     """Its goals are the clauses that Dafny points at."""
     line, column = program.source.place(finding.offset or 0)
     places = [] if finding.offset is None or finding.kind != "error" else [finding.offset, *finding.related]

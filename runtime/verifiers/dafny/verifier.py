@@ -12,6 +12,7 @@ from refold.runtime.verifiers.dafny.assumptions import gaps, is_unfinished
 from refold.runtime.verifiers.dafny.baseline import (
     MAX_CHARACTERS,
     concerns,
+    errors_elsewhere,
     named_members,
     obstacle,
     read_task,
@@ -58,10 +59,12 @@ class DafnyVerifier:
         members = list(program.callables.values())
         failing = [member for member in members if member in broken or is_unfinished(program, member)]
         required = named or [member for member in failing if member in broken] or failing
+        elsewhere = errors_elsewhere(program, report) if required else ()  # alone, they are the obstacle
         if required:
             report.findings = [f for f in report.findings if concerns(program, f, required)]
         check = conclude(program, report, required, own=required)
-        return Baseline(_names(required), check, _names(failing), obstacle(program, report, required))
+        unrepairable = obstacle(program, report, required)
+        return Baseline(_names(required), check, _names(failing), unrepairable, elsewhere)
 
     async def check(self, task: Task, candidate: str, limits: Limits) -> Check:
         return await self._check(task, candidate, limits, plain=False)

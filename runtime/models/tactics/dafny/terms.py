@@ -116,7 +116,7 @@ def operand(text: str, level: str = "") -> str:
 
 def freshened(node: Node, taken: set[str]) -> Node:
     """With its quantifiers' variables renamed, where they would hide a name that is taken."""
-    renamed = {}
+    renamed: dict[Node, str] = {}
     for quantifier in (part for part in node.walk() if part.kind == "quantifier"):
         for name in taken.intersection(binder.name for binder in quantifier.all("binder")):
             fresh = fresh_name(name, {*taken, *node.tokens})

@@ -74,6 +74,16 @@ async def test_an_error_in_inherited_text_is_not_excused():
     assert (await check(task(text, "B.M"), text)).verdict == "failed"
 
 
+async def test_an_error_outside_every_proof_is_reported_and_stops_no_repair():
+    constant = "const c: nat := -1"
+    async with open_pool(1) as pool:
+        baseline = await pool.examine(task(two() + constant, "First"), LIMITS)
+        assert ([error.line for error in baseline.elsewhere], baseline.unrepairable) == ([4], "")
+        found = await pool.check(task(two() + constant, "First"), two(PROOF) + constant, LIMITS)
+        assert found.verdict == "solved"
+        assert "line 1" in (await pool.examine(task(constant), LIMITS)).unrepairable
+
+
 async def test_a_new_lemma_must_verify_even_if_unused():
     found = await check(task(two(), "First"), two(PROOF) + "lemma Wrong() ensures false { }")
     assert found.verdict == "failed" and found.diagnostics[0].line == 4
