@@ -26,7 +26,7 @@ class Certification(Calibration, frozen=True):
     delta: float
     source: str
     sampled_by: str
-    problems: dict[str, int]  # by split, with the unlabelled and the unfinished
+    problems: dict[str, int]  # by split, and by why the others take no part
     votes: Calibration
     certificates: dict[SelectorName, Certificate]
     coverage: Coverage
@@ -54,12 +54,14 @@ def certify(
     if not 0 <= reshuffles <= MOST_RESHUFFLES:
         raise RefoldError(f"reshuffles must be from 0 to {MOST_RESHUFFLES:,}, not {reshuffles}.")
     observations = evidence.observations
-    pool = Pool([each for each in observations if each.labelled])
+    pool = Pool([each for each in observations if each.labelled and each.id not in evidence.uncounted])
     splits = split(pool.observations, seed)
     covcal, votes = (calibrate(pool, splits, selector, target) for selector in (COVCAL, VOTES))
     certificates = _certificates({"covcal": covcal, "votes": votes}, target, evidence)
     decisions = decide(evidence, certificates.get("covcal"), fallback=fallback)
-    left_out = {"unlabelled": len(observations) - len(pool.observations), "unfinished": evidence.unfinished}
+    unlabelled = sum(not each.labelled for each in observations)
+    left_out = {"unlabelled": unlabelled, "unfinished": evidence.unfinished}
+    left_out.update(Counter(evidence.uncounted.values()).items())
     return Certification(
         **asdict(covcal),
         **asdict(target),

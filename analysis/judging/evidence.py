@@ -1,7 +1,7 @@
 """Observations with the pipeline that made them, which is what a certificate is about."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
 
 import msgspec
 
@@ -14,6 +14,7 @@ from refold.projections.coverage import Observation
 from refold.projections.judging import Dossier, Refold, fold_dossiers, observe
 
 Pipeline = dict[str, Any]
+Uncounted = Literal["repeated", "finished early"]
 
 
 class Evidence(Record, frozen=True):
@@ -22,6 +23,7 @@ class Evidence(Record, frozen=True):
     pipeline: Pipeline = {}  # empty for a file, which does not say how it was made
     refold: Refold = Refold()
     unfinished: int = 0  # problems of the run that are not judged yet
+    uncounted: dict[str, Uncounted] = {}  # labelled problems that would bias a certificate, by id
 
 
 def judge_run(reader: Reader, run: str | None) -> tuple[Run, dict[str, Dossier]]:
@@ -39,7 +41,25 @@ def run_evidence(reader: Reader, run: str | None = None, refold: Refold = Refold
     observations = observe(dossiers.items(), refold)
     sittings = (at.event for at in reader.events(found.id, RunStarted, RunResumed))
     pipeline = pipeline_of(settings) | {"versions": versions_of(sittings)}
-    return Evidence(found.id, observations, pipeline, refold, len(dossiers) - len(observations))
+    unfinished = len(dossiers) - len(observations)
+    return Evidence(found.id, observations, pipeline, refold, unfinished, _uncounted(dossiers))
+
+
+def _uncounted(dossiers: Mapping[str, Dossier]) -> dict[str, Uncounted]:
+    """A copy of a problem is no new evidence, and those that overtook an unfinished one are the easier."""
+    uncounted: dict[str, Uncounted] = {}
+    seen, overtaking = set(), False
+    for name, dossier in dossiers.items():
+        if dossier.listed.gold is None:
+            continue
+        if not dossier.judged:
+            overtaking = True
+        elif overtaking:
+            uncounted[name] = "finished early"
+        elif dossier.listed.text in seen:
+            uncounted[name] = "repeated"
+        seen.add(dossier.listed.text)
+    return uncounted
 
 
 def pipeline_of(settings: JudgeSettings) -> Pipeline:

@@ -51,9 +51,9 @@ class _Trial(Record, frozen=True):
 
 def upper_bound(errors: float, accepted: float, level: float) -> float:
     """The one-sided Clopper-Pearson bound on an error rate."""
-    from scipy.special import betaincinv
+    from scipy.special import betainccinv
 
-    return float(betaincinv(errors + 1, accepted - errors, 1 - level)) if errors < accepted else 1.0
+    return float(betainccinv(errors + 1, accepted - errors, level)) if errors < accepted else 1.0
 
 
 def calibrate(pool: Pool, splits: Splits, selector: Selector, target: Target) -> Calibration:

@@ -166,7 +166,10 @@ def _selector_table(results: Sequence[SelectorResult]) -> Table:
         rates = (each.overall_accuracy, each.accepted_accuracy, each.accepted_fraction, each.test_bound)
         rows.append((each.selector, _yes(each.certified), rule, *rates))
     rates_named = ("overall accuracy", "accepted accuracy", "accepted fraction", "95% error bound")
-    note = "Each is calibrated by itself, at δ. One with thresholds abstains when it has no certificate."
+    note = (
+        "Each is calibrated by itself, at δ. One with thresholds abstains when it has no certificate. "
+        "Confidence-only is votes alone. COVCAL's thresholds are on C_typ, C_prf and M."
+    )
     return Table(
         "Selectors on the test split", ("selector", "certified", "thresholds", *rates_named), rows, note
     )

@@ -46,15 +46,15 @@ async def run_hostile(log):
         del LANGUAGES["echo"]
 
 
-async def record_judged(log, problems, *, gold=True, unjudged=0):
+async def record_judged(log, problems, *, gold=True, unjudged=0, distinct=None, stuck=None):
     """Three of four problems have their answer proved. In the fourth, most votes are wrong."""
     async with open_log(log) as writer:
         entries = []
         for number in range(problems + unjudged):
             name, proved = f"p{number}", number % 4 < 3
-            text = writer.store(f"problem {number} {MARKUP}")
+            text = writer.store(f"problem {number % (distinct or number + 1)} {MARKUP}")
             entries.append((name, ProblemListed(text, "7" if gold else None, f"subject {number % 2}", ())))
-            if number < problems:
+            if number < problems and number != stuck:
                 entries += ((name, event) for event in _judged(proved, gold))
         entries.append((None, RunEnded(complete=not unjudged)))
         await writer.start_run(RunStarted("judge", "0", msgspec.to_builtins(JudgeSettings())), entries)

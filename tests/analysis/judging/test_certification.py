@@ -7,15 +7,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 from populations import population, simulate
+from reported import record_judged
 from scipy.stats import binom
 
 from refold.analysis.judging.certification import certify
 from refold.analysis.judging.decisions import decide
-from refold.analysis.judging.evidence import Evidence
+from refold.analysis.judging.evidence import Evidence, run_evidence
 from refold.analysis.judging.regimes import Target, upper_bound
 from refold.analysis.judging.splits import split
 from refold.analysis.judging.tables import certification_tables
 from refold.events.errors import RefoldError
+from refold.events.reader import open_reader
 from refold.projections.coverage import AnswerClass, Observation, diagnose
 from refold.runtime.judge.observations import read_observations
 
@@ -166,3 +168,21 @@ def test_abstentions_have_reasons_and_fallbacks_have_no_guarantee():
 def test_an_impossible_target_is_refused(bad):
     with pytest.raises(RefoldError):
         Target(**bad)
+
+
+@pytest.mark.parametrize(
+    ("recorded", "left_out"),
+    [({}, {}), ({"distinct": 4}, {"repeated": 76}), ({"stuck": 9}, {"finished early": 70, "unfinished": 1})],
+)
+async def test_copies_and_problems_that_overtook_another_earn_no_certificate(tmp_path, recorded, left_out):
+    await record_judged(tmp_path / "log.duckdb", 80, **recorded)
+    with open_reader(tmp_path / "log.duckdb") as reader:
+        found = certify(run_evidence(reader))
+    assert found.certified == (not left_out)
+    assert left_out.items() <= found.problems.items()
+    assert sum(found.problems.values()) == 80
+
+
+@pytest.mark.parametrize("level", [0.05, 1.6e-16, 1e-30])
+def test_the_bound_is_exact_at_the_smallest_levels(level):
+    assert upper_bound(0, 1000, level) == pytest.approx(1 - level ** (1 / 1000), rel=1e-9)
