@@ -8,6 +8,7 @@ from typing import Literal, TypedDict, Unpack
 from msgspec.structs import replace
 
 from refold.analysis.forks import Forks
+from refold.analysis.judging.faithfulness import Faithfulness
 from refold.analysis.judging.judgment import Judgment
 from refold.analysis.splits import HELD_OUT_SHARE
 from refold.analysis.value import AUTHORITY_TARGET, Learned
@@ -21,6 +22,7 @@ from refold.runtime.experiment import run_experiment
 from refold.runtime.importing import run as importing
 from refold.runtime.installation import set_up as setup
 from refold.runtime.judge import job as judging
+from refold.runtime.judge import labelling
 from refold.runtime.judge.problems import Problem, read_problems
 from refold.runtime.judge.storing import read_certificate
 from refold.runtime.repair.repairing import repair_files
@@ -30,7 +32,19 @@ from refold.runtime.tasks import mining
 from refold.runtime.tasks.sources import file_task
 from refold.runtime.verifiers.pool import open_pool
 
-__all__ = ["check", "fork", "import_file", "judge", "learn", "mine", "repair", "resume", "run", "setup"]
+__all__ = [
+    "check",
+    "fork",
+    "import_file",
+    "judge",
+    "label",
+    "learn",
+    "mine",
+    "repair",
+    "resume",
+    "run",
+    "setup",
+]
 
 Place = str | PathLike[str]
 LOG = "refold.duckdb"
@@ -193,3 +207,17 @@ async def judge(
         model_options=options,
         facilities=facilities,
     )
+
+
+async def label(
+    labels: Place | None = None,
+    *,
+    out: Place | None = None,
+    size: int = labelling.SAMPLE_SIZE,
+    seed: int = 0,
+    log: Place = LOG,
+    run: str | None = None,
+) -> Faithfulness:
+    """Write a sample of a judge run's proofs to `out`, or record the `labels` of one that is filled in."""
+    filled, blank = (Path(each) if each else None for each in (labels, out))
+    return await labelling.label(Path(log), filled, out=blank, size=size, seed=seed, run=run)

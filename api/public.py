@@ -43,6 +43,7 @@ __all__ = [
     "fork",
     "import_file",
     "judge",
+    "label",
     "learn",
     "mine",
     "register_model",
@@ -82,3 +83,4 @@ import_file = _blocking(aio.import_file)
 fork = _blocking(aio.fork)
 learn = _blocking(aio.learn)
 judge = _blocking(aio.judge)
+label = _blocking(aio.label)

@@ -10,7 +10,8 @@ from refold.aio import LOG, Place
 from refold.analysis import comparison, forks, lookup, prediction, status
 from refold.analysis.judging import certification
 from refold.analysis.judging.certification import Certification
-from refold.analysis.judging.evidence import run_evidence
+from refold.analysis.judging.decisions import SelectorName
+from refold.analysis.judging.judgment import Judgment
 from refold.analysis.judging.regimes import Target
 from refold.events.base import Event
 from refold.events.errors import RefoldError
@@ -19,11 +20,14 @@ from refold.events.reader import Reader, Recorded, open_reader
 from refold.projections import funnel, replay
 from refold.projections.judging import Refold
 from refold.runtime.exporting import Kind, export_rows
+from refold.runtime.judge.certifying import Source, apply_certificate
 from refold.runtime.judge.observations import read_observations
-from refold.runtime.judge.storing import write_certificate
+from refold.runtime.judge.storing import save_certificate
 
 if TYPE_CHECKING:
     import pandas
+
+    from refold.runtime.reporting import Written
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -84,22 +88,39 @@ class Log:
         seed: int = 0,
         reshuffles: int = 0,
         save: Place | None = None,
+        selector: SelectorName = "covcal",
     ) -> Certification:
-        """Certify a judge run. `save` stores COVCAL's certificate, and raises if there is none."""
-        with open_reader(self.path) as reader:
-            evidence = run_evidence(reader, run, refold)
+        """Certify a judge run. `save` stores the selector's certificate, and raises if there is none."""
+        evidence = Source(self.path, run, refold).evidence()
         found = certification.certify(evidence, target, seed=seed, reshuffles=reshuffles)
-        if save and "covcal" not in found.certificates:
-            raise RefoldError(f"{save}: not written, as there is no certificate.")
         if save:
-            write_certificate(found.certificates["covcal"], Path(save))
+            save_certificate(found, Path(save), selector)
         return found
 
-    def report(self, out: Place, *, run: str | None = None, figures: Place | None = None) -> None:
-        """Write a run as one HTML page, and its figures as SVG files in the folder `figures`."""
+    def decide(self, certificate: Place, *, run: str | None = None, fallback: bool = False) -> Judgment:
+        """Apply a stored certificate to a judge run."""
+        return apply_certificate(Path(certificate), Source(self.path, run), fallback=fallback)
+
+    def report(
+        self,
+        out: Place,
+        *,
+        run: str | None = None,
+        figures: Place | None = None,
+        score: str | None = None,
+        controller: str | None = None,
+        rule: str | None = None,
+        target: Target = Target(),
+    ) -> "Written":
+        """Write a run as one HTML page, and its figures in the folder `figures`.
+
+        `score`, `controller` and `rule` are as for `audit`, and `target` is for a judge run.
+        """
+        from refold.analysis.report.audits import Audited
         from refold.runtime.reporting import write_report
 
-        write_report(self.path, Path(out), run=run, figures=Path(figures) if figures else None)
+        folder, audited = Path(figures) if figures else None, Audited(score, controller, rule)
+        return write_report(self.path, Path(out), run=run, figures=folder, audited=audited, target=target)
 
     def export(self, kind: Kind, out: Place, *, run: str | None = None) -> int:
         """Write verified repairs or preference pairs as JSON Lines, and say how many."""

@@ -1,12 +1,14 @@
-"""The `refold` command. Each subcommand is loaded only when it is used."""
+"""The `refold` command. Nothing is loaded until it is used, by when Ctrl-C gives no traceback."""
 
 import os
 import sys
 from collections.abc import Sequence
-
-from cyclopts import App, CycloptsError, Parameter
+from typing import TYPE_CHECKING
 
 from refold.events.errors import RefoldError
+
+if TYPE_CHECKING:
+    from cyclopts import App
 
 # Each is the function `command` of `refold.cli.commands.NAME`, which returns the exit status or None.
 COMMANDS = {
@@ -30,6 +32,7 @@ COMMANDS = {
     "learn": "Fit the value that the selective controller uses.",
     "judge": "Judge maths answers with Lean.",
     "certify": "Certify a bound on the error rate of accepted answers.",
+    "label": "Audit by hand whether proved statements are faithful.",
     "report": "Write a run as one HTML page.",
     "export": "Write verified repairs or preference pairs for training.",
 }
@@ -41,7 +44,9 @@ def _version() -> str:
     return version("refold")
 
 
-def build_app(arguments: Sequence[str] = ()) -> App:
+def build_app(arguments: Sequence[str] = ()) -> "App":
+    from cyclopts import App, Parameter
+
     app = App(
         name="refold",
         help="Verifier-guided proof repair and answer judging, on a log that you can replay.",
@@ -59,17 +64,41 @@ def build_app(arguments: Sequence[str] = ()) -> App:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else arguments
     try:
+        return _run(sys.argv[1:] if arguments is None else arguments)
+    except KeyboardInterrupt:
+        return 1
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":  # as DuckDB reports Ctrl-C
+            return 1
+        raise
+
+
+def _run(arguments: Sequence[str]) -> int:
+    from cyclopts import CycloptsError
+
+    from refold.cli.output import note
+
+    try:
+        _require_text(arguments)
         status: int | None = build_app(arguments)(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except (RefoldError, CycloptsError) as error:
-        print(f"refold: {error}", file=sys.stderr)
+        note(f"refold: {error}")
         return 2
-    except KeyboardInterrupt:
-        return 1
-    except BrokenPipeError:
-        # The reader left, as `head` does. Python would complain again when it flushes at exit.
+    except OSError as error:
+        # What is left to print may be the trouble, and Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
+        if isinstance(error, BrokenPipeError):  # the reader left, as `head` does
+            return 1
+        note(f"refold: {error}")
+        return 2
     return status or 0
+
+
+def _require_text(arguments: Sequence[str]) -> None:
+    for argument in arguments:
+        try:
+            argument.encode()
+        except UnicodeEncodeError:
+            raise RefoldError(f"the argument {argument!r} is not UTF-8 text.") from None

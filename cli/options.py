@@ -22,3 +22,7 @@ Cluster = Annotated[
 InFlight = Annotated[
     int | None, Parameter(help="Episodes under way at once; by default enough to keep busy.")
 ]
+ModelOptionsFile = Annotated[
+    Path | None,
+    Parameter(name="--options", help="A TOML file with a model's price, concurrency, address or time limit."),
+]

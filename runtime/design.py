@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -28,7 +28,7 @@ class Design(Record, frozen=True, forbid_unknown_fields=True):
     name: str = ""
     models: tuple[str, ...] = ("tactics",)
     controllers: tuple[str, ...] = ("branchcredit",)
-    seeds: tuple[int, ...] = _DEFAULT.seeds
+    seeds: tuple[Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)], ...] = _DEFAULT.seeds
     calls: Positive = _DEFAULT.calls
     width: Positive = _DEFAULT.width
     stop: Literal["budget", "solved"] = _DEFAULT.stop
@@ -61,13 +61,25 @@ def design_experiment(sources: Sequence[Path | Task], given: Mapping[str, Any]) 
     return Experiment(tasks, RepairSettings(**shared), design.name, design.caps, design.options, fields)
 
 
-def _read_file(path: Path) -> dict[str, Any]:
+def read_model_options(path: Path) -> dict[str, ModelOptions]:
+    """From a file that has an experiment file's `options` tables, and nothing else."""
+    stated = _read_toml(path)
+    if stated.keys() != {"options"}:
+        raise RefoldError(f'{path}: it must hold tables such as [options."openai/my-model"], and no others.')
+    return _convert(stated, str(path)).options
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
     try:
-        stated = _tidy(tomllib.loads(read_text(path)))
+        return _tidy(tomllib.loads(read_text(path)))
     except tomllib.TOMLDecodeError as error:
         raise RefoldError(f"{path}: {error}.") from None
     except RecursionError:
         raise RefoldError(f"{path}: the TOML is nested too deeply.") from None
+
+
+def _read_file(path: Path) -> dict[str, Any]:
+    stated = _read_toml(path)
     design = _convert(stated, str(path))
     if not design.tasks:
         raise RefoldError(f'{path}: it names no tasks. Add a line such as tasks = ["tasks.jsonl"].')

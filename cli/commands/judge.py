@@ -7,6 +7,7 @@ from refold.cli.tables import Format, print_result
 from refold.events.checks import Limits
 from refold.events.judging import JudgeSettings
 from refold.events.runs import Caps, Sampling
+from refold.runtime.design import read_model_options
 from refold.runtime.judge.job import judge
 from refold.runtime.judge.problems import read_problems
 from refold.runtime.judge.storing import read_certificate, write_sheet
@@ -42,6 +43,7 @@ def command(
     max_calls: options.MaxCalls = None,
     max_tokens: options.MaxTokens = None,
     max_dollars: options.MaxDollars = None,
+    model_options: options.ModelOptionsFile = None,
     workers: options.Workers = None,
     cluster: options.Cluster = None,
     in_flight: options.InFlight = None,
@@ -115,6 +117,7 @@ def command(
     )
     given, stored = read_problems(problems), read_certificate(certificate) if certificate else None
     caps = Caps(max_calls, max_tokens, max_dollars)
+    stated = read_model_options(model_options) if model_options else None
     found, outcome = sit(
         lambda facilities: judge(
             given,
@@ -124,6 +127,7 @@ def command(
             fallback=fallback,
             name=name,
             caps=caps,
+            model_options=stated,
             facilities=facilities,
         ),
         log,

@@ -5,6 +5,7 @@ from typing import Literal
 from refold.cli import options
 from refold.cli.output import note, print_json, say
 from refold.cli.sitting import sit
+from refold.runtime.design import read_model_options
 from refold.runtime.repair.repairing import repair_files
 from refold.runtime.repair.results import FileRepair, Repair
 
@@ -26,6 +27,7 @@ def command(
     max_calls: options.MaxCalls = None,
     max_tokens: options.MaxTokens = None,
     max_dollars: options.MaxDollars = None,
+    model_options: options.ModelOptionsFile = None,
     workers: options.Workers = None,
     log: options.LogPath = options.DEFAULT_LOG,
     json: options.Json = False,
@@ -65,6 +67,7 @@ def command(
         "sampling": {"max_tokens": output_tokens},
         "limits": {"seconds": timeout, "megabytes": memory},
         "caps": {"calls": max_calls, "tokens": max_tokens, "dollars": max_dollars},
+        "options": read_model_options(model_options) if model_options else None,
     }
     result = sit(
         lambda facilities: repair_files(paths, log, settings, write=write, facilities=facilities),
@@ -107,6 +110,10 @@ def _describe(file: FileRepair) -> None:
         note(f"{file.path}:{each.line}: repaired {each.declaration} (axioms: {axioms})")
     for left in file.left:
         place = f"{file.path}:{left.line}" if left.line else file.path
-        note(f"{place}: left {left.declaration}: {left.reason}" if left.declaration else f"{place}: {left.reason}")
+        note(
+            f"{place}: left {left.declaration}: {left.reason}"
+            if left.declaration
+            else f"{place}: {left.reason}"
+        )
     if file.written:
         note(f"{file.path}: written")

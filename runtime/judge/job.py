@@ -8,6 +8,7 @@ import msgspec
 from refold.analysis.judging.decisions import Certificate
 from refold.analysis.judging.evidence import pipeline_of, run_evidence, versions_of
 from refold.analysis.judging.judgment import Judgment, judgment
+from refold.events.errors import RefoldError
 from refold.events.judging import BUILT_IN, JudgeSettings, ProblemListed
 from refold.events.log import Entry, Log
 from refold.events.reader import Reader, Run, open_reader
@@ -47,6 +48,8 @@ async def judge(
         await _work(sitting)
 
     options = dict(model_options or {})
+    if unused := options.keys() - set(_models(settings)):
+        raise RefoldError(f"there are options for {min(unused)!r}, which is not one of the models.")
     started = RunStarted(
         "judge", jobs.VERSION, msgspec.to_builtins(settings), name, caps=caps, model_options=options
     )

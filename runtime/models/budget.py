@@ -90,6 +90,7 @@ def require_prices(models: Iterable[str], options: Mapping[str, ModelOptions], c
     for model in models:
         if tariff_of(model, options.get(model, ModelOptions())) is None:
             raise RefoldError(
-                f"{model} has no known price, so a cap in dollars cannot hold it. Give its price in the "
-                "experiment file (dollars per million input and output tokens), or cap calls or tokens."
+                f"{model} has no known price, so a cap in dollars cannot hold it. Cap calls or tokens, or "
+                "give dollars per million tokens in the experiment file or an --options file:\n"
+                f'options."{model}".price = {{ input = 0.5, output = 2.0 }}'
             )

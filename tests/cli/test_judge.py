@@ -6,7 +6,9 @@ from pathlib import Path
 import anyio
 import msgspec
 import pytest
+from loopback import Loopback
 
+from refold.reading import Log
 from refold.runtime.judge.demo import SAMPLER, generate_problems, judge_demo
 
 SPARSE = Path(__file__).parents[1] / "analysis/judging/cases/sparse"
@@ -38,6 +40,7 @@ def test_the_demo_goes_from_problems_to_a_certificate(refold, judged):
     assert all(part in printed for part in ("simulated", "votes alone", "coverage cliff", "equal vote share"))
     refolded = refold("sql", "SELECT max(rank) AS most FROM answer_classes_with(max_samples := 1)", "--json")
     assert refolded.json == [{"most": 1}]
+    assert len(refold("resume", "--json").json["decisions"]) == 60
     status = refold("status", "--json").json
     assert (status["unit"], status["finished"], status["solved"]) == ("problems", 60, judged.coverage.proved)
 
@@ -58,11 +61,16 @@ def test_a_stored_certificate_decides_new_problems_and_refuses_other_settings(re
     again = ("certify", "--certificate", "certificate.json")
     assert refold(*again, "--fallback", "--json").json == found
     assert "holds for" in refold(*again, "--samples", 4, status=2).stderr
+    assert "is fixed" in refold(*again, "--epsilon", 0.01, status=2).stderr
+    assert (
+        Log(tmp_path / "refold.duckdb").decide(tmp_path / "certificate.json").abstentions
+        == found["abstentions"]
+    )
     assert "only to runs" in refold(*again, SPARSE / "observations.jsonl", status=2).stderr
 
 
 def test_labels_on_an_audit_sheet_are_read_back(refold, judged, tmp_path):
-    refold("certify", "--audit-out", "sheet.csv", "--audit-size", 5)
+    refold("label", "--out", "sheet.csv", "--size", 5)
     sheet = read_csv(tmp_path / "sheet.csv")
     assert len(sheet) == 5
     assert all(row["problem"] and row["statement"] for row in sheet)
@@ -72,10 +80,10 @@ def test_labels_on_an_audit_sheet_are_read_back(refold, judged, tmp_path):
         (tmp_path / "sheet.csv").write_text("\r\n".join(["My audit", "Key;Faithful", *lines]))
 
     fill("yes", "maybe", "", "", "")
-    assert "sheet.csv:4" in refold("certify", "--audit-labels", "sheet.csv", status=2).stderr
-    assert "may hold labels" in refold("certify", "--audit-out", "sheet.csv", status=2).stderr
+    assert "sheet.csv:4" in refold("label", "sheet.csv", status=2).stderr
+    assert "may hold labels" in refold("label", "--out", "sheet.csv", status=2).stderr
     fill("", "Yes", "TRUE", "y", "no")
-    found = refold("certify", "--audit-labels", "sheet.csv", "--json").json
+    found = refold("label", "sheet.csv", "--json").json
     assert [(each["labelled"], each["faithful"]) for each in found["strata"]] == [(4, 3)]
     assert found["estimate"] == 0.75
 
@@ -90,3 +98,13 @@ def test_an_observations_file_is_certified_or_told_why_not(refold, tmp_path):
     )
     assert "more labelled problems" in refused.stdout
     assert not (tmp_path / "c.json").exists()
+
+
+def test_the_advice_on_an_unknown_price_makes_a_cap_in_dollars_work(refold, tmp_path, monkeypatch):
+    (tmp_path / "p.jsonl").write_text('{"problem": "A riddle"}')
+    command = ("judge", "p.jsonl", "--model", "openai/mine", "--samples", 2, "--max-dollars", 1)
+    with Loopback(r"\boxed{4}").patch(monkeypatch):
+        advice = refold(*command, status=2).stderr.splitlines()[-1]
+        (tmp_path / "options.toml").write_text(advice)
+        refold(*command, "--options", "options.toml")
+    assert Log(tmp_path / "refold.duckdb").status().dollars > 0

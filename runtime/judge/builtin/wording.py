@@ -35,6 +35,7 @@ _UNCLEAR = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _BLANK = re.compile(r"=\s*\??(?=\$*[\s?]*$)")  # of "2 + 2 = ?"
+_CROSS = re.compile(r"(?<=\d) x (?=\d)")
 _ARITHMETIC = ("+", "*")
 _CALL = re.compile(r"([A-Za-z])\s*(?:\\left)?\(\s*-?(?:\w|[\d.]+)\s*(?:\\right)?[,)]")
 _BASES = {word: base for base, word in enumerate("two three four five six seven eight nine ten".split(), 2)}
@@ -153,7 +154,7 @@ def read_question(problem: str) -> Question:
     """Raises Unreadable."""
     if len(problem) > MAX_CHARACTERS or _UNCLEAR.search(problem):
         raise Unreadable
-    words, sources = _split(_BLANK.sub("", problem))
+    words, sources = _split(_CROSS.sub(" * ", _BLANK.sub("", problem)))
     # P(3) is a call. It would be a wrong translation to read it as a product.
     functions = {"f", "g", "h", *_CALL.findall(problem)}
 

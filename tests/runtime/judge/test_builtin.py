@@ -43,6 +43,7 @@ TRANSLATED = {
     "If $f(x) = 2x + 1$ and $y = 3$, find $f(y)$.": "7",
     r"What is the value of $\frac{1}{a} - a$ when $a = -2$?": "1.5",
     "12*34+5": "413",
+    "What is 12 x 34?": "408",
     r"$12 \times 34 = ?$": "408",
     "What is -7 mod 3?": "2",
     "Compute 7^100 (mod 13).": "9",
