@@ -9,6 +9,8 @@ _MARKER = re.compile(r"^####(?= *[-\d$\\.(])|\banswer\b\**(?: is\b:?|:| =)\**", 
 _MATH = re.compile(r"\$\$?([^$]+)\$|\\\((.+?)\\\)|\\\[(.+?)\\\]", re.DOTALL)
 _NUMBER = re.compile(r"-?\d+(?:,\d{3})*(?:\.\d+)?(?:/\d+)?")
 _SENTENCE_END = re.compile(r"(?<![.\s][a-z])\.\s+(?=[A-Z])|\n")
+_REASON = re.compile(r",? (?:because|since) |, (?:as|which) ")
+_SPEECH = re.compile(r"(?:I|It|So|Thus|Hence|Therefore)(?:['’]|,? (?!and |or )[a-z$\\\d])")
 _SHORTEST_SOLUTION = 7  # words
 
 
@@ -44,13 +46,15 @@ def _box_content(rest: str) -> str:
 def _announced(rest: str) -> str:
     display = _MATH.match(rest)
     sentence = display[0] if display and "\n" in display[0] else _SENTENCE_END.split(rest)[0]
-    sentence = sentence.strip().removesuffix(".").strip("* ")
+    sentence = _REASON.split(sentence)[0].strip().removesuffix(".").strip("* ")
     whole = _MATH.fullmatch(sentence.removesuffix("$") if sentence.endswith("$$") else sentence)
     return whole[whole.lastindex or 0] if whole else sentence
 
 
 def _is_bare(text: str) -> bool:
     """A formula, or a phrase such as "at least 5", as opposed to a sentence or a whole solution."""
+    if _SPEECH.match(text):
+        return False
     prose = re.findall(r"(?<![\\a-zA-Z{])[a-zA-Z]{2,}\b", text)
     if not prose or text.startswith("\\begin"):
         return len(text) <= MAX_CHARACTERS
