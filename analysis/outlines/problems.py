@@ -77,7 +77,7 @@ def _passages(statement: Statement, most: int | None) -> Iterator[Passage]:
     for check in statement.checks:
         if check.statement:
             title = "Repaired" if check.repaired else "As written"
-            yield Passage("code", title, shortened(check.statement, most))
+            yield Passage("code", title, shortened(f"theorem claim {check.statement}", most))
         if check.detail:
             yield Passage("messages", "Diagnostics", shortened(check.detail, most))
     if statement.attempts:

@@ -62,7 +62,8 @@ def _authority_panels(found: Audit) -> list[Panel]:
             "authority",
             "Authority by rank",
             figures.authority_by_rank(found),
-            "Recorded choices that change with the score at each rank. Ungated ranks are above v or i.",
+            "What would differ from the record if the score were moved to each rank. That is nothing at its "
+            "own rank, however much it steers there. In the shaded ranks it would override v or i.",
             [ranks],
         ),
     ]

@@ -20,21 +20,21 @@ from refold.projections.problem_tree import ProblemTree, problem_trees
 TITLE_CHARS = 160
 
 _FACETS = ("decision", "proof", "reason", "subject")
+_TERMS = (
+    "C_typ and C_prf are the shares of a problem's votes whose answers have a well-typed statement and a "
+    "proof. The margin M is the proved answer's share, less that of its strongest unproved rival."
+)
 _LEAD = "Open one to see its answers by votes, their statements in Lean, and the proofs that were tried."
 
 
 def judge_report(reader: Reader, run: Run, status: Status, target: Target) -> Report:
     found = certify(run_evidence(reader, run.id), target)
     certificate, *tables = certification_tables(found, full=bool(found.coverage.votes.problems))
-    sections = [
-        Section("Certificate", "", _panels(found), [certificate]),
-        *(
-            [Section("Selectors", tables=sorted(tables, key=lambda table: len(table.columns) <= 2))]
-            if tables
-            else []
-        ),
-        spend_section(status),
-    ]
+    sections = [Section("Certificate", _TERMS, _panels(found), [certificate])]
+    if tables:
+        sections.append(Section("Selectors", tables=sorted(tables, key=lambda each: len(each.columns) <= 2)))
+    if status.spend:
+        sections.append(spend_section(status))
     summary = Summary(_headline(found), _findings(found), _figures(found) | spend_figures(status))
     return Report(summary, sections, _listing(reader, run, found))
 
@@ -44,6 +44,8 @@ def _headline(found: Certification) -> str:
     if not judged:
         return "No problem has been judged, so there is nothing to conclude."
     proved = f"Lean proves an answer to {found.coverage.proved:,} of {counted(judged, 'problem')}"
+    if not found.coverage.votes.problems:
+        return f"{proved}. Which are accepted is for a stored certificate to decide."
     if not found.certified:
         return f"{proved}, but no rule is certified, so nothing is accepted."
     accepted = sum(each.guaranteed for each in found.decisions)
@@ -56,7 +58,10 @@ def _headline(found: Certification) -> str:
 
 def _findings(found: Certification) -> list[str]:
     if not found.coverage.votes.problems:
-        return ["No judged problem has a gold answer, and a certificate needs them."]
+        return [
+            "No judged problem has a gold answer, so this page has no certificate and shows abstentions. "
+            "`refold certify --certificate FILE` applies a stored one."
+        ]
     said = []
     for name, each in (("COVCAL", found), ("Votes alone", found.votes)):
         tested = f"{each.test_accepted:,} of {counted(found.problems.get('test', 0), 'test problem')}"

@@ -60,8 +60,10 @@ def authority_by_rank(audit: Audit) -> Plot:
         if ungated := [rank for rank, at in audit.at_rank.items() if not at.gated]:
             axes.axvspan(0.5, max(ungated) + 0.5, color=GRID, alpha=0.6, linewidth=0, zorder=0)
             axes.text(0.6, 0.98, "ungated", color=MUTED, va="top", transform=axes.get_xaxis_transform())
-        audited = f" (audited at {audit.rank})" if audit.rank else ""
-        axes.set(xlabel=f"rank of {label(audit.score)}{audited}", ylabel="changed", xticks=ranks)
+        audited = f" (it ran at {audit.rank})" if audit.rank else ""
+        axes.set(
+            xlabel=f"{label(audit.score)} moved to rank{audited}", ylabel="differ from record", xticks=ranks
+        )
         axes.set(xlim=(0.5, len(ranks) + 0.5), ylim=(0, 1.15 * max(axes.get_ylim()[1], 1)))
         axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
 

@@ -20,7 +20,7 @@ def _calls(status: Status) -> Panel:
         return Panel("spend", "Calls", reason)
     charged = Counter[str]()
     for arm in status.arms:
-        charged[f"charged: {arm.controller}"] += arm.charged
+        charged[f"charged: {arm.controller}"] += arm.charged or 0
     paid = {f"paid: {each.model}": each.calls for each in status.spend}
     plot = bars({**charged, **paid}, [GREY] * len(charged) + [BLUE] * len(paid), "calls")
     if status.job == "fork":
