@@ -14,6 +14,8 @@ WRAPPERS = frozenset(["·", ".", "(", "{", "all_goals", "any_goals", "try", "rep
 _HAS_ARMS = frozenset(["case", "case'", "next", "induction", "cases", "match", "fun_induction", "fun_cases"])
 _OWNS_BARS = CHOICES | _HAS_ARMS - {"case", "case'", "next"} | {"rcases", "obtain", "rintro"}
 _OWNS_COMMAS = frozenset(["∀", "∃", "exists", "use", "cases", "rcases", "induction", "generalize"])
+_OWNS_SEMICOLONS = frozenset(["conv", "conv_lhs", "conv_rhs"])
+_NO_STEP = CLOSING | {"["}  # as in `<;> [a; b]`
 _NEVER_BEGINS = frozenset(["|", "<;>", "_", "else"])
 
 
@@ -26,6 +28,7 @@ class Step:
     end: int
     blocks: list["Block"] = field(default_factory=list)
     owns_commas: bool = False
+    open_ifs: int = 0
 
 
 @dataclass(eq=False)
@@ -61,7 +64,7 @@ def read_blocks(text: str, body: Sequence[Token]) -> list[Block]:
     opener: Token | None = None
     for index, token, depth in with_depth(body, 1):
         before = body[index - 1]
-        if opener and token.text not in CLOSING and len(stack) < MAX_NESTING:
+        if opener and token.text not in _NO_STEP and len(stack) < MAX_NESTING:
             blocks.append(_open(text, stack[-1], opener, token, depth))
             stack.append(blocks[-1])
         while len(stack) > 1 and stack[-1].steps and _ends(stack, token, depth):
@@ -71,7 +74,9 @@ def read_blocks(text: str, body: Sequence[Token]) -> list[Block]:
         if not block.steps or _begins_step(block, before, token, depth):
             block.steps.append(Step(block, len(block.steps), token.text, token.start, token.end))
         step = block.steps[-1]
-        step.owns_commas |= token.text in _OWNS_COMMAS and depth == block.depth
+        if depth == block.depth:
+            step.owns_commas |= token.text in _OWNS_COMMAS
+            step.open_ifs += (token.text == "if") - (token.text == "else")
         if token.text != ";":
             step.end = token.end
         opener = token if _opens(step, token, depth, body[0]) else None
@@ -100,6 +105,8 @@ def _opens(step: Step, token: Token, depth: int, first: Token) -> bool:
         return token.text in WRAPPERS
     if token.text == "|":
         return step.head in CHOICES
+    if token.text in ("then", "else"):
+        return step.head == "if"
     return token.text == "<;>" or (token.text == "=>" and step.head in _HAS_ARMS)
 
 
@@ -115,9 +122,11 @@ def _ends(stack: Sequence[Block], token: Token, depth: int) -> bool:
         return True
     if token.text == "|" and token.indent is None and block.steps[-1].head not in _OWNS_BARS:
         return any(each.is_alternative and each.depth == depth for each in stack)
+    if token.text == "else":
+        return not block.steps[-1].open_ifs
     if token.text == ",":
         return depth > 0 and not block.steps[-1].owns_commas
-    return token.text == ";" and block.opener.text == "<;>"
+    return token.text == ";" and block.opener.text == "<;>" and block.steps[-1].head not in _OWNS_SEMICOLONS
 
 
 def _begins_step(block: Block, before: Token, token: Token, depth: int) -> bool:
@@ -125,7 +134,9 @@ def _begins_step(block: Block, before: Token, token: Token, depth: int) -> bool:
         return False
     if block.is_term:
         return token.text in CLAUSES
-    return before.text == ";" or (token.indent == block.margin and token.text not in _NEVER_BEGINS)
+    if token.indent == block.margin:
+        return token.text not in _NEVER_BEGINS
+    return before.text == ";" and block.steps[-1].head not in _OWNS_SEMICOLONS
 
 
 def steps_of(blocks: Sequence[Block]) -> Iterator[Step]:

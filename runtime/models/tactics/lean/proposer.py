@@ -50,7 +50,9 @@ def _declaration(plan: Plan, required: int) -> str:
         return held[0].source
     drafts = [] if _is_blank(target) else [proof for proof in history if _is_draft(proof)]
     if drafts and (plan.strategy not in _FROM_NOTHING or target.kind not in THEOREMS):
-        return mended(min(drafts, key=lambda proof: len(proof.faults)), plan)
+        return mended(
+            min(drafts, key=lambda proof: (proof.check.stage == Stage.SYNTAX, len(proof.faults))), plan
+        )
     return _with_body(plan.library, under("by", _from_nothing(plan)))
 
 

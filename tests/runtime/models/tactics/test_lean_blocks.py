@@ -32,6 +32,8 @@ def heads(body):
             ":= by first | rfl | (rcases h with a | b) | omega",
             [["first"], ["rfl"], ["("], ["rcases"], ["omega"]],
         ),
+        (":= by if p then simp; rfl else exact if q then a else b", [["if"], ["simp", "rfl"], ["exact"]]),
+        (":= by\n  conv => lhs; simp\n  split <;> [rfl; skip]", [["conv", "split"]]),
         (":= ⟨by exists 1, 2⟩", [["exists"]]),
         (":= ⟨by simp, by omega⟩", [["simp"], ["omega"]]),
         (":= by ext <;> simp; rfl", [["ext", "rfl"], ["simp"]]),
