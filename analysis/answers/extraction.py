@@ -10,7 +10,7 @@ _MATH = re.compile(r"\$\$?([^$]+)\$|\\\((.+?)\\\)|\\\[(.+?)\\\]", re.DOTALL)
 _NUMBER = re.compile(r"-?\d+(?:,\d{3})*(?:\.\d+)?(?:/\d+)?")
 _SENTENCE_END = re.compile(r"(?<![.\s][a-z])\.\s+(?=[A-Z])|\n")
 _REASON = re.compile(r",? (?:because|since) |, (?:as|which) ")
-_SPEECH = re.compile(r"(?:I|It|So|Thus|Hence|Therefore)(?:['’]|,? (?!and |or )[a-z$\\\d])")
+_SPEECH = re.compile(r"(?:I|It|So|Thus|Hence|Therefore)(?:['’]|,? (?!and |or |only)[a-z$\\\d])")
 _SHORTEST_SOLUTION = 7  # words
 
 

@@ -129,7 +129,10 @@ def _why_not(trial: _Trial, target: Target) -> str:
         "dev-then-cal": ("The rule chosen on dev", "cal") if trial.chosen else ("The best rule", "dev"),
     }[target.regime]
     if not accepted:
-        return f"{rule} accepts none of the {problems} problems."
+        fewest = bisect_left(
+            range(MOST_PROBLEMS), True, key=lambda count: upper_bound(0, count, trial.level) <= target.epsilon
+        )
+        return f"{rule} accepts none of the {problems} problems, and a certificate takes {fewest} or more."
     seen = f"{rule} is wrong on {errors} of the {accepted} {problems} problems that it accepts"
     if errors >= target.epsilon * accepted:
         return f"{seen}, which is not below ε = {target.epsilon:g}. More labels are unlikely to help."

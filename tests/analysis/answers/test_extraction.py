@@ -33,6 +33,7 @@ from refold.analysis.answers import final_answer
         ("The answer is 5, since 2 + 3 = 5.", "5"),
         ("Therefore x = 5.", "5"),
         ("It is 413", "413"),
+        ("I only", "I only"),
         ("I and III", "I and III"),
         ("I don't know.", None),
         ("", None),

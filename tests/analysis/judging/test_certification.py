@@ -186,3 +186,8 @@ async def test_copies_and_problems_that_overtook_another_earn_no_certificate(tmp
 @pytest.mark.parametrize("level", [0.05, 1.6e-16, 1e-30])
 def test_the_bound_is_exact_at_the_smallest_levels(level):
     assert upper_bound(0, 1000, level) == pytest.approx(1 - level ** (1 / 1000), rel=1e-9)
+
+
+@pytest.mark.parametrize(("regime", "fewest"), [("sequence", 19), ("bonferroni", 49)])
+def test_a_rule_that_accepts_nothing_is_told_how_many_it_takes(regime, fewest):
+    assert f"takes {fewest} or more" in certified(proved(5, "test"), regime).why_not
