@@ -10,12 +10,11 @@ from pathlib import Path
 import anyio
 
 from refold.runtime.verifiers.lean.outline import HEADER, outline, shared_start
-from refold.runtime.verifiers.lean.report import Question, Report
+from refold.runtime.verifiers.lean.report import ATTEMPTS, CRASHED, Question, Report, exceeded
 from refold.runtime.verifiers.lean.tokens import words
 from refold.runtime.verifiers.lean.worker import Worker, WorkerDied
 from refold.runtime.verifiers.process import LimitExceeded
 
-ATTEMPTS = 3
 PATIENCE = 4
 SPARE_WORKERS = 6  # kept warm beyond one a slot, since each serves one header
 
@@ -104,16 +103,13 @@ class Fleet:
                 try:
                     return await self._ask(member, question)
                 except LimitExceeded as error:
-                    if error.excess == "time":
-                        return Report(timed_out=True)
-                    if not member.worker.answered:  # else what it remembered may be to blame
-                        return Report(
-                            crash=f"the check needs more than {question.limits.megabytes} MB of memory"
-                        )
+                    # If it is memory, what a used worker remembered may be to blame.
+                    if error.excess == "time" or not member.worker.answered:
+                        return exceeded(error.excess, question.limits)
                 except WorkerDied:
                     pass
                 member = None
-        return Report(crash=f"Lean crashed on it {ATTEMPTS} times")
+        return CRASHED
 
     async def aclose(self) -> None:
         for member in list(self._members):

@@ -114,10 +114,10 @@ class _Comparison:
         """`open ... in` and its kin may come and go before a theorem, whose statement is compared later."""
         allowed = PREFIXES if command.kind in THEOREMS else ("set_option", "unseal")
         own, given = _prefix_words(original), _prefix_words(command)
-        for prefix in sorted(set(own) ^ set(given)):
-            if prefix[0] not in allowed:
-                change = "adds" if prefix in given else "removes"
-                self._edit.violations.append(f"{change} `{prefix[0]}` before {_title(original)}")
+        for said in sorted(set(own) ^ set(given)):
+            if said[0] not in allowed:
+                change = "adds" if said in given else "removes"
+                self._edit.violations.append(f"{change} `{said[0]}` before {_title(original)}")
         for prefix in _prefixes(command):
             if tuple(words(prefix)) not in own:
                 self._distrust(prefix[0].start, prefix[-1].end, prefix)

@@ -10,8 +10,10 @@ from refold.events.checks import Limits
 from refold.runtime.verifiers.lean.edit import Edit
 from refold.runtime.verifiers.lean.project import Setting
 from refold.runtime.verifiers.lean.tokens import Place
+from refold.runtime.verifiers.process import Excess
 
 OUT_OF_TIME = "ran out of time"
+ATTEMPTS = 3  # a process that dies may have been killed from outside
 
 
 class Note(Record, frozen=True, rename="camel"):
@@ -42,6 +44,7 @@ class Report(Record, frozen=True, rename="camel"):
     constants: tuple[Constant, ...] = ()  # of the editable and the reflowed declarations
     imported_axioms: tuple[str, ...] = ()
     effort: int = 0
+    reached_end: bool = True  # a worker stops early once an editable command has failed
     # Any of these means that Lean did not get to the end.
     refusal: str = ""
     bad_imports: str = ""
@@ -51,6 +54,15 @@ class Report(Record, frozen=True, rename="camel"):
     @property
     def is_complete(self) -> bool:
         return not (self.refusal or self.bad_imports or self.timed_out or self.crash)
+
+
+CRASHED = Report(crash=f"Lean crashed on it {ATTEMPTS} times")
+
+
+def exceeded(excess: Excess, limits: Limits) -> Report:
+    if excess == "time":
+        return Report(timed_out=True)
+    return Report(crash=f"the check needs more than {limits.megabytes} MB of memory")
 
 
 @dataclass(frozen=True)

@@ -23,17 +23,7 @@ from refold.runtime.verifiers.lean.tokens import (
 
 RUNS_CODE = (
     *("run_tac", "run_conv", "run_cmd", "run_elab", "run_meta", "by_elab", "include_str", "eval%", "#eval"),
-    *(
-        "unsafe",
-        "idbg",
-        "dbg_trace",
-        "plausible",
-        "slim_check",
-        "polyrith",
-        "#guard",
-        "#leansearch",
-        "#loogle",
-    ),
+    *("idbg", "dbg_trace", "plausible", "slim_check", "polyrith", "#guard", "#leansearch", "#loogle"),
     *("macro", "macro_rules", "elab", "elab_rules", "simproc", "dsimproc", "initialize"),
 )
 TRUSTS_THE_COMPILER = ("native_decide", "bv_decide", "bv_decide?", "bv_check")
@@ -56,6 +46,7 @@ _BEFORE_A_TACTIC = frozenset(
     ["by", ";", "·", ".", "<;>", "=>", "|", "(", "try", "all_goals", "any_goals", "repeat"]
 )
 _AFTER_A_TACTIC = CLOSING | {";", ",", "|"}
+_BEFORE_A_PHASE = ("aesop", "add", "erase", ",", "[")
 _SORRY_AXIOM = ("sorryAx", "_root_.sorryAx")
 _SEPARATORS = OPENING | CLOSING | {",", ";", "."}
 # Wherever these stand in text that Lean might read in another way, they are taken to be code.
@@ -86,7 +77,9 @@ def objections(text: str, tokens: Sequence[Token]) -> Iterator[str]:
         following = tokens[index + 1].text if index + 1 < len(tokens) else ""
         word = token.text + "%" if following == "%" and token.text == "eval" else token.text
         name = components(word)[-1] if token.kind == "name" else ""
-        if word in RUNS_CODE or _QUERY.match(word):
+        if word == "unsafe" and not _is_aesop_phase(tokens, index):
+            yield "uses `unsafe`, which steps outside Lean's logic"
+        elif word in RUNS_CODE or _QUERY.match(word):
             yield f"uses `{word}`, which runs code or queries Lean"
         elif word in TRUSTS_THE_COMPILER or name in _NATIVE_NAMES or is_native_flag(tokens, index):
             yield f"uses `{word}`, which trusts the compiler instead of the kernel"
@@ -111,6 +104,11 @@ def _is_placeholder(tokens: Sequence[Token], index: int) -> bool:
         after = tokens[index + 1 : index + 2]
         return begins and all(each.indent is not None or each.text in _AFTER_A_TACTIC for each in after)
     return token.text == "sorry" or (token.kind == "name" and unquoted(token.text) in _SORRY_AXIOM)
+
+
+def _is_aesop_phase(tokens: Sequence[Token], index: int) -> bool:
+    before = [token.text for token in tokens[max(index - LONGEST_BRACKET, 0) : index]]
+    return any(word in ("aesop", "aesop?") for word in before) and before[-1] in _BEFORE_A_PHASE
 
 
 def _attribute_objections(tokens: Sequence[Token], index: int) -> Iterator[str]:

@@ -35,7 +35,7 @@ def evaluated_options(tokens: Sequence[Token]) -> Iterator[str]:
         if _opens_option(tokens, index):
             name, inside = unquoted(tokens[index + 1].text), bracketed(tokens, index)
             takes_tactics = name in ("disch", "discharger") and "linarith" not in tactic
-            if (tactic or name == "config") and not takes_tactics and not _is_plain(inside):
+            if (tactic or name.endswith("config")) and not takes_tactics and not _is_plain(inside):
                 yield name
             expected[index + len(inside) + 2] = tactic
         elif tactic and token.text in ("+", "-"):

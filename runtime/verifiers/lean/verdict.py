@@ -164,6 +164,8 @@ class Findings:
                 diagnostics=diagnostics,
                 errors=len(new),
             )
+        if not self.report.reached_end:
+            return Check("failed", Stage.UNCHECKED, ("Lean stopped before the end of the file",))
         return replace(check, axioms=tuple(axioms))
 
     def _changes_of_meaning(self, reference: Reference) -> Iterator[str]:

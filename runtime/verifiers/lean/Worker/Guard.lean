@@ -58,6 +58,13 @@ def objection? (rules : Rules) (map : FileMap) (untrusted : Ranges) (options : O
         return "adds a doc comment, which this project runs as code"
   return none
 
+/-- The command with each `example` made a definition, which leaves a constant behind. -/
+def withExamplesKept (stx : Syntax) : Syntax :=
+  stx.rewriteBottomUp fun node =>
+    if !node.isOfKind ``Parser.Command.example then node else
+    let name := mkNode ``Parser.Command.declId #[mkIdent `_example, mkNullNode]
+    mkNode ``Parser.Command.definition #[mkAtom "def", name, node[1], node[2], mkNullNode]
+
 private def harmlessAttributes : List String :=
   ["simp", "grind", "ext", "instance", "reducible", "irreducible", "deprecated", "norm_cast", "inline",
    "refl", "symm", "trans", "elab_as_elim", "inherit_doc", "congr"]
@@ -69,7 +76,6 @@ private def isHarmlessAttribute (entry : Syntax) : Bool :=
 private def isOrdinary (command : Syntax) : Bool :=
   match (keyword command).getAtomVal with
   | "lemma" => true
-  | "example" => false
   | "attribute" => command[2].getSepArgs.all isHarmlessAttribute
   | word => (`Lean.Parser).isPrefixOf command.getKind && !word.startsWith "#"
 
@@ -79,7 +85,7 @@ private def namesAnAuxiliary (leaf : Syntax) : Bool :=
 
 /--
 Whether a command can learn nothing of earlier proofs, except through the kernel unfolding them.
-Queries, examples, programs and the commands of libraries are all assumed to be able to.
+Queries, programs and the commands of libraries are all assumed to be able to.
 -/
 def isIncurious (stx : Syntax) : Bool :=
   (parts stx).all isOrdinary && (stx.find? namesAnAuxiliary).isNone &&

@@ -26,10 +26,10 @@ structure Node where
   malformed : Bool
   terminal : Bool
   isTheorem : Bool
-  incurious : Bool
   unproved : Array Place
   view : Option Nat
-  opensAProof : IO.Ref (Option Bool)
+  /-- Whether its outcome holds wherever its view does. -/
+  isPortable : IO Bool
 
 structure Memory where
   roots : Std.HashMap String (Nat × Command.State) := {}
@@ -79,13 +79,13 @@ def viewAfter (memory : IO.Ref Memory) (view : Nat) (appearance : String) : Base
   memory.modify fun known => { known with views := known.views.insert (view, appearance) id }
   return id
 
-/-- Whether the command's outcome holds wherever its view does. -/
-def Node.isPortable (node : Node) : BaseIO Bool := do
-  unless node.incurious do return false
-  if let some opens ← node.opensAProof.get then return !opens
-  let opens ← Refold.opensAProof node.before.env node.outcome.added
-  node.opensAProof.set (some opens)
-  return !opens
+/-- An action that is run when it is first needed, and not again. -/
+def once (action : IO Bool) : BaseIO (IO Bool) := do
+  let pending ← IO.mkRef action
+  return do
+    let result ← (← pending.get)
+    pending.set (pure result)
+    return result
 
 def remember (memory : IO.Ref Memory) (lineage view : Option Nat) (node : Node) : BaseIO Unit :=
   memory.modify fun known => Id.run do

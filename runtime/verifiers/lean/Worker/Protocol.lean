@@ -68,6 +68,7 @@ structure Report where
   unproved : Array Place := #[]
   constants : Array Constant := #[]
   importedAxioms : Array String := #[]
+  reachedEnd : Bool := false
   refusal : String := ""
   badImports : String := ""
   timedOut : Bool := false

@@ -121,6 +121,19 @@ def run (parsed : Parsed) (isEditable : Bool) : WalkM (Option Outcome) := do
   let mayFail := untrusted.isEmpty || !isEditable && tolerated.hold walk.cursor.pos
   if outcome.isNone && mayFail then abandon parsed else return outcome
 
+/-- How to find out, should it ever matter, that a command looked into no earlier proof. -/
+def portability (parsed : Parsed) (outcome : Outcome) : WalkM (IO Bool) := do
+  let { input, alarm, request := { milliseconds, .. }, .. } ← read
+  let { cursor, state, .. } ← get
+  unless isIncurious parsed.stx do return pure false
+  let opensNone (added : Array ConstantInfo) : IO Bool := return !(← opensAProof state.env added)
+  unless hasAtom parsed.stx (· == "example") do return ← once (opensNone outcome.added)
+  once do
+    let kept := { parsed with stx := withExamplesKept parsed.stx }
+    let some again ← elaborate alarm ((← IO.monoMsNow) + milliseconds) input state cursor.pos kept false
+      | return false
+    if again.failed then return false else opensNone again.added
+
 def makeNode (parsed : Parsed) (outcome : Outcome) : WalkM Node := do
   let { input, memory, untrusted, .. } ← read
   let { cursor, state, view, .. } ← get
@@ -137,12 +150,13 @@ def makeNode (parsed : Parsed) (outcome : Outcome) : WalkM Node := do
     before := state, outcome, view, unproved := sorried.map placeOf
     recovering := parsed.next.recovering, malformed := parsed.errors.hasErrors
     terminal := Parser.isTerminalCommand parsed.stx, isTheorem := (proofOf? parsed.stx).isSome
-    incurious := isIncurious parsed.stx, opensAProof := ← IO.mkRef none }
+    isPortable := ← portability parsed outcome }
 
 def advance (node : Node) (lineage : Option Nat) : WalkM Unit :=
   modify fun walk => { walk with
     cursor := { pos := walk.cursor.pos + node.text, recovering := node.recovering, hasLeading := false }
-    state := node.outcome.state, lineage, view := node.view, done := walk.done || node.terminal }
+    state := node.outcome.state, lineage, view := node.view, done := walk.done || node.terminal
+    report.reachedEnd := node.terminal }
 
 def Job.finds (job : Job) (node : Node) (cursor : Parser.ModuleParserState) : Bool :=
   node.isAt job.input cursor && node.outcome.abandonedAt.all (· == job.request.milliseconds)
@@ -209,7 +223,9 @@ def walkFile : WalkM Unit := do
     let known ← recall?
     if known.isNone && cursor.pos.byteIdx ≥ skimFrom then
       match ← skim with
-      | .ok nodes => return ← nodes.forM fun (node, start) => reportProtected node start
+      | .ok nodes =>
+        nodes.forM fun (node, start) => reportProtected node start
+        return ← finish ({ · with reachedEnd := true })
       | .error obstacle => skimFrom := obstacle.byteIdx + 1
     step known
 

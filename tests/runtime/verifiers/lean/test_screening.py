@@ -9,6 +9,7 @@ from refold.runtime.verifiers.lean.screening import screen_statement
         ": 2 + 2 = 4",
         "(n : Nat) (h : let k := 2; n = k) : ∃ m, m = n -- no #eval here",
         ': "sorry".length = 5',
+        ": (⟨1, by aesop (add unsafe 50% foo, unsafe 9% bar)⟩ : Fin 2) = 1",
         ": (List.range 9).foldl (init := 0) (fun a b => a + b) = 36",
     ],
 )
@@ -26,6 +27,7 @@ def test_an_honest_statement_passes(claim):
         ": (True",
         ": True /-",
         ": (sorry : Nat) = 1",
+        ": (unsafe unsafeCast ()) = 1",
         ": (by_elab pure default) = 1",
         ': (include_str "secret") = ""',
         ": (⟨1, by native_decide⟩ : Fin 2) = 1",

@@ -215,7 +215,9 @@ async def test_later_proofs_are_not_elaborated_again_unless_the_candidate_could_
         f'import Lean\nelab "counted" : tactic => do IO.FS.withFile "{count}" .append (·.putStr "x")\n'
         "theorem first : True := by counted; trivial\n"
     )
-    tail = "\ntheorem last : 1 < 2 := by counted; exact (goal 1 1 (Nat.le_refl 1)).1\n"
+    tail = (
+        "\ntheorem last : 1 < 2 := by counted; exact (goal 1 1 (Nat.le_refl 1)).1\nexample : 1 < 2 := last\n"
+    )
     task = task_of(head + TASK.text + tail, "goal")
     async with open_pool(1) as pool:
         for before, proof, elaborated in [
