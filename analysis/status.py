@@ -1,8 +1,10 @@
 """How far a run has got, what it has spent, and what has gone wrong."""
 
+from collections.abc import Sequence
 from typing import Literal, TypeVar
 
 import msgspec
+from msgspec.structs import asdict, astuple, replace
 
 from refold.analysis.tables import Table
 from refold.events.base import Record
@@ -13,6 +15,7 @@ from refold.events.runs import Caps, RunEnded, RunResumed, RunStarted
 
 State = Literal["running", "complete", "stopped", "killed"]
 Row = TypeVar("Row")
+Number = TypeVar("Number", int, float)
 
 
 class ArmStatus(Record, frozen=True):
@@ -22,7 +25,7 @@ class ArmStatus(Record, frozen=True):
     solved: int
     interrupted: int
     open: int
-    charged: int  # calls of the finished episodes, whoever paid
+    charged: int | None  # calls of the finished episodes, whoever paid; None: imported without a count
 
 
 class ModelSpend(Record, frozen=True):
@@ -32,6 +35,14 @@ class ModelSpend(Record, frozen=True):
     output_tokens: int
     dollars: float | None  # None: the model has no known price
     truncated: int
+
+
+class Presumed(Record, frozen=True):
+    """Attempts whose cost is unknown, at the most that they can have cost."""
+
+    attempts: int
+    tokens: int
+    dollars: float
 
 
 class Failure(Record, frozen=True):
@@ -52,8 +63,9 @@ class Status(Record, frozen=True):
     solved: int
     interrupted: int
     calls_paid: int
-    calls_charged: int
+    calls_charged: int | None
     dollars: float | None
+    presumed: Presumed
     caps: Caps
     tasks: dict[str, int]  # by status
     checks: dict[str, int]  # by verdict
@@ -75,7 +87,6 @@ def status(reader: Reader, run: str | None = None) -> Status:
 
     arms, spend, tasks = rows("arms", ArmStatus), rows("spend", ModelSpend), count("tasks", "status")
     state, reason, caps = _last_sitting(reader, found)
-    priced = [model.dollars for model in spend if model.dollars is not None]
     counted = Status(
         run=found.id,
         job=found.started.job,
@@ -88,8 +99,9 @@ def status(reader: Reader, run: str | None = None) -> Status:
         solved=sum(arm.solved for arm in arms),
         interrupted=sum(arm.interrupted for arm in arms),
         calls_paid=sum(model.calls for model in spend),
-        calls_charged=sum(arm.charged for arm in arms),
-        dollars=sum(priced) if len(priced) == len(spend) else None,
+        calls_charged=_total([arm.charged for arm in arms]),
+        dollars=_total([model.dollars for model in spend]),
+        presumed=rows("presumed", Presumed)[0],
         caps=caps,
         tasks=tasks,
         checks=count("checks", "verdict"),
@@ -99,7 +111,13 @@ def status(reader: Reader, run: str | None = None) -> Status:
     )
     if found.started.job != "judge":
         return counted
-    return msgspec.structs.replace(counted, unit="problems", **rows("problems", dict[str, int])[0])
+    return replace(counted, unit="problems", **rows("problems", dict[str, int])[0])
+
+
+def _total(parts: Sequence[Number | None]) -> Number | None:
+    """Unknown if any part is."""
+    known = [part for part in parts if part is not None]
+    return sum(known) if len(known) == len(parts) else None
 
 
 def _last_sitting(reader: Reader, run: Run) -> tuple[State, str, Caps]:
@@ -120,45 +138,39 @@ def _planned(run: Run, tasks: dict[str, int], arms: list[ArmStatus]) -> int:
 
 
 def status_tables(found: Status) -> list[Table]:
-    name = f" ({found.name})" if found.name else ""
-    title = f"Run {found.run}{name}: {found.state}, {found.finished} of {found.planned} {found.unit} finished"
-    arms = [
-        (arm.model, arm.controller, arm.finished, arm.solved, arm.interrupted, arm.open, arm.charged)
-        for arm in found.arms
-    ]
-    columns: tuple[str, ...] = (
-        "model",
-        "controller",
-        "finished",
-        "solved",
-        "interrupted",
-        "open",
-        "calls charged",
-    )
-    tables = [Table(title, columns if arms else (), arms, "\n".join(_remarks(found)))]
-    if found.spend:
-        spend = [
-            (
-                each.model,
-                each.calls,
-                each.input_tokens,
-                each.output_tokens,
-                each.truncated,
-                money(each.dollars),
-            )
-            for each in found.spend
-        ]
-        caps = [
-            f"{most:,} {what}"
-            for what, most in msgspec.structs.asdict(found.caps).items()
-            if most is not None
-        ]
-        columns = ("model", "calls paid", "tokens in", "tokens out", "truncated", "cost")
-        tables.append(Table("Spend", columns, spend, f"Caps: {', '.join(caps)}." if caps else ""))
+    tables = [_progress_table(found)]
+    if found.spend or found.presumed.attempts:
+        tables.append(_spend_table(found))
     if found.failures:
         failures = [(each.model, each.attempts, each.error) for each in found.failures]
         tables.append(Table("Failed attempts", ("model", "attempts", "error"), failures))
     return tables
+
+
+def _progress_table(found: Status) -> Table:
+    name = f" ({found.name})" if found.name else ""
+    title = f"Run {found.run}{name}: {found.state}, {found.finished} of {found.planned} {found.unit} finished"
+    columns = ("model", "controller", "finished", "solved", "interrupted", "open", "calls charged")
+    rows = [astuple(arm) for arm in found.arms]
+    return Table(title, columns if rows else (), rows, "\n".join(_remarks(found)))
+
+
+def _spend_table(found: Status) -> Table:
+    columns = ("model", "calls paid", "tokens in", "tokens out", "truncated", "cost")
+    rows = [
+        (each.model, each.calls, each.input_tokens, each.output_tokens, each.truncated, money(each.dollars))
+        for each in found.spend
+    ]
+    remarks = []
+    if caps := [f"{most:,} {what}" for what, most in asdict(found.caps).items() if most is not None]:
+        remarks.append(f"Caps: {', '.join(caps)}.")
+    if (presumed := found.presumed).attempts:
+        cost = f" and {money(presumed.dollars)}" if presumed.dollars else ""
+        remarks.append(
+            f"Attempts in flight, lost or with no reported usage: {presumed.attempts:,}. "
+            f"They may add up to {presumed.tokens:,} tokens{cost}, which caps count."
+        )
+    return Table("Spend", columns, rows, "\n".join(remarks))
 
 
 def money(dollars: float | None) -> str:

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from contextlib import suppress
 
 import msgspec
 
@@ -20,7 +21,8 @@ def say(text: str) -> None:
 
 def note(text: str) -> None:
     """A remark on standard error, which leaves standard output to the result."""
-    print(printable(text), file=sys.stderr)
+    with suppress(OSError):  # a run must outlive its terminal, or the `tee` that Ctrl-C has ended
+        print(printable(text), file=sys.stderr)
 
 
 def to_json(document: object) -> str:

@@ -7,6 +7,7 @@ import signal
 import sys
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -63,6 +64,11 @@ class _Terminal(Progress):
             self._shown = time.monotonic()
             notices.info(self._label, run=self.run, done=self._done, of=self._total, solved=self._solved)
 
+    def stop(self) -> None:
+        if not self.bar.disable:
+            with suppress(OSError):  # the terminal is gone
+                self.bar.stop()
+
 
 class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
@@ -93,13 +99,14 @@ def sit(
         )
 
     async def watch_signals(scope: anyio.CancelScope, ready: anyio.Event) -> None:
-        with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
+        with anyio.open_signal_receiver(*_stop_signals()) as signals:
             ready.set()
             await anext(signals)
             note("Stopping once the calls in flight are recorded. Ctrl-C again gives them up.")
             scope.cancel()
-            await anext(signals)
-            terminal.bar.stop()
+            while await anext(signals) != signal.SIGINT:
+                pass  # a closing terminal and `timeout` each send their signal twice
+            terminal.stop()
             note(how_to_go_on())
             os._exit(1)  # as safe as a power cut: the log recovers, and workers die with us
 
@@ -115,12 +122,16 @@ def sit(
     try:
         anyio.run(main)
     finally:
-        if not terminal.bar.disable:
-            terminal.bar.stop()
+        terminal.stop()
     if not results:
         note(how_to_go_on())
         raise KeyboardInterrupt
     return results[0]
+
+
+def _stop_signals() -> list[signal.Signals]:
+    under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    return [signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])]
 
 
 def log_option(log: Path) -> str:

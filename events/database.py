@@ -1,6 +1,7 @@
 """The log's file: its format, its views, and opening it without harming anything else."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 
@@ -58,7 +59,8 @@ def attach(connection: Connection, path: Path, *, read_only: bool) -> None:
     if not path.is_file():
         raise foreign
     try:
-        connection.execute(f"ATTACH {literal(path)} AS log (TYPE duckdb, READ_ONLY {read_only})")
+        # Absolute, or DuckDB would read a meaning into a name such as `:memory:` or `~`.
+        connection.execute(f"ATTACH {literal(path.absolute())} AS log (TYPE duckdb, READ_ONLY {read_only})")
         ((version,),) = connection.execute("SELECT max(version) FROM log.refold_format").fetchall()
     except duckdb.CatalogException:
         raise foreign from None
@@ -74,6 +76,15 @@ def attach(connection: Connection, path: Path, *, read_only: bool) -> None:
             f"{path}: the log has format {version}, and this refold reads format {FORMAT_VERSION}. "
             "Upgrade refold."
         )
+
+
+@contextmanager
+def reporting_damage(path: Path) -> Iterator[None]:
+    """DuckDB reads a block only when it needs it, so a file that was cut short opens and fails later."""
+    try:
+        yield
+    except duckdb.IOException as error:
+        raise RefoldError(f"{path}: the log is damaged or cut short: {first_line(error)}") from None
 
 
 def first_line(error: Exception) -> str:

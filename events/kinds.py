@@ -8,6 +8,7 @@ AnyEvent = (
     runs.RunStarted
     | runs.RunResumed
     | runs.RunEnded
+    | runs.CallSent
     | runs.CallFailed
     | runs.ModelReplied
     | repair.TaskListed

@@ -41,8 +41,9 @@ class Log:
         self._committed = anyio.Event()  # of the batch being filled
         self._committing: anyio.Event | None = None
         self._work = anyio.Event()
+        self._threads = anyio.CapacityLimiter(2)  # commits and the mirror wait for no other user of threads
         self._closing = False
-        self._failure: RefoldError | None = None
+        self._failure: Exception | None = None
 
     @property
     def trouble(self) -> str | None:
@@ -106,7 +107,6 @@ class Log:
         return await to_thread.run_sync(ask)
 
     async def _commit_batches(self) -> None:
-        thread = anyio.CapacityLimiter(1)  # never behind other users of threads
         with anyio.CancelScope(shield=True):
             while not self._failure and (self._batch.events or not self._closing):
                 if not self._batch.events:
@@ -116,15 +116,15 @@ class Log:
                 batch, self._committing = self._batch, self._committed
                 self._batch, self._committed = Batch(), anyio.Event()
                 try:
-                    await to_thread.run_sync(self._store.commit, batch, limiter=thread)
-                except RefoldError as error:
+                    await to_thread.run_sync(self._store.commit, batch, limiter=self._threads)
+                except Exception as error:  # whatever it is, those who wait must hear of it
                     self._failure = error
                     self._committed.set()
                 self._committing.set()
 
     async def _keep_mirror(self) -> None:
         while True:
-            await to_thread.run_sync(self._store.export, abandon_on_cancel=True)
+            await to_thread.run_sync(self._store.export, abandon_on_cancel=True, limiter=self._threads)
             await anyio.sleep(MIRROR_SECONDS)
 
 

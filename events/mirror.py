@@ -6,6 +6,7 @@ generation that it reads, which keeps it from being removed and never makes the 
 """
 
 import glob
+import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -19,7 +20,7 @@ MERGE_AT = 256
 
 
 def live_folder(log: Path) -> Path:
-    log = log.resolve()
+    log = Path(os.path.realpath(log))  # `resolve` raises on a loop of links
     return log.with_name(log.name + ".live")
 
 

@@ -130,8 +130,9 @@ def _list_of(names: Collection[str]) -> str:
 
 @contextmanager
 def open_reader(path: Path) -> Iterator[Reader]:
-    with ExitStack() as stack:
+    with database.reporting_damage(path), ExitStack() as stack:
         reader = _connect(path, stack)
+        stack.callback(reader.connection.interrupt)  # after Ctrl-C a query runs on, and closing waits for it
         database.create_views(reader.connection)
         yield reader
 

@@ -17,7 +17,7 @@ Positive = Annotated[int, Meta(ge=1)]
 class Sampling(Record, frozen=True, forbid_unknown_fields=True):
     """Decoding parameters. Those left unset are not sent: several models reject them."""
 
-    max_tokens: Positive = 8192
+    max_tokens: Annotated[int, Meta(ge=1, lt=2**31)] = 8192
     temperature: Annotated[float, Meta(ge=0)] | None = None
     top_p: Annotated[float, Meta(gt=0, le=1)] | None = None
 
@@ -78,6 +78,18 @@ class RunEnded(Event, frozen=True):
 
     complete: bool
     reason: str = ""
+
+
+class CallSent(Event, frozen=True):
+    """One attempt on a hosted route, durable before it is sent, so that a crash cannot hide its cost."""
+
+    request: str
+    model: str
+    system: TextId
+    prompt: TextId
+    attempt: int
+    reserved_tokens: int  # this and the next: the most it can cost
+    reserved_dollars: float
 
 
 class CallFailed(Event, frozen=True):

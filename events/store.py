@@ -45,8 +45,9 @@ class Store:
             stack.callback(mirror.remove, self._folder)
             mirror.clear(self._folder)
             self._connection = self._open()
+            with database.reporting_damage(path):
+                self.last_seq = self._read_last_seq()
             self._held = stack.pop_all()
-        self.last_seq = self._read_last_seq()
         self._reserve_space()
 
     def commit(self, batch: Batch) -> None:
@@ -78,7 +79,7 @@ class Store:
 
     @contextmanager
     def cursor(self) -> Iterator[Connection]:
-        with self._shared_use, self._connection.cursor() as cursor:
+        with self._shared_use, database.reporting_damage(self.path), self._connection.cursor() as cursor:
             yield cursor
 
     def close(self) -> None:
@@ -100,7 +101,7 @@ class Store:
         )
 
     def _open(self) -> Connection:
-        if not self.path.exists():
+        if not os.path.lexists(os.path.realpath(self.path)):
             self._create()
         with database.connect() as probe:  # opening a stranger's database to write could change it
             database.attach(probe, self.path, read_only=True)

@@ -137,6 +137,7 @@ async def _sit(log: Log, run: Run, caps: Caps, spent: Spend, equipment: _Equipme
     run_log = RunLog(log, run.id)
     gateway = Gateway(run_log, equipment.models, run.started.model_options, caps, spent)
     notices.info("sitting begins", run=run.id, job=run.started.job, log=str(log.path))
+    equipment.facilities.progress.begin(run.id, "starting", total=1)
     outcome = await Sitting(run, run_log, gateway, equipment.checker, equipment.facilities).hold(work)
     notices.info("sitting ends", run=run.id, complete=outcome.complete)
     return outcome

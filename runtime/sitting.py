@@ -1,12 +1,14 @@
 """One sitting of a run: from its start or resumption until it is complete, capped, broken or cancelled."""
 
 from collections.abc import Awaitable, Callable, Iterable
+from itertools import chain
 from typing import TypeVar
 
 import anyio
 
 from refold.events.base import Record
 from refold.events.concurrency import task_group
+from refold.events.errors import RefoldError
 from refold.events.log import RunLog
 from refold.events.reader import Run
 from refold.events.runs import RunEnded
@@ -38,6 +40,10 @@ class Facilities(Record, frozen=True):
     in_flight: int | None = None  # episodes or problems; by default enough to keep models and workers busy
     checker: Checker | None = None  # one that is already open, with its workers warm
     progress: Progress = Progress()
+
+    def __post_init__(self) -> None:
+        if self.in_flight is not None and self.in_flight < 1:
+            raise RefoldError(f"--in-flight must be at least 1, not {self.in_flight}.")
 
 
 class Outcome(Record, frozen=True):
@@ -77,8 +83,8 @@ class Sitting:
         """Work through items in order, `lanes` at a time. The next is drawn only when a lane is free."""
         remaining = iter(items)
 
-        async def lane() -> None:
-            for item in remaining:
+        async def lane(first: Item) -> None:
+            for item in chain([first], remaining):
                 try:
                     await work(item)
                 except Interrupted as interruption:
@@ -89,8 +95,8 @@ class Sitting:
                     await anyio.sleep_forever()
 
         async with task_group() as group:
-            for _ in range(lanes):
-                group.start_soon(lane)
+            for _, first in zip(range(lanes), remaining, strict=False):
+                group.start_soon(lane, first)
 
     async def hold(self, work: Callable[["Sitting"], Awaitable[None]]) -> Outcome:
         """Do the work. However it ends, even by cancellation, calls in flight land and are recorded first."""

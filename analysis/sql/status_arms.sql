@@ -5,6 +5,6 @@ SELECT
     count(*) FILTER (solved) AS solved,
     count(*) FILTER (status = 'interrupted') AS interrupted,
     count(*) FILTER (status = 'open') AS open,
-    coalesce(sum(calls), 0) AS charged
+    CASE WHEN count(calls) = count(solved) THEN coalesce(sum(calls), 0) END AS charged
 FROM episodes WHERE run = $run
 GROUP BY ALL ORDER BY ALL

@@ -1,6 +1,10 @@
+from pathlib import Path
+
 from refold.cli import options
 from refold.cli.commands.status import print_status
 from refold.cli.sitting import exit_status, sit
+from refold.cli.tables import print_result
+from refold.events.reader import open_reader
 from refold.events.runs import Caps
 from refold.runtime.jobs import resume
 
@@ -37,5 +41,17 @@ def command(
         cluster=cluster,
         in_flight=in_flight,
     )
-    print_status(log, outcome.run, json=json)
+    with open_reader(log) as reader:
+        job = reader.run(outcome.run).started.job
+    (_print_judgment if job == "judge" else print_status)(log, outcome.run, json=json)
     return exit_status(outcome, log)
+
+
+def _print_judgment(log: Path, run: str, *, json: bool) -> None:
+    from refold.analysis.judging.evidence import run_evidence
+    from refold.analysis.judging.judgment import judgment
+    from refold.analysis.judging.tables import judgment_tables
+
+    with open_reader(log) as reader:
+        found = judgment(run_evidence(reader, run))
+    print_result(found, judgment_tables(found), json=json, form="table")

@@ -17,7 +17,7 @@ def command(
     /,
     *,
     model: list[str] | None = None,
-    controller: list[str] | None = None,
+    controller: Annotated[list[str] | None, Parameter(allow_leading_hyphen=True)] = None,
     seed: list[int] | None = None,
     calls: int | None = None,
     width: int | None = None,

@@ -9,7 +9,7 @@ from refold.cli.output import print_json, to_json
 from refold.cli.tables import print_tables
 from refold.events.errors import RefoldError
 from refold.events.queries import confine, run_query, write_parquet
-from refold.events.reader import Reader, open_reader
+from refold.events.reader import open_reader
 from refold.runtime.files import replacing
 
 Form = Literal["table", "json", "csv", "markdown", "latex", "parquet"]
@@ -23,7 +23,7 @@ _BY_SUFFIX: dict[str, Form] = {
 
 
 def command(
-    query: str,
+    query: Annotated[str, Parameter(allow_leading_hyphen=True)],  # it may start with a comment
     /,
     *,
     log: LogPath = DEFAULT_LOG,
@@ -51,28 +51,30 @@ def command(
         Write to this file, in the format that its suffix names.
     """
     form = "json" if json else "csv" if csv else form
-    with open_reader(log) as reader:
-        if out is None:
-            _print(reader, query, run, form or "table")
-        else:
-            _write(reader, query, run, form or _BY_SUFFIX.get(out.suffix.lower()), out)
+    if out is None:
+        _print(log, query, run, form or "table")
+    else:
+        _write(log, query, run, form or _BY_SUFFIX.get(out.suffix.lower()), out)
 
 
-def _print(reader: Reader, query: str, run: str | None, form: Form) -> None:
+def _print(log: Path, query: str, run: str | None, form: Form) -> None:
     if form == "parquet":
         raise RefoldError("Parquet needs a file. Name one with --out.")
-    confine(reader, run)
-    result = run_query(reader, query)
+    with open_reader(
+        log
+    ) as reader:  # closed before a pager can hold it, which would keep a run from starting
+        confine(reader, run)
+        result = run_query(reader, query)
     if form == "json":
         print_json(result.objects())
     else:
         print_tables([Table("", result.columns, result.rows)], form)
 
 
-def _write(reader: Reader, query: str, run: str | None, form: Form | None, out: Path) -> None:
+def _write(log: Path, query: str, run: str | None, form: Form | None, out: Path) -> None:
     if form is None or form == "table":
         raise RefoldError(f"{out}: end its name in {', '.join(_BY_SUFFIX)}, or give --format.")
-    with replacing(out) as partial:
+    with open_reader(log) as reader, replacing(out) as partial:
         confine(reader, run, may_write=partial)
         if form == "parquet":
             write_parquet(reader, query, partial)

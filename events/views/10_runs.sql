@@ -38,3 +38,21 @@ SELECT seq, make_timestamp(recorded_us) AS recorded_at, run, episode, unnest(fro
     "prompt": "VARCHAR"
 }'))
 FROM stored_events WHERE kind = 'CallFailed';
+
+CREATE OR REPLACE VIEW requests AS
+SELECT seq, make_timestamp(recorded_us) AS recorded_at, run, episode, unnest(from_json(body, '{
+    "request": "VARCHAR", "model": "VARCHAR", "attempt": "INTEGER",
+    "reserved_tokens": "BIGINT", "reserved_dollars": "DOUBLE", "system": "VARCHAR", "prompt": "VARCHAR"
+}')), CASE next_kind WHEN 'ModelReplied' THEN 'replied' WHEN 'CallFailed' THEN 'failed' END AS outcome
+FROM (
+    SELECT *, lead(kind) OVER (PARTITION BY run, body->>'request' ORDER BY seq) AS next_kind
+    FROM stored_events WHERE kind IN ('CallSent', 'ModelReplied', 'CallFailed')
+)
+WHERE kind = 'CallSent';
+
+CREATE OR REPLACE VIEW presumed_costs AS
+SELECT seq, run, model, presumed_tokens AS tokens, presumed_dollars AS dollars FROM calls WHERE presumed_tokens > 0
+UNION ALL
+SELECT seq, run, model, presumed_tokens, presumed_dollars FROM failures WHERE presumed_tokens > 0
+UNION ALL
+SELECT seq, run, model, reserved_tokens, reserved_dollars FROM requests WHERE outcome IS NULL;

@@ -1,12 +1,14 @@
 """`bedrock/ID`: Converse on Bedrock Runtime, through aioboto3."""
 
+import socket
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
 import aioboto3
 from aiobotocore.config import AioConfig
-from aiohttp import ClientConnectorError
+from aiobotocore.httpsession import AIOHTTPSession
+from aiohttp import AddrInfoType, ClientConnectorError
 from botocore import UNSIGNED, exceptions
 from botocore.parsers import ResponseParserError
 
@@ -18,6 +20,7 @@ from refold.runtime.models.wire import (
     Advice,
     Rejection,
     address,
+    keep_alive,
     key_from,
     not_a_reply,
     reply_lost,
@@ -123,6 +126,7 @@ async def _open_client(name: str, options: ModelOptions, stack: AsyncExitStack) 
         read_timeout=None,
         max_pool_connections=0,
         signature_version=UNSIGNED if token else "v4",
+        http_session_cls=_session_kept_alive,
     )
     opening = session.client("bedrock-runtime", region_name=region, endpoint_url=url, config=config)
     client = await stack.enter_async_context(opening)
@@ -133,3 +137,14 @@ async def _open_client(name: str, options: ModelOptions, stack: AsyncExitStack) 
 
         client.meta.events.register("before-send", bear_token)
     return client
+
+
+def _session_kept_alive(*, connector_args: dict[str, object], **settings: object) -> Any:
+    """aiobotocore ignores botocore's own `tcp_keepalive`."""
+
+    def open_socket(address: AddrInfoType) -> socket.socket:
+        connection = socket.socket(*address[:3])
+        keep_alive(connection)
+        return connection
+
+    return AIOHTTPSession(connector_args=connector_args | {"socket_factory": open_socket}, **settings)

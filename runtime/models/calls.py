@@ -6,7 +6,7 @@ from collections.abc import Callable
 import anyio
 
 from refold.events.base import TextId
-from refold.events.runs import CallFailed, ModelOptions, ModelReplied
+from refold.events.runs import CallFailed, CallSent, ModelOptions, ModelReplied
 from refold.runtime.models.base import Model, Reply, Request, TimedOut
 from refold.runtime.models.budget import Spend, prompt_bytes, worst_case
 from refold.runtime.models.pacing import Health, Retries, Slots
@@ -24,7 +24,8 @@ class Lane:
         self.name = name
         self.model = model
         self.tariff = tariff_of(name, options)
-        self.timeout = options.timeout_seconds or (HOSTED_TIMEOUT_SECONDS if is_hosted(name) else None)
+        self.hosted = is_hosted(name)
+        self.timeout = options.timeout_seconds or (HOSTED_TIMEOUT_SECONDS if self.hosted else None)
         self.slots = Slots(options.concurrency or (1 if name == TACTICS else DEFAULT_CONCURRENCY))
         self.health = Health()
         self.in_flight: set[Call] = set()
@@ -39,7 +40,8 @@ class Call:
         self.lane = lane
         self.request = request
         self.episode = episode
-        self.worst = worst_case(lane.tariff, prompt_bytes(request), request.sampling.max_tokens)
+        most = worst_case(lane.tariff, prompt_bytes(request), request.sampling.max_tokens)
+        self.worst = Spend(1, 0, 0.0) if lane.name == TACTICS else most  # it uses no tokens
         self.retries = Retries()
         self.attempt = 0
         self.started = self._started_before = 0.0
@@ -61,6 +63,17 @@ class Call:
     def is_outlasted(self) -> bool:
         """Whether another call has been in flight through two of our attempts, and so is being answered."""
         return any(other.started < self._started_before for other in self.lane.in_flight)
+
+    def about_to_be_sent(self, store: Store) -> CallSent:
+        return CallSent(
+            request=self.request.key,
+            model=self.lane.name,
+            system=store(self.request.system),
+            prompt=store(self.request.prompt),
+            attempt=self.attempt + 1,
+            reserved_tokens=self.worst.tokens,
+            reserved_dollars=self.worst.dollars,
+        )
 
     def replied(self, reply: Reply, dollars: float | None, presumed: Spend, store: Store) -> ModelReplied:
         return ModelReplied(

@@ -15,6 +15,7 @@ from refold.runtime.models.wire import (
     CONNECT_SECONDS,
     Advice,
     Rejection,
+    keep_alive,
     not_a_reply,
     reply_lost,
     unreachable,
@@ -68,10 +69,22 @@ class Endpoint:
 @asynccontextmanager
 async def open_endpoint(advice: Advice, **settings: Any) -> AsyncIterator[Endpoint]:
     """Retries, the time limit and the bound on calls in flight are the gateway's, not the SDK's."""
-    connections = openai.DefaultAsyncHttpxClient(limits=httpx2.Limits(max_connections=None))
+    connections = openai.DefaultAsyncHttpxClient(
+        limits=httpx2.Limits(max_connections=None), event_hooks={"request": [_keep_connection_alive]}
+    )
     timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS)
     async with openai.AsyncOpenAI(max_retries=0, timeout=timeout, http_client=connections, **settings) as sdk:
         yield Endpoint(sdk, advice)
+
+
+async def _keep_connection_alive(request: httpx2.Request) -> None:
+    """Through a trace, since a transport with socket options would ignore the environment's proxies."""
+
+    async def trace(step: str, details: Mapping[str, Any]) -> None:
+        if step == "connection.connect_tcp.complete":
+            keep_alive(details["return_value"].get_extra_info("socket"))
+
+    request.extensions["trace"] = trace
 
 
 def rejection_in(error: object) -> Rejection:

@@ -75,6 +75,8 @@ class Gateway:
             await slots.acquire(first=call.attempt > 0)
             try:
                 await self._reserve(call)
+                if call.lane.hosted:
+                    await self._record_request(call)
                 outcome = await self._attempt(call)
                 if isinstance(outcome, Reply):
                     return outcome
@@ -177,6 +179,14 @@ class Gateway:
         if now >= self._quiet_until.get((model, event), now):
             self._quiet_until[model, event] = now + WARNING_SECONDS
             notices.warning(event, model=model, error=error)
+
+    async def _record_request(self, call: Call) -> None:
+        try:
+            with anyio.CancelScope(shield=True):  # a request that is recorded must also get an outcome
+                await self._log.append(call.episode, call.about_to_be_sent(self._log.store))
+        except Exception:
+            self._settle(call, NOTHING)
+            raise
 
     def _record_reply(self, call: Call, reply: Reply) -> None:
         lane = call.lane

@@ -1,13 +1,10 @@
-SELECT
-    count(*) FILTER (kind = 'ModelReplied' OR cost.presumed_tokens > 0) AS calls,
-    coalesce(sum(
-        coalesce(cost.input_tokens + cost.output_tokens, 0) + coalesce(cost.presumed_tokens, 0)
-    ), 0) AS tokens,
-    coalesce(sum(coalesce(cost.dollars, 0) + coalesce(cost.presumed_dollars, 0)), 0) AS dollars
+-- A call that a crash cut off counts in tokens and dollars alone: a cap of exactly the planned calls lets the run end.
+SELECT coalesce(sum(calls), 0) AS calls, coalesce(sum(tokens), 0) AS tokens, coalesce(sum(dollars), 0) AS dollars
 FROM (
-    SELECT kind, from_json(body, '{
-        "input_tokens": "BIGINT", "output_tokens": "BIGINT", "dollars": "DOUBLE",
-        "presumed_tokens": "BIGINT", "presumed_dollars": "DOUBLE"
-    }') AS cost
-    FROM stored_events WHERE run = $run AND kind IN ('ModelReplied', 'CallFailed')
+    SELECT run, 1 AS calls, input_tokens + output_tokens AS tokens, dollars FROM calls
+    UNION ALL
+    SELECT run, 1, 0, 0 FROM failures WHERE presumed_tokens > 0
+    UNION ALL
+    SELECT run, 0, tokens, dollars FROM presumed_costs
 )
+WHERE run = $run

@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from refold.runtime.models.base import (
 )
 
 CONNECT_SECONDS = 10.0
+KEEP_ALIVE_SECONDS = 60
 LONGEST_RETRY_AFTER_SECONDS = 1e6
 
 _TOO_LONG = re.compile(
@@ -84,6 +86,14 @@ def _no_prompt_fits(message: str, request: Request) -> bool:
     """Whether the server counts the reply's limit against a context window that it fills by itself."""
     window = _WINDOW.search(message)
     return bool(window and int(window[1]) <= request.sampling.max_tokens and _OUTPUT_LIMIT.search(message))
+
+
+def keep_alive(connection: socket.socket) -> None:
+    """A model can think for longer than a NAT gateway remembers a silent connection."""
+    idle = getattr(socket, "TCP_KEEPIDLE", None) or getattr(socket, "TCP_KEEPALIVE", 0)  # Linux, or macOS
+    with suppress(OSError):  # the server has already closed it, which the call will find
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        connection.setsockopt(socket.IPPROTO_TCP, idle, KEEP_ALIVE_SECONDS)
 
 
 def unreachable(url: str, cause: object, advice: Advice) -> TransientError:

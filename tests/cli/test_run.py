@@ -4,13 +4,18 @@ import shutil
 import signal
 import time
 import tomllib
+from functools import partial
 from pathlib import Path
 
 import duckdb
 import pytest
+from loopback import Loopback, Say
 from runs import ALL_FOUR, ask, commitments, count, finish, start_toy, wait_for, write_toy_tasks
 
+from refold.cli.main import main
+
 RUN = ["run", "tasks.jsonl", "--model", "toy", *(word for arm in ALL_FOUR for word in ("--controller", arm))]
+HOSTED = ["run", "tasks.jsonl", "--model", "bedrock/any"]
 SLOW = {"TOY_SECONDS": "0.1"}
 FRAMES = Path(__file__).parents[2] / "examples" / "experiments"
 PAPER = {  # families, and episodes for each controller
@@ -64,6 +69,61 @@ def test_other_processes_read_a_live_run_and_ctrl_c_says_how_to_go_on(log, tmp_p
     assert sorted(entry.name for entry in tmp_path.iterdir()) == ["refold.duckdb", "tasks.jsonl"]
     done = json.loads(finish(start_toy(tmp_path, "resume", "--json"))[0])
     assert (done["state"], done["finished"], done["calls_charged"]) == ("complete", 160, 960)
+
+
+def test_calls_that_a_kill_cuts_off_count_against_the_caps_on_tokens_but_not_on_calls(log, tmp_path):
+    def kill_on_the_second(asked):
+        if asked.number == 1:
+            process.kill()
+        return Say("qed", after=60 if asked.number < 2 else 0)
+
+    write_toy_tasks(tmp_path, 1)
+    with Loopback(kill_on_the_second) as server:
+        process = start_toy(tmp_path, *HOSTED, "--max-calls", 6, env=server.env)
+        finish(process, -signal.SIGKILL)
+        ((lost, tokens),) = ask(log, "SELECT count(*), sum(tokens) FROM presumed_costs")
+        out, err = finish(start_toy(tmp_path, "resume", "--max-tokens", tokens, env=server.env), 1)
+        assert lost == len(server.asked) == 2
+        assert f"up to {tokens:,} tokens" in out
+        assert "tokens is reached" in err
+        finish(start_toy(tmp_path, "resume", "--max-tokens", 3 * tokens, env=server.env))
+    assert count(log, "calls") == 6
+
+
+def test_a_closing_terminal_loses_no_call_in_flight(log, tmp_path):
+    def hang_up_twice(asked):
+        if asked.number == 1:
+            process.stderr.close()
+            for _ in range(2):
+                process.send_signal(signal.SIGHUP)
+                time.sleep(0.2)
+        return Say("qed", after=0.5)
+
+    write_toy_tasks(tmp_path, 1)
+    as_at_a_terminal = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)
+    with (
+        Loopback(hang_up_twice) as server,
+        start_toy(tmp_path, *HOSTED, env=server.env, preexec_fn=as_at_a_terminal) as process,
+    ):
+        assert process.wait(60) == 1
+    assert count(log, "calls") == len(server.asked) < 6
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [
+        (["--seed", str(2**63)], "seeds"),
+        (["--output-tokens", str(2**63)], "max_tokens"),
+        (["--in-flight", "0"], "--in-flight must be at least 1"),
+        (["--controller", "-e,v"], "does not start with v,i"),
+        (["--name", "\udcff"], "not UTF-8"),
+    ],
+)
+def test_an_odd_option_gets_a_short_error(log, tmp_path, monkeypatch, capsys, option, cause):
+    monkeypatch.chdir(tmp_path)
+    assert main(["run", "tasks.jsonl", *option]) == 2
+    assert cause in capsys.readouterr().err
+    assert not log.exists()
 
 
 def test_a_cap_ends_the_run_with_status_1_and_says_how_to_go_on(log, tmp_path):

@@ -1,7 +1,12 @@
+import signal
+import time
+from functools import partial
+
 import duckdb
+import psutil
 import pytest
 from msgspec.structs import replace
-from runs import run_toy
+from runs import finish, run_toy, start_toy
 from toy import toy_tasks
 
 from refold.events.errors import RefoldError
@@ -62,3 +67,17 @@ def test_every_view_can_be_read_by_the_stock_client(log):
     assert all(
         rows[view] for view in ("events", "runs", "episodes", "calls", "checks", "candidates", "commitments")
     )
+
+
+def test_ctrl_c_ends_a_long_query_which_may_start_with_a_comment(log):
+    endless = "-- for ever\nSELECT sum(hash(range)) FROM range(1_000_000_000_000)"
+    as_at_a_terminal = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with start_toy(log.parent, "sql", endless, preexec_fn=as_at_a_terminal) as process:
+        try:
+            while process.poll() is None and psutil.Process(process.pid).cpu_times().user < 2:
+                time.sleep(0.05)
+            process.send_signal(signal.SIGINT)
+            process.wait(20)
+            finish(process, 1)
+        finally:
+            process.kill()

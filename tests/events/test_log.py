@@ -4,11 +4,12 @@ import signal
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import anyio
 import duckdb
 import pytest
-from runs import ask, count
+from runs import ask, count, wait_for
 
 from refold.events import mirror, store
 from refold.events.errors import RefoldError
@@ -214,10 +215,36 @@ async def test_readers_see_a_whole_prefix_while_the_mirror_is_merged(path, monke
 async def test_a_slow_reader_outlasts_the_run_without_stalling_it(path):
     async with open_log(path) as log:
         await log.start_run(STARTED)
-        await anyio.sleep(0.7)
+        await anyio.to_thread.run_sync(wait_for, path, "runs")
         reading = open_reader(path)
         reader = await anyio.to_thread.run_sync(reading.__enter__)
     assert reader.live
     assert [run.id for run in reader.runs()] == ["r1"]
     reading.__exit__(None, None, None)
     assert not mirror.live_folder(path).exists()
+
+
+async def test_a_log_that_was_cut_short_is_named_as_damaged_and_left_alone(path):
+    async with open_log(path) as log:
+        await log.start_run(STARTED, [(None, EpisodeInterrupted(log.store("a text")))])
+    path.write_bytes(cut := path.read_bytes()[:-200_000])
+    with pytest.raises(RefoldError, match="cut short"):
+        ask(path, "FROM events, texts")
+    with pytest.raises(RefoldError, match="cut short"):
+        async with open_log(path) as log:
+            await log.read(lambda reader: reader.rows("FROM events, texts"))
+    assert path.read_bytes() == cut
+    assert list(path.parent.iterdir()) == [path]
+
+
+async def test_a_log_may_be_a_link_or_have_a_name_that_duckdb_reserves(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("link").symlink_to(":memory:")
+    Path("loop").symlink_to("loop")
+    for name in ("link", ":memory:"):
+        async with open_log(Path(name)) as log:
+            await log.start_run(STARTED)
+    assert count(Path("link"), "runs") == 2
+    with pytest.raises(RefoldError, match="not a refold log"):
+        async with open_log(Path("loop")):
+            pass

@@ -66,6 +66,10 @@ async def test_a_slow_pool_holds_back_new_episodes(log, monkeypatch):
     assert 1 < most <= 4
 
 
+async def test_a_bound_far_above_the_work_costs_nothing(log):
+    assert (await run_toy(log, toy_tasks(2), facilities=Facilities(in_flight=10**30))).complete
+
+
 async def test_a_capped_run_resumes_to_the_same_commitments_and_asks_nothing_twice(log, tmp_path):
     design = {"controllers": ALL_FOUR, "seeds": [17, 43]}
     await run_toy(tmp_path / "unbroken.duckdb", toy_tasks(10), **design)

@@ -1,9 +1,12 @@
 """The real SDKs against a loopback server, for each wire format."""
 
+import socket
 import traceback
 from email.utils import formatdate
 
+import psutil
 import pytest
+from anyio.from_thread import BlockingPortal
 from gateways import bench, hurry, request
 from loopback import DROP, HTML, ROUTES, Fail, Loopback, Raw, Say
 
@@ -191,3 +194,26 @@ async def test_no_credential_is_recorded_even_if_the_server_echoes_it(route, bea
     shown = str(recorded) + "".join(traceback.format_exception(raised.value))
     assert KEY not in shown
     assert sent.split()[-1][:40] not in shown
+
+
+async def test_a_request_is_recorded_before_it_is_sent_and_its_connection_is_kept_alive(
+    route, tmp_path, monkeypatch
+):
+    def answer(asked):
+        recorded = portal.call(b.rows, "SELECT attempt, outcome FROM requests ORDER BY seq")
+        seen.append(([tuple(row.values()) for row in recorded], kept_alive()))
+        return "fine" if asked.number else Fail(503)
+
+    def kept_alive():
+        ports = {connection.getpeername()[1] for connection in server.connections}
+        (ours,) = (each for each in psutil.Process().net_connections() if each.laddr.port in ports)
+        with socket.fromfd(ours.fd, ours.family, ours.type) as connection:
+            return bool(connection.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE))
+
+    seen = []
+    hurry(monkeypatch)
+    with Loopback(answer).patch(monkeypatch) as server:
+        async with BlockingPortal() as portal, bench(tmp_path, f"{route}/m") as b:
+            await b.ask()
+            assert await b.folded_spend() == b.gateway.spent
+    assert seen == [([(1, None)], True), ([(1, "failed"), (2, None)], True)]
