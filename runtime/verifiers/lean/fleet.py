@@ -16,7 +16,8 @@ from refold.runtime.verifiers.lean.worker import Worker, WorkerDied
 from refold.runtime.verifiers.process import LimitExceeded
 
 PATIENCE = 4
-SPARE_WORKERS = 6  # kept warm beyond one a slot, since each serves one header
+LONGEST_SETUP_SECONDS = 15.0  # a first question that took longer may just have held a slow proof
+MOST_IDLE_WORKERS = 100
 
 
 class _Lane:
@@ -29,8 +30,7 @@ class _Lane:
     def __init__(self, slots: anyio.CapacityLimiter) -> None:
         self._slots = slots
         self._gate = anyio.CapacityLimiter(1)
-        self._set_up = anyio.Event()
-        self._setup_seconds = 0.0
+        self._setup_seconds = 0.0  # of the first question, once it is answered
         self._waited = 0.0
         self._counted_to = 0.0
 
@@ -41,10 +41,9 @@ class _Lane:
             async with self._slots:
                 began = anyio.current_time()
                 yield
-                if not self._set_up.is_set():
+                if not self._setup_seconds:
                     self._counted_to = anyio.current_time()
-                    self._setup_seconds = self._counted_to - began
-                    self._set_up.set()
+                    self._setup_seconds = min(self._counted_to - began, LONGEST_SETUP_SECONDS)
         finally:
             self._gate.release()
 
@@ -62,7 +61,7 @@ class _Lane:
 
     def _count(self, since: float) -> None:
         now = anyio.current_time()
-        if self._set_up.is_set() and self._may_widen() and self._slots.available_tokens:
+        if self._setup_seconds and self._may_widen() and self._slots.available_tokens:
             self._waited += now - max(since, self._counted_to)
             if self._waited > PATIENCE * self._setup_seconds / self._gate.total_tokens:
                 self._gate.total_tokens = min(2 * self._gate.total_tokens, self._slots.total_tokens)
@@ -75,13 +74,12 @@ class _Member:
     worker: Worker
     header: Hashable
     texts: deque[str] = field(default_factory=lambda: deque(maxlen=16))  # of its latest tasks
+    megabytes: float = 0.0  # when it was last weighed; 0 if it has worked since
 
     def affinity(self, text: str) -> int:
-        return (
-            len(text)
-            if text in self.texts
-            else max((shared_start(text, seen) for seen in self.texts), default=0)
-        )
+        if text in self.texts:
+            return len(text)
+        return max((shared_start(text, seen) for seen in self.texts), default=0)
 
 
 class Fleet:
@@ -136,14 +134,21 @@ class Fleet:
             return None
         best = max(reversed(fitting), key=lambda member: member.affinity(text))
         self._idle.remove(best)
+        best.megabytes = 0.0
         return best
 
     async def _start(self, header: Hashable, question: Question) -> _Member:
-        if self._idle and len(self._members) >= self._slots.total_tokens + SPARE_WORKERS:
-            await self._retire(self._idle.pop(0))
+        await self._make_room(question.limits.megabytes)
         member = _Member(await Worker.start(self._executable, question.setting), header)
         self._members.add(member)
         return member
+
+    async def _make_room(self, megabytes: int) -> None:
+        """Each header needs a worker of its own. The idle ones may together hold what one check may use."""
+        for member in self._idle:
+            member.megabytes = member.megabytes or member.worker.child.megabytes()
+        while len(self._idle) > MOST_IDLE_WORKERS or sum(each.megabytes for each in self._idle) > megabytes:
+            await self._retire(self._idle.pop(0))
 
     async def _retire(self, member: _Member) -> None:
         self._members.discard(member)

@@ -209,6 +209,26 @@ async def test_one_worker_serves_quick_candidates_and_a_slow_one_does_not_hold_u
     assert set(workers()) <= others
 
 
+@pytest.mark.parametrize(("megabytes", "all_are_kept"), [(4096, True), (64, False)])
+async def test_idle_workers_stay_warm_while_they_fit_in_memory(megabytes, all_are_kept):
+    others = set(workers())
+    modules = (
+        "Core",
+        "Data.Bool",
+        "Data.Prod",
+        "Data.Sum",
+        "Data.Char",
+        "Data.Fin",
+        "Data.Option",
+        "Data.Nat",
+    )
+    async with open_pool(1) as pool:
+        for module in modules:
+            task = task_of(f"prelude\nimport Init.{module}\ntheorem a : True := trivial\n")
+            assert (await pool.examine(task, Limits(megabytes=megabytes))).check.verdict == "solved"
+        assert (len(set(workers()) - others) == len(modules)) == all_are_kept
+
+
 async def test_later_proofs_are_not_elaborated_again_unless_the_candidate_could_affect_them(tmp_path):
     count = tmp_path / "count"
     head = (
