@@ -51,7 +51,7 @@ class Source:
                 await self._repair(names, baseline, solver)
             except Interrupted as interruption:
                 solver.sitting.leave_unfinished(str(interruption))
-                self.left += [Left(name, self._line(name), f"not finished: {interruption}") for name in names]
+                self._leave_each(names, f"not finished: {interruption}")
         if baseline.elsewhere:
             await self._leave_errors_elsewhere(baseline, solver)
         elif baseline.check.verdict != "solved" and not baseline.failing:
@@ -65,7 +65,7 @@ class Source:
         if check.verdict != "solved":
             self._text, self.repaired = self.task.text, []
             reason = f"not written, as plain {task.language} does not confirm the repair: {_complaint(check)}"
-            self.left += [Left(name, self._line(name), reason) for name in required]
+            self._leave_each(required, reason)
             return
         try:
             with replacing(self._path) as partial:
@@ -88,14 +88,11 @@ class Source:
         is_known = first.required == names and not self.repaired
         baseline = first if is_known else await solver.sitting.checker.examine(task, solver.settings.limits)
         if baseline.unrepairable:
-            self.left += [Left(name, self._line(name), baseline.unrepairable) for name in names]
+            self._leave_each(names, baseline.unrepairable)
         elif baseline.check.verdict == "solved":
-            self.repaired += [
-                Repaired(name, self._line(name), baseline.check.axioms, None, 0) for name in names
-            ]
+            self._record(names, baseline.check)
         elif await _lacks_data(task, baseline.check, solver):
-            reason = "its `sorry` stands for a value, not a proof, and any value would verify"
-            self.left += [Left(name, self._line(name), reason) for name in names]
+            self._leave_each(names, "its `sorry` stands for a value, not a proof, and any value would verify")
         else:
             self._keep(names, await solver.solve(task, baseline), baseline.check)
 
@@ -110,16 +107,19 @@ class Source:
                 self.left.append(Left(None, error.line, f"not in a proof: {_first_line(error.message)}"))
 
     def _keep(self, names: tuple[str, ...], attempted: Attempted, before: Check) -> None:
-        episode, calls, result = attempted.episode, attempted.calls, attempted.result
-        if result is None:
-            self.left += [
-                Left(name, self._line(name), _why_not(attempted, before), episode) for name in names
-            ]
+        if attempted.result is None:
+            self._leave_each(names, _why_not(attempted, before), attempted.episode)
         else:
-            self._text = result.text
-            self.repaired += [
-                Repaired(name, self._line(name), result.check.axioms, episode, calls) for name in names
-            ]
+            self._text = attempted.result.text
+            self._record(names, attempted.result.check, attempted.episode, attempted.calls)
+
+    def _record(
+        self, names: tuple[str, ...], check: Check, episode: str | None = None, calls: int = 0
+    ) -> None:
+        self.repaired += [Repaired(name, self._line(name), check.axioms, episode, calls) for name in names]
+
+    def _leave_each(self, names: tuple[str, ...], reason: str, episode: str | None = None) -> None:
+        self.left += [Left(name, self._line(name), reason, episode) for name in names]
 
     def _line(self, name: str) -> int:
         text = self.task.text

@@ -79,10 +79,9 @@ def _single_changes(layout: Layout) -> Iterator[Change]:
         for step in layout.new_steps:
             if not step.block.is_term:
                 yield from simpler(layout, step)
-    for block in dict.fromkeys(
-        step.block for step in layout.new_steps if step.block.opener.text in ("by", "=>")
-    ):
-        yield from _laid_out(layout, block)
+    for block in dict.fromkeys(step.block for step in layout.new_steps):
+        if block.opener.text in ("by", "=>", "all_goals", "focus"):
+            yield from _laid_out(layout, block)
     yield from _comments_returned(layout)
 
 
@@ -162,7 +161,7 @@ def _as_term(layout: Layout, step: Step) -> Iterator[Change]:
 
 
 def _laid_out(layout: Layout, block: Block) -> Iterator[Change]:
-    """One short step stays on the line of its `by` or `=>`, unless the task had it below. More go below."""
+    """One short step stays on the line that opens it, unless the task had it below. More go below."""
     opened = block.opener.end
     gap, proof, line = layout.text[opened : block.start], layout.lifted(block), layout.line_up_to(opened)
     if "\n" not in proof and len(line) + len(proof) < LINE_WIDTH:

@@ -48,7 +48,7 @@ def changed_lines(diff):
 def test_the_command_keeps_what_succeeds_and_says_what_is_left(refold, tmp_path):
     text = f"{DOUBLE}{CLOSED_FORM}sorry\n\n{FALSE}\n{RENAMED}\ndef secret : Nat := sorry\ndef end_ := 0\n"
     file = write(tmp_path / "A.lean", text)
-    done = refold("repair", "A.lean", "--calls", 4, status=1)
+    done = refold("repair", "A.lean", "--calls", 4, "--max-tokens", 1, status=1)
     assert file.read_text() == text
     assert "A.lean:5: repaired double_eq_two_mul (axioms: " in done.stderr
     assert "A.lean:7: left wrong: no proof found in 4 calls; omega could not prove" in done.stderr

@@ -31,26 +31,42 @@ def mended(proof: Proof, plan: Plan) -> str:
 
 
 def _change(proof: Proof, fault: Fault, plan: Plan) -> Change | None:
-    anchor, block = fault.anchor, fault.anchor.block
-    goal = _goal(fault, plan)
-    closers = plan.page(goal, refuted(plan.history, fault.address))
+    closers = plan.page(_goal(fault, plan), refuted(plan.history, fault.address))
     if fault.hole_end:
         return fault.offset, fault.hole_end, _filling(fault, closers)
     if not fault.failing:
-        comment = _COMMENT.match(proof.text, block.end, proof.command.end)
-        ran = sequence(*fault.passed) + (comment[0] if comment else "")
-        fragment = sequence(ran, portfolio(_on_every_goal(fault, closers), "skip"))
-        return anchor.start, comment.end() if comment else block.end, _as_one(fault, fragment)
+        return _continued(proof, fault, closers)
     if (renewed := advised(proof, fault.failing)) != fault.failing:
         fault = replace(fault, failing=renewed, rest=advised(proof, fault.rest), is_advised=True)
+    if any(fault.offset < hole < fault.anchor.block.end for hole in proof.holes):
+        return _step_alone(proof, fault, plan)
+    return _step_and_rest(proof, fault, closers, plan)
+
+
+def _continued(proof: Proof, fault: Fault, closers: list[str]) -> Change:
+    """Every step ran and goals are left, so the portfolio goes after the last."""
+    end = fault.anchor.block.end
+    comment = _COMMENT.match(proof.text, end, proof.command.end)
+    ran = sequence(*fault.passed) + (comment[0] if comment else "")
+    fragment = sequence(ran, portfolio(_on_every_goal(fault, closers), "skip"))
+    return fault.anchor.start, comment.end() if comment else end, _as_one(fault, fragment)
+
+
+def _step_alone(proof: Proof, fault: Fault, plan: Plan) -> Change | None:
+    """A placeholder follows. Every copy of it would have to be filled, so the rest is not copied."""
+    anchor, step = fault.anchor, fault.failing
+    if anchor.block.is_term or fault.passed or not PLACEHOLDERS.isdisjoint(step.split()):
+        return None
+    names = renamings(unknown_name(proof, step), step, plan.library, _goal(fault, plan))
+    steps = [*(renamed(step, *pair) for pair in names), *respellings(step, plan.library)]
+    return anchor.start, anchor.end, choice([*steps, "skip"])
+
+
+def _step_and_rest(proof: Proof, fault: Fault, closers: list[str], plan: Plan) -> Change | None:
+    anchor, block = fault.anchor, fault.anchor.block
     step = f"exact {fault.failing}" if block.is_term else fault.failing
     unknown = unknown_name(proof, step)
-    names = renamings(unknown, step, plan.library, goal)
-    if any(fault.offset < hole < block.end for hole in proof.holes):
-        # Every copy of a placeholder would have to be filled, so the rest of the block is not copied.
-        steps = [renamed(step, *pair) for pair in names] + list(respellings(step, plan.library))
-        is_alone = not block.is_term and not fault.passed and PLACEHOLDERS.isdisjoint(step.split())
-        return (anchor.start, anchor.end, choice([*steps, "skip"])) if is_alone else None
+    names = renamings(unknown, step, plan.library, _goal(fault, plan))
     if unknown and not fault.rest:  # it may have been an imported lemma
         closers = [*plan.moves(Goal((), ())).closing("imports"), *closers]
     fragment = sequence(*fault.passed, _replacement(fault, step, names, closers, plan))

@@ -145,6 +145,18 @@ theorem goal (a b : Nat) (h : a < b) : a ≤ b ∧ a ≠ b := by
     assert "constructor <;>" in tried.replacement
 
 
+async def test_a_failing_step_and_a_hole_after_it_are_worked_on_in_one_call():
+    text = """opaque f : Nat → Nat
+axiom f_zero : f 0 = 0
+theorem f_zero_eq : f 0 = 0 := f_zero
+theorem goal : f 0 < 1 := by
+  rw [f_zero_equals]
+  sorry
+"""
+    async with open_pool(1) as pool:
+        assert await verdicts(pool, task_of(text), "local") == ["solved"]
+
+
 async def test_the_names_that_lean_advises_are_taken_and_uncover_the_next_error():
     text = f"""{COUNT}theorem goal (a : Tally) : a.plus .none = a := by
   induction a with
