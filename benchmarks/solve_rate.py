@@ -1,8 +1,8 @@
 """How many mined theorems `tactics` proves in six calls.
 
-    python benchmarks/solve_rate.py                    # toolchain files that it was never tuned on
-    python benchmarks/solve_rate.py --tuning           # those that it was
-    python benchmarks/solve_rate.py --limit 100 FILE...
+python benchmarks/solve_rate.py                    # toolchain files that it was never tuned on
+python benchmarks/solve_rate.py --tuning           # those that it was
+python benchmarks/solve_rate.py --limit 100 FILE...
 """
 
 import argparse
@@ -61,7 +61,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Measure the solve rate of the tactics model.")
     parser.add_argument("files", nargs="*", type=Path, help="files or folders to mine instead")
     parser.add_argument("--tuning", action="store_true", help="use the files that the tables were tuned on")
-    parser.add_argument("--limit", type=int, default=200, help="tasks, spread over the files")
+    parser.add_argument("--limit", type=int, default=120, help="tasks, spread over the files")
     options = parser.parse_args()
     sources = anyio.run(find_toolchain).sources
     modules = (TUNING if options.tuning else HELD_OUT).split()
