@@ -1,5 +1,6 @@
 """An experiment as a user states it: in a TOML file, in options, or in keyword arguments."""
 
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -71,7 +72,7 @@ def read_model_options(path: Path) -> dict[str, ModelOptions]:
 
 def _read_toml(path: Path) -> dict[str, Any]:
     try:
-        return _tidy(tomllib.loads(read_text(path)))
+        return _tidy(tomllib.loads(re.sub(r"\r\n?", "\n", read_text(path))))
     except tomllib.TOMLDecodeError as error:
         raise RefoldError(f"{path}: {error}.") from None
     except RecursionError:

@@ -133,10 +133,11 @@ def test_a_cap_ends_the_run_with_status_1_and_says_how_to_go_on(log, tmp_path):
     assert count(log, "calls") == 7
 
 
-def test_an_experiment_file_as_windows_saves_it_reads_like_a_clean_one(log, tmp_path):
+@pytest.mark.parametrize("ending", ["\r\n", "\r"])
+def test_an_experiment_file_as_other_systems_save_it_reads_like_a_clean_one(log, tmp_path, ending):
     lines = ['Tasks = "../tasks.jsonl"', "", 'MODELS = ["toy"]', 'Stop = "Solved"', "[Caps]", "Calls = 999"]
     (tmp_path / "plans").mkdir()
-    (tmp_path / "plans" / "night.TOML").write_bytes("\r\n".join(lines).encode("utf-8-sig"))
+    (tmp_path / "plans" / "night.TOML").write_bytes(ending.join(lines).encode("utf-8-sig"))
     finish(start_toy(tmp_path, "run", "plans/night.TOML", "--calls", 4))
     assert ask(log, "SELECT settings->>'stop', settings->>'calls' FROM runs") == [("solved", "4")]
     assert count(log, "episodes") == 40
