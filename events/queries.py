@@ -1,10 +1,11 @@
 """Users' SQL. It can read the log's views and nothing else, and it can write nothing."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 
@@ -14,6 +15,8 @@ from refold.events.errors import RefoldError
 from refold.events.mirror import live_folder
 from refold.events.reader import Reader
 from refold.events.repair import FIELDS
+
+T = TypeVar("T")
 
 _HARMLESS = {
     *("range", "generate_series", "unnest", "json_each", "json_tree"),
@@ -62,7 +65,19 @@ def users_sql(reader: Reader, query: str) -> Iterator[Connection]:
     confine(reader)
     with _blaming_the_query():
         _require_select(reader.connection, query)
-        yield reader.connection.execute(query)
+        yield _interruptibly(reader.connection, lambda: reader.connection.execute(query))
+
+
+def _interruptibly(connection: Connection, work: Callable[[], T]) -> T:
+    """In a thread, since DuckDB can miss Ctrl-C for as long as one step of a query lasts."""
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(work)
+        try:
+            return running.result()
+        finally:
+            while not running.done():
+                connection.interrupt()
+                wait([running], timeout=0.05)
 
 
 @contextmanager
@@ -97,7 +112,7 @@ def _require_select(connection: Connection, query: str) -> None:
 def run_query(reader: Reader, query: str) -> Result:
     """A user's query, with JSON columns decoded."""
     with users_sql(reader, query) as result:
-        described, rows = result.description, result.fetchall()
+        described, rows = result.description, _interruptibly(result, result.fetchall)
     if nested := {index for index, column in enumerate(described) if str(column[1]) == "JSON"}:
         rows = [
             tuple(json.loads(cell) if index in nested and cell else cell for index, cell in enumerate(row))
@@ -120,4 +135,5 @@ def write_parquet(reader: Reader, query: str, out: Path) -> None:
     confine(reader, may_write=out)
     with _blaming_the_query():
         _require_select(reader.connection, query)
-        reader.connection.sql(query).write_parquet(str(out), use_tmp_file=False)
+        rows = reader.connection.sql(query)
+        _interruptibly(reader.connection, lambda: rows.write_parquet(str(out), use_tmp_file=False))
