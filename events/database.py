@@ -45,6 +45,12 @@ def create_views(connection: Connection) -> None:
     connection.execute("\n".join(script.read_text(encoding="utf-8") for script in scripts))
 
 
+def view_attached_log(connection: Connection) -> None:
+    """Define this release's views over the attached log. Those in the file are as old as the file."""
+    connection.execute(";".join(f"CREATE VIEW {table} AS FROM log.{table}" for table in TABLES))
+    create_views(connection)
+
+
 def create_file(connection: Connection, path: Path, script: str) -> None:
     """Write a database that clients since DuckDB 1.2 open: the tables of `script`, and the views."""
     connection.execute(f"ATTACH {literal(path)} AS fresh (STORAGE_VERSION 'v1.2.0'); USE fresh; BEGIN")

@@ -100,7 +100,6 @@ class Log:
 
         def ask() -> T:
             with self._store.cursor() as cursor:
-                cursor.execute("USE log")
                 return query(Reader(cursor, self.path, live=True))
 
         await self.flush()

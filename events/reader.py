@@ -133,7 +133,6 @@ def open_reader(path: Path) -> Iterator[Reader]:
     with database.reporting_damage(path), ExitStack() as stack:
         reader = _connect(path, stack)
         stack.callback(reader.connection.interrupt)  # after Ctrl-C a query runs on, and closing waits for it
-        database.create_views(reader.connection)
         yield reader
 
 
@@ -146,6 +145,7 @@ def _connect(path: Path, stack: ExitStack) -> Reader:
             if segments := stack.enter_context(mirror.pinned_segments(path)):
                 connection = stack.enter_context(database.connect())
                 connection.execute(mirror.tables_over(segments))
+                database.create_views(connection)
                 return Reader(connection, path, live=True)
         else:
             try:
@@ -162,5 +162,5 @@ def _attach_file(path: Path, stack: ExitStack) -> Connection:
         raise RefoldError(f"{path}: no such log. Make one with `refold demo` or `refold run`, or use --log.")
     connection = stack.enter_context(database.connect())
     database.attach(connection, path, read_only=True)
-    connection.execute(";".join(f"CREATE VIEW {table} AS FROM log.{table}" for table in database.TABLES))
+    database.view_attached_log(connection)
     return connection

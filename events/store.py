@@ -117,7 +117,8 @@ class Store:
     def _attach(self) -> Connection:
         connection = database.connect(_SETTINGS | {"temp_directory": str(self._folder / "spill")})
         database.attach(connection, self.path, read_only=False)
-        connection.execute("USE log")
+        database.view_attached_log(connection)
+        connection.execute("USE log")  # its cursors stay in memory, where the views are
         return connection
 
     def _create(self) -> None:
