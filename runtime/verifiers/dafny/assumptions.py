@@ -1,6 +1,7 @@
 """The ways in which a Dafny text gets something without proving it."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from refold.runtime.verifiers.dafny.members import FUNCTIONS, LEMMAS, Member
 from refold.runtime.verifiers.dafny.program import Program
@@ -69,16 +70,33 @@ def gaps(member: Member) -> list[Node]:
     return [node for node in assumed if node.children[-1].text.strip("( )") == "false"]
 
 
+def lacks_body(program: Program, member: Member) -> bool:
+    """Whether it makes a claim and has no body, not even one that its module may inherit."""
+    if member.body or member.kind in LEMMAS:
+        return not member.body
+    return is_trusted(member) and not any("refines" in at.node.tokens for at in program.containers(member))
+
+
 def placeholders(program: Program, member: Member) -> list[tuple[Node, str]]:
     """Why Dafny's silence about a required member would not mean that it is proved."""
     found = [(node, "`assume false`") for node in gaps(member)]
-    if member.kind in LEMMAS and not member.body:
+    if lacks_body(program, member):
         found.append((member.node, "no body"))
     waived = [node for owner in (*program.containers(member), member) for node in owner.node.children]
     if not program.words.isdisjoint({"only", "VerifyOnly"}):
         everything = (node for other in program.members for node in other.node.walk())
         waived += [node for node in everything if node.name in ("only", "VerifyOnly") and node not in waived]
     return found + [(node, f"`{node.text}` in force") for node in waived if is_waiver(node)]
+
+
+def may_prove_itself(program: Program, member: Member) -> bool:
+    """Whether it can reach itself through a `{:termination false}` trait, where Dafny sees no cycle."""
+    name, namesakes = member.simple, program.declared[member.simple]
+    traits = (outer for other in namesakes if other is not member for outer in program.containers(other))
+    if not any(node.name == "termination" for trait in traits for node in trait.node.all("attribute")):
+        return False
+    others = program.reach([member]).difference(namesakes)
+    return (".", name) in pairwise(member.node.tokens) or any(name in other.node.tokens for other in others)
 
 
 def is_unfinished(program: Program, member: Member) -> bool:

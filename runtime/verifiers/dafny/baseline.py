@@ -4,7 +4,7 @@ from difflib import get_close_matches
 
 from refold.events.checks import Diagnostic, Task
 from refold.events.errors import RefoldError
-from refold.runtime.verifiers.dafny.assumptions import placeholders
+from refold.runtime.verifiers.dafny.assumptions import lacks_body, placeholders
 from refold.runtime.verifiers.dafny.members import CALLABLES, Member
 from refold.runtime.verifiers.dafny.program import Program, read
 from refold.runtime.verifiers.dafny.report import Finding, Report
@@ -71,6 +71,8 @@ def obstacle(program: Program, report: Report, required: list[Member]) -> str:
     for member in required:
         if member.problem:
             return f"line {program.source.place(member.problem.offset)[0]}: {member.problem.why}"
+        if lacks_body(program, member) and not member.is_lemma:
+            return f"{member.name} has no body, and only a lemma may be given one"
         for node, what in placeholders(program, member):
             if program.member_at(node.start) not in program.callables.values():
                 line, _ = program.source.place(node.start)

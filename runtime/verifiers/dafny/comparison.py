@@ -17,6 +17,7 @@ from refold.runtime.verifiers.dafny.proofs import Breach, Proofs, quoted, refuse
 from refold.runtime.verifiers.dafny.tree import Node
 
 _ANNOTATIONS = ("invariant", "decreases", "by", "tag", "semicolon")
+_WHOLE_CONDITIONS = ("requires", "ensures", "assert", "if", "while")  # where parentheses cannot regroup
 
 
 class Comparison:
@@ -63,6 +64,8 @@ class Comparison:
         for part in node.parts():
             if isinstance(part, Node) and self._is_annotation(part, old):
                 annotations.append(part)
+            elif isinstance(part, Node) and node.kind in _WHOLE_CONDITIONS:
+                protected.append(_unbracketed(part))
             else:
                 protected.append(part)
         return protected, annotations
@@ -190,6 +193,12 @@ def _comparable(old: Node, new: Node) -> bool:
 
 def _changed(old: Node, new: Node, offset: int) -> Breach:
     return Breach(offset, f"changes {quoted(old)} to {quoted(new)}")
+
+
+def _unbracketed(node: Node) -> Node:
+    while node.kind == "parentheses" and len(list(node.parts())) == 3 and node.children:
+        node = node.children[0]
+    return node
 
 
 def _peel(expression: Node) -> tuple[list[Node], Node]:

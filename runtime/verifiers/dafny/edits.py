@@ -32,6 +32,15 @@ def newline_of(text: str) -> str:
     return first.group() if first else "\n"
 
 
+def inner_indentation(node: Node) -> str:
+    """That of the node's own deeper lines, so that new ones match the file's tabs or spaces."""
+    source = node.source
+    outer = source.indentation(node.start)
+    lines = LINE_BREAK.split(source.text[node.start : node.end])[1:]
+    margins = (line[: len(line) - len(line.lstrip(" \t"))] for line in lines if line.strip())
+    return next((margin for margin in margins if len(margin) > len(outer)), outer + "  ")
+
+
 def removal(node: Node) -> Edit:
     """Take a node out, and its lines too if nothing else is on them."""
     source, start, end = node.source, node.start, node.end

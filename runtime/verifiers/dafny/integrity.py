@@ -3,7 +3,12 @@
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
 
-from refold.runtime.verifiers.dafny.assumptions import assumptions, attribute_name
+from refold.runtime.verifiers.dafny.assumptions import (
+    assumptions,
+    attribute_name,
+    is_waiver,
+    may_prove_itself,
+)
 from refold.runtime.verifiers.dafny.comparison import Comparison
 from refold.runtime.verifiers.dafny.members import CALLABLES, FUNCTIONS, Member
 from refold.runtime.verifiers.dafny.program import Included, Program
@@ -95,6 +100,9 @@ class _Contract:
             Comparison(old, new, Proofs(self.candidate, new, self.included)).run(self._witnesses(old))
         elif _unpunctuated(old.node) != _unpunctuated(new.node):
             raise Breach(new.node.start, f"changes {quoted(old.node)} to {quoted(new.node)}")
+        in_proofs = new.is_lemma or new.kind in FUNCTIONS
+        if in_proofs and may_prove_itself(self.candidate, new) and not may_prove_itself(self.task, old):
+            raise Breach(new.node.start, "may now rest on itself, through a `{:termination false}` trait")
 
     def addition(self, new: Member) -> None:
         compiled = new.kind in FUNCTIONS and "method" in new.node.parts()
@@ -105,6 +113,11 @@ class _Contract:
                 raise Breach(node.start, f"adds {what}")
         if not new.body:
             raise Breach(new.node.start, "is new and has no body")
+        for outer in self.candidate.containers(new):
+            for waiver in filter(is_waiver, outer.node.children):
+                raise Breach(
+                    new.node.start, f"is new, and {quoted(waiver)} on {outer.name} may waive its proof"
+                )
         if self._captures(new.simple):
             raise Breach(new.node.start, "is new, and could capture a name that the task uses")
 
@@ -120,14 +133,23 @@ class _Contract:
     def _witnesses(self, old: Member) -> set[str]:
         """The ghost results and fields that the task's method never sets, and so leaves to the proof."""
         nodes = list(old.node.walk())
+        if any(node.kind in ("assume", "expect") for node in nodes):
+            return set()  # a value that contradicts the assumption would prove anything
         bound = Counter(node.name for node in nodes if node.kind == "binder")
         assigned = {target.name for node in nodes if node.kind == "targets" for target in node.children}
-        fields = self.task.ghost_fields.get(old.scope, set()) - {*bound, *assigned}
+        fields = (self.task.ghost_fields.get(old.scope, set()) & self._promised(old)) - {*bound, *assigned}
         formals = [formal for results in old.node.all("results") for formal in results.children]
         ghosts = {formal.children[0].name for formal in formals if formal.name == "ghost"}
         returned = any(node.kind == "return" and node.children for node in nodes)
         results = set() if returned else {name for name in ghosts - assigned if bound[name] == 1}
         return results | fields | {f"this.{name}" for name in fields}
+
+    def _promised(self, old: Member) -> set[str]:
+        """The names that its postconditions speak of, at any remove."""
+        names = {token for clause in old.node.all("ensures") for token in clause.tokens}
+        named = (member for name in names for member in self.task.declared.get(name, []))
+        functions = (member for member in self.task.reach(named) if member.kind in FUNCTIONS)
+        return names.union(*(function.node.tokens for function in functions))
 
 
 def _keeps_specification(old: Member, new: Member) -> None:

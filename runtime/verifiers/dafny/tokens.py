@@ -25,8 +25,8 @@ _TOKEN = re.compile(
 )
 _COMMENT_MARK = re.compile(r"/\*|\*/")
 _IDENTIFIER = re.compile(rf"(?!'.'$)[A-Za-z_?']{_WORD}*")
-# Dafny obeys these before it looks for comments or strings.
-_DIRECTIVE = re.compile(r"(?<![^\r\n])(?:[^\S\r\n]|\ufeff)*+#[ \t]*(?:if|elsif|else|endif|line)")
+# Dafny obeys these before it looks for comments or strings, and may skip invisible characters to find them.
+_DIRECTIVE = re.compile(r"(?<![^\r\n])[^!-~\r\n]*+#(?:if|elsif|else|endif|[ \t]*line)")
 _OPENERS = {")": "(", "]": "[", "}": "{"}
 
 

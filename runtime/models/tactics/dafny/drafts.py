@@ -11,13 +11,12 @@ from refold.runtime.models.tactics.dafny.invariants import Family, Findings, stu
 from refold.runtime.models.tactics.dafny.selection import Breadth, choose
 from refold.runtime.models.tactics.dafny.values import Array
 from refold.runtime.verifiers.dafny.assumptions import assumptions, gaps, is_unbounded
-from refold.runtime.verifiers.dafny.edits import Edit, Edited, insertion, removal
+from refold.runtime.verifiers.dafny.edits import Edit, Edited, inner_indentation, insertion, removal
 from refold.runtime.verifiers.dafny.members import LEMMAS, Member
 from refold.runtime.verifiers.dafny.program import Program
 from refold.runtime.verifiers.dafny.tree import Node
 
 _SLICE = re.compile(r"([A-Za-z][\w']*)\[(\.\.)?([A-Za-z][\w']*)(?(2)|\.\.)\]")
-_INDENT = "  "
 
 
 @dataclass(frozen=True)
@@ -49,11 +48,10 @@ class Draft:
     def _clauses(self, owner: Node, lines: list[str]) -> Iterator[Edit]:
         source, body = self.program.source, owner.one("block", "definition")
         if body and lines:
-            yield insertion(source, body.start, lines, source.indentation(owner.start) + _INDENT)
+            yield insertion(source, body.start, lines, inner_indentation(owner))
 
     def _statements(self, offset: int, lines: list[str], owner: Node) -> Edit:
-        source = self.program.source
-        return insertion(source, offset, lines, source.indentation(owner.start) + _INDENT)
+        return insertion(self.program.source, offset, lines, inner_indentation(owner))
 
     def _measure(self, owner: Node, number: int, guesses: Sequence[str]) -> tuple[list[Edit], list[str]]:
         """The removal of a `decreases` that failed, and another in its place."""

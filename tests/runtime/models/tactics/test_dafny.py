@@ -44,6 +44,14 @@ def test_proposals_keep_the_contract(path):
         assert found.edited and not found.reasons and not found.unreadable
 
 
+@pytest.mark.parametrize("step", ["\t", "    "])
+def test_new_lines_are_indented_as_the_file_is(step):
+    text = "method M(n: nat) returns (r: int) ensures r == n\n"
+    text += "{\n>r := 0;\n>while r < n\n>{\n>>r := r + 1;\n>}\n}"
+    proposed = candidate(Task("t", "t", "dafny", text.replace(">", step), ("M",)))
+    assert f"\n{step * 2}invariant " in proposed
+
+
 @pytest.mark.needs("dafny")
 async def test_the_examples_verify_and_fail_without_their_proofs():
     texts = [path.read_text() for path in EXAMPLES]

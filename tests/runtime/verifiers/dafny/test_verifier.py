@@ -117,6 +117,13 @@ async def test_a_required_member_must_lose_its_placeholder():
         ).unrepairable
 
 
+async def test_a_required_method_with_no_body_is_never_solved():
+    bodiless = task("method M() returns (r: nat) ensures r < 0", "M")
+    async with open_pool(1) as pool:
+        assert (await pool.check(bodiless, bodiless.text, LIMITS)).verdict == "rejected"
+        assert "has no body" in (await pool.examine(bodiless, LIMITS)).unrepairable
+
+
 async def test_a_solved_check_names_what_the_task_assumes():
     text = "lemma {:axiom} Given() ensures false\nlemma Unused() ensures false\nlemma L() ensures false { }"
     found = await check(task(text, "L"), text.replace("{ }", "{ Given(); }"))
