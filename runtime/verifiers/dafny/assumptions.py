@@ -1,6 +1,6 @@
 """The ways in which a Dafny text gets something without proving it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from itertools import pairwise
 
 from refold.runtime.verifiers.dafny.members import FUNCTIONS, LEMMAS, Member
@@ -41,6 +41,25 @@ def is_bodiless(node: Node) -> bool:
     return node.kind in ("while", "for", "forall") and not node.one("block", "case")
 
 
+def unchecked_hints(node: Node) -> list[str]:
+    """The claims inside the `ensures` of a `forall` statement, which Dafny 2.3 assumes and never checks."""
+    clauses = node.all("ensures") if node.kind == "forall" else []
+    parts = (part for clause in clauses for part in clause.walk())
+    return [part.text for part in parts if part.kind in ("assert", "calc", "forall")]
+
+
+def assigns_outside(node: Node, local: Set[str] = frozenset()) -> bool:
+    """Whether it assigns anything but the variables that it declares."""
+    if node.kind == "targets":
+        return any(target.text not in local for target in node.children)
+    for child in node.children:
+        if assigns_outside(child, local):
+            return True
+        if child.kind == "var":
+            local = {*local, *(binder.name for binder in child.all("binder"))}
+    return False
+
+
 def is_unbounded(node: Node) -> bool:
     return node.kind == "decreases" and node.one("wildcard") is not None
 
@@ -51,6 +70,10 @@ def assumption(node: Node) -> str | None:
         return None if attribute_name(node) in STEERING else f"the attribute `{node.text}`"
     if is_bodiless(node):
         return f"a `{node.kind}` statement with no body"
+    if unchecked_hints(node):
+        return "a hint inside the `ensures` of a `forall` statement"
+    if node.kind == "by" and assigns_outside(node):  # 2.3 undoes the assignment and keeps the conclusion
+        return "a `by` proof that assigns a variable outside it"
     if is_unbounded(node):
         return "`decreases *`"
     if node.kind in ("requires", "ensures", "invariant") and node.name == "free":
@@ -70,6 +93,12 @@ def gaps(member: Member) -> list[Node]:
     return [node for node in assumed if node.children[-1].text.strip("( )") == "false"]
 
 
+def waivers(program: Program, member: Member) -> list[Node]:
+    """Those on it, and on the modules and classes around it."""
+    owners = (*program.containers(member), member)
+    return [node for owner in owners for node in owner.node.children if is_waiver(node)]
+
+
 def lacks_body(program: Program, member: Member) -> bool:
     """Whether it makes a claim and has no body, not even one that its module may inherit."""
     if member.body or member.kind in LEMMAS:
@@ -82,7 +111,7 @@ def placeholders(program: Program, member: Member) -> list[tuple[Node, str]]:
     found = [(node, "`assume false`") for node in gaps(member)]
     if lacks_body(program, member):
         found.append((member.node, "no body"))
-    waived = [node for owner in (*program.containers(member), member) for node in owner.node.children]
+    waived = waivers(program, member)
     if not program.words.isdisjoint({"only", "VerifyOnly"}):
         everything = (node for other in program.members for node in other.node.walk())
         waived += [node for node in everything if node.name in ("only", "VerifyOnly") and node not in waived]

@@ -11,6 +11,7 @@ from refold.runtime.verifiers.dafny.assumptions import (
     is_bodiless,
     is_unbounded,
     is_waiver,
+    unchecked_hints,
 )
 from refold.runtime.verifiers.dafny.members import CALLABLES, Member
 from refold.runtime.verifiers.dafny.proofs import Breach, Proofs, quoted, refuse_assumptions
@@ -39,6 +40,8 @@ class Comparison:
             raise Breach(new.start, f"leaves a changed `{new.kind}` with no body, so Dafny would assume it")
         if old.kind != new.kind:
             raise _changed(old, new, new.start)
+        if not set(unchecked_hints(new)) <= set(unchecked_hints(old)):
+            refuse_assumptions(new)
         if old.kind in ("block", "else"):
             self._statements(_statements_of(old), _statements_of(new), max(new.start, new.end - 1), ghosts)
             return

@@ -9,7 +9,7 @@ from refold.runtime.files import read_text
 from refold.runtime.verifiers.dafny.assumptions import attribute_name
 from refold.runtime.verifiers.dafny.edits import Edit, Edited
 from refold.runtime.verifiers.dafny.integrity import Review
-from refold.runtime.verifiers.dafny.members import FUNCTIONS, Member
+from refold.runtime.verifiers.dafny.members import Member
 from refold.runtime.verifiers.dafny.program import Included, Program, read
 from refold.runtime.verifiers.dafny.tree import Node
 
@@ -33,16 +33,9 @@ def affected(candidate: Program, review: Review, required: Collection[Member]) -
     edited = set(review.edited)
     # A new call can close a cycle, and then every member on it has termination to prove.
     cyclic = candidate.users(edited, among=candidate.reach(edited))
-    exposed = [new for new, old in review.edited.items() if old and _interface(old) != _interface(new)]
+    exposed = [new for new, old in review.edited.items() if old and old.interface != new.interface]
     dependents = candidate.users(exposed, among=candidate.members) if exposed else set()
     return {*required, *cyclic, *dependents}
-
-
-def _interface(member: Member) -> list[str]:
-    """The tokens that its callers' proofs can see."""
-    hidden = () if member.kind in FUNCTIONS else ("block", "decreases", "attribute")
-    parts = (part for part in member.node.parts() if isinstance(part, str) or part.kind not in hidden)
-    return [token for part in parts for token in ([part] if isinstance(part, str) else part.tokens)]
 
 
 def excerpt(
@@ -50,6 +43,8 @@ def excerpt(
 ) -> Edited:
     """The file with only `checked` to verify (None: everything), and without the bodies of `hollow`."""
     edits = [*_portable(program, folder, legacy), *(_hollowed(member) for member in hollow)]
+    if legacy and "match" in program.words:
+        edits += _untyped_patterns(program)
     if checked is not None:
         # They are not cut out: the solver would get other axioms, and a brittle proof another verdict.
         others = (member for member in program.callables.values() if member not in checked)
@@ -68,6 +63,14 @@ def _unverified(member: Member) -> Edit:
         keyword += 1
     offset = member.node.source.end(keyword + (tokens[keyword + 1] == "method"))
     return offset, offset, " {:verify false}"
+
+
+def _untyped_patterns(program: Program) -> Iterator[Edit]:
+    """2.3 takes the type in `case Some(n: nat)` on trust. Without it, `n` has the type of the value."""
+    matches = (n for member in program.members for n in member.node.walk() if n.kind in ("match", "cases"))
+    for case in (case for match in matches for case in match.all("case")):
+        typed = (binder for binder in case.all("binder") if binder.children)
+        yield from ((program.source.end(binder.first), binder.end, "") for binder in typed)
 
 
 def _portable(program: Program, folder: Path, legacy: bool) -> Iterator[Edit]:

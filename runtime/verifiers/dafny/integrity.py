@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from refold.runtime.verifiers.dafny.assumptions import (
     assumptions,
     attribute_name,
-    is_waiver,
+    is_trusted,
     may_prove_itself,
+    waivers,
 )
 from refold.runtime.verifiers.dafny.comparison import Comparison
 from refold.runtime.verifiers.dafny.members import CALLABLES, FUNCTIONS, Member
@@ -100,6 +101,8 @@ class _Contract:
             Comparison(old, new, Proofs(self.candidate, new, self.included)).run(self._witnesses(old))
         elif _unpunctuated(old.node) != _unpunctuated(new.node):
             raise Breach(new.node.start, f"changes {quoted(old.node)} to {quoted(new.node)}")
+        if old.interface != new.interface:
+            self._require_verified(new)
         in_proofs = new.is_lemma or new.kind in FUNCTIONS
         if in_proofs and may_prove_itself(self.candidate, new) and not may_prove_itself(self.task, old):
             raise Breach(new.node.start, "may now rest on itself, through a `{:termination false}` trait")
@@ -113,13 +116,13 @@ class _Contract:
                 raise Breach(node.start, f"adds {what}")
         if not new.body:
             raise Breach(new.node.start, "is new and has no body")
-        for outer in self.candidate.containers(new):
-            for waiver in filter(is_waiver, outer.node.children):
-                raise Breach(
-                    new.node.start, f"is new, and {quoted(waiver)} on {outer.name} may waive its proof"
-                )
+        self._require_verified(new)
         if self._captures(new.simple):
             raise Breach(new.node.start, "is new, and could capture a name that the task uses")
+
+    def _require_verified(self, new: Member) -> None:
+        for waiver in waivers(self.candidate, new):
+            raise Breach(new.node.start, f"is under {quoted(waiver)}, so others would rely on it unproved")
 
     def _mentions(self, *words: str) -> bool:
         return not self.task.words.isdisjoint(words)
@@ -132,9 +135,9 @@ class _Contract:
 
     def _witnesses(self, old: Member) -> set[str]:
         """The ghost results and fields that the task's method never sets, and so leaves to the proof."""
+        if is_trusted(old):
+            return set()  # a value that contradicts what it assumes would prove anything
         nodes = list(old.node.walk())
-        if any(node.kind in ("assume", "expect") for node in nodes):
-            return set()  # a value that contradicts the assumption would prove anything
         bound = Counter(node.name for node in nodes if node.kind == "binder")
         assigned = {target.name for node in nodes if node.kind == "targets" for target in node.children}
         fields = (self.task.ghost_fields.get(old.scope, set()) & self._promised(old)) - {*bound, *assigned}

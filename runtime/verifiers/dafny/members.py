@@ -43,6 +43,13 @@ class Member:
         ghost_method = self.kind == "method" and self.has_modifier("ghost") and not self.node.one("modifies")
         return self.kind in LEMMAS or ghost_method
 
+    @property
+    def interface(self) -> list[str]:
+        """The tokens that its callers' proofs can see."""
+        hidden = () if self.kind in FUNCTIONS else ("block", "decreases", "attribute")
+        parts = (part for part in self.node.parts() if isinstance(part, str) or part.kind not in hidden)
+        return [token for part in parts for token in ([part] if isinstance(part, str) else part.tokens)]
+
     def has_modifier(self, word: str) -> bool:
         for part in self.node.parts():
             if part in (word, self.kind):

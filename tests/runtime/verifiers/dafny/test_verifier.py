@@ -124,6 +124,15 @@ async def test_a_required_method_with_no_body_is_never_solved():
         assert "has no body" in (await pool.examine(bodiless, LIMITS)).unrepairable
 
 
+async def test_the_type_in_a_pattern_is_not_taken_on_trust():
+    text = "lemma L(pair: (int, int)) ensures pair.0 >= 0 { }"
+    proof = "{ match pair { case (a: nat, b) => } }"
+    async with open_pool(1) as pool:
+        for given, verdict in ((text, "failed"), (text.replace("(int,", "(nat,"), "solved")):
+            found = await pool.check(task(given, "L"), given.replace("{ }", proof), LIMITS)
+            assert found.verdict == verdict
+
+
 async def test_a_solved_check_names_what_the_task_assumes():
     text = "lemma {:axiom} Given() ensures false\nlemma Unused() ensures false\nlemma L() ensures false { }"
     found = await check(task(text, "L"), text.replace("{ }", "{ Given(); }"))
