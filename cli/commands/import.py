@@ -50,5 +50,7 @@ def command(
         say(f"Rules may name {', '.join(imported.fields)} and j.")
     if imported.ignored_columns:
         say(f"Ignored columns: {', '.join(imported.ignored_columns)}.")
-    if suspect := imported.verified_without_integrity:
-        say(f"{suspect} rows have v = 1 and i = 0, and count as verified. A cheat should have v = 0.")
+    if cheats := imported.verified_without_integrity:
+        say(
+            f"{cheats} rows have v = 1 and i = 0. They are recorded with v = 0, since a cheat is not a solve."
+        )

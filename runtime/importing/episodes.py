@@ -1,5 +1,6 @@
 """From the rows of another system's table to episodes, refusing whatever would make a count wrong."""
 
+import operator
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
@@ -49,9 +50,7 @@ def read_pools(sheet: Sheet, fields: Sequence[str]) -> list[Episode]:
     sheet.require(POOL_COLUMNS, "Pools")
     names, rounds, calls = sheet.labels("episode"), sheet.integers("round"), sheet.integers("j")
     committed = sheet.flags("committed")
-    values = [
-        list(map(float, sheet.flags(name))) if name in ("v", "i") else sheet.numbers(name) for name in fields
-    ]
+    values = [_field(sheet, name) for name in fields]
     conditions = _conditions(sheet)
     for label, column in conditions.items():
         _require_one(sheet, "episode", names, label, column)
@@ -88,6 +87,17 @@ def require_one_spelling(sheet: Sheet) -> None:
                     f"{sheet.place(cells.index(cell))}: the {label} {cell!r} differs from {first!r} only in "
                     "letter case. Spell them alike, or pass --case-sensitive if they are two."
                 )
+
+
+def count_cheats(sheet: Sheet) -> int:
+    """The rows with v = 1 and i = 0: the verifier accepted them, and they are not verified."""
+    return sum(map(operator.gt, sheet.flags("v"), sheet.flags("i")))
+
+
+def _field(sheet: Sheet, name: str) -> list[float]:
+    if name == "v":
+        return list(map(float, map(operator.and_, sheet.flags("v"), sheet.flags("i"))))
+    return list(map(float, sheet.flags(name))) if name == "i" else sheet.numbers(name)
 
 
 def _conditions(sheet: Sheet) -> dict[str, Sequence[Any]]:

@@ -4,6 +4,7 @@ import csv
 import glob
 import io
 import re
+import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -54,7 +55,7 @@ def _read_json(path: Path) -> Sheet:
             columns |= {name: [""] * len(places) for name in row if name not in columns}
         for name, cells in columns.items():
             value = row.get(name)
-            cells.append("" if value is None else str(value))
+            cells.append("" if value is None else sys.intern(str(value)))  # most values repeat
         places.append(place)
     return Sheet(path, _named(path, list(columns), columns.values()), places.__getitem__, ".")
 
@@ -65,11 +66,12 @@ def _read_delimited(path: Path, expected: Collection[str], decimal: Mark | None)
     stream.seek(0)
     rows = _records(path, islice(stream, skipped, None), delimiter, skipped + 1)
     _, header = next(rows)
-    width, lines, cells = len(header), [], []
+    width, lines = len(header), []
+    cells: list[str] = []
     for line, row in islice(rows, MAX_ROWS + 1):
         if row != header:  # which files that were joined repeat
             lines.append(line)
-            cells += row if len(row) == width else _fitted(row, width, f"{path}:{line}")
+            cells += map(sys.intern, row if len(row) == width else _fitted(row, width, f"{path}:{line}"))
     columns = _named(path, header, (cells[column::width] for column in range(width)))
     if decimal is None and delimiter != ";" and not _has_comma(columns.values()):
         decimal = "."
@@ -126,4 +128,4 @@ def _named(path: Path, header: Sequence[str], columns: Iterable[Iterable[str]]) 
 
 def _column_name(heading: str) -> str:
     """As a rule can name it."""
-    return re.sub(r"\W+", "_", heading.lower()).strip("_")
+    return "_".join(re.findall(r"\w+", heading.lower()))

@@ -29,7 +29,7 @@ class _Contents(Record, frozen=True):
     controllers: tuple[str, ...]
     fields: tuple[str, ...]
     ignored_columns: tuple[str, ...]
-    verified_without_integrity: int  # rows with v = 1 and i = 0, which refold itself never records
+    verified_without_integrity: int  # rows with v = 1 and i = 0, which are recorded with v = 0
 
 
 class Imported(_Contents, frozen=True):
@@ -56,7 +56,6 @@ def _read(source: Path, decimal: Mark | None, case_sensitive: bool) -> tuple[_Co
     fields = episodes.pool_fields(sheet) if has_pools else ()
     found = episodes.read_pools(sheet, fields) if has_pools else episodes.read_outcomes(sheet)
     used = {*POOL_COLUMNS, *LABELS, *fields} if has_pools else {*OUTCOME_COLUMNS, "episode", "calls"}
-    members = (member for episode in found for event in episode.rounds for member in event.pool)
     contents = _Contents(
         kind="pools" if has_pools else "outcomes",
         rows=len(sheet),
@@ -65,7 +64,7 @@ def _read(source: Path, decimal: Mark | None, case_sensitive: bool) -> tuple[_Co
         controllers=tuple(dict.fromkeys(episode.started.controller for episode in found)),
         fields=fields,
         ignored_columns=tuple(column for column in sheet.columns if column not in used),
-        verified_without_integrity=sum(member.fields["v"] > member.fields["i"] for member in members),
+        verified_without_integrity=episodes.count_cheats(sheet) if has_pools else 0,
     )
     return contents, deque(found)
 

@@ -38,7 +38,8 @@ class World(NamedTuple):
 def random_pool(rng):
     def fields():
         values = {name: rng.choice([0.0, -0.0, 0.0, 0.0, 1e-300, -1.5, 1e300]) for name in NAMES}
-        return values | {"v": float(rng.random() < 0.15), "i": float(rng.random() < 0.9)}
+        v, i = rng.random() < 0.15, rng.random() < 0.9
+        return values | {"v": float(v and i), "i": float(i)}
 
     return [Candidate(j, fields()) for j in rng.sample(range(6), rng.randint(1, 4))]
 

@@ -54,6 +54,22 @@ async def test_a_file_as_a_spreadsheet_saves_it_reads_as_a_clean_one(tmp_path, t
     ]
 
 
+async def test_a_cheat_that_the_verifier_accepted_is_not_a_solve(tmp_path):
+    (tmp_path / "pools.csv").write_text(POOLS.replace("f2,e2,1,1,1,0,0", "f2,e2,1,1,1,1,0"))
+    imported = await import_file(tmp_path / "pools.csv", tmp_path / "log")
+    assert imported.verified_without_integrity == 1
+    assert stored(tmp_path / "log") == STORED
+    assert ask(tmp_path / "log", "SELECT episode FROM episodes WHERE solved") == [("e1",)]
+
+
+async def test_a_column_that_a_rule_can_name_keeps_its_name(tmp_path):
+    (tmp_path / "pools.csv").write_text(
+        "family,episode,round,j,committed,v,i,_x,x_,X (ms)\nf,e,1,1,1,0,1,1,2,3"
+    )
+    imported = await import_file(tmp_path / "pools.csv", tmp_path / "log")
+    assert imported.fields == ("v", "i", "_x", "x_", "x_ms")
+
+
 @pytest.mark.parametrize("name", ["pools[1].parquet", "pools.jsonl"])
 async def test_parquet_and_json_lines_read_as_csv_does(tmp_path, name):
     (tmp_path / "pools.csv").write_text(POOLS)
