@@ -1,5 +1,7 @@
 """The `refold` command. Nothing is loaded until it is used, by when Ctrl-C gives no traceback."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -65,6 +67,7 @@ def build_app(arguments: Sequence[str] = ()) -> "App":
 
 def main(arguments: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are small, and idle threads spin
+    atexit.register(gc.freeze)  # or Python searches every module for garbage on its way out
     try:
         return _run(sys.argv[1:] if arguments is None else arguments)
     except KeyboardInterrupt:
