@@ -2,7 +2,7 @@
 
 Mixed candidates for theorems of real files are checked in two orders, and each is then given to a fresh
 `lean`. Whatever keeps its integrity must be solved exactly when that reports no error that the task lacks,
-and a proof that fails must have its first error on the same line.
+and a proof that fails must have the same errors, going by their first lines.
 """
 
 import argparse
@@ -67,20 +67,25 @@ async def check_all(attempts: Sequence[Attempt], workers: int) -> dict[Attempt, 
 
 
 @cache
-def failing_when_cold(text: str) -> dict[str, int]:
-    """The first line with an error in each declaration."""
+def failing_when_cold(text: str) -> dict[str, list[str]]:
+    """The first line of each error, by declaration."""
     starts = [(text.count("\n", 0, each.start) + 1, each.name) for each in SYNTAX.declarations(text)]
-    failing: dict[str, int] = {}
-    for line, _, _ in sorted(cold_errors(toolchain(), text)):
-        failing.setdefault([name for start, name in starts if start <= line][-1], line)
+    failing: dict[str, list[str]] = {}
+    for line, _, message in cold_errors(toolchain(), text):
+        name = [name for start, name in starts if start <= line][-1]
+        failing.setdefault(name, []).append(message.splitlines()[0])
     return failing
 
 
 def agrees(task: Task, candidate: str, check: Check) -> bool:
     failing, target = failing_when_cold(candidate), task.required[0]
     if target in failing:
-        lines = [each.line for each in check.diagnostics if each.severity == "error"]
-        return check.verdict == "failed" and (check.stage == Stage.SYNTAX or min(lines) == failing[target])
+        errors = sorted(
+            each.message.splitlines()[0] for each in check.diagnostics if each.severity == "error"
+        )
+        if check.stage == Stage.SYNTAX:  # refold reports nothing after a syntax error
+            return check.verdict == "failed" and errors[0] in failing[target]
+        return check.verdict == "failed" and errors == sorted(failing[target])
     if failing and failing.keys() - failing_when_cold(task.text).keys():
         return (check.verdict, check.stage) == ("failed", Stage.CONTEXT)
     return check.verdict == "solved"

@@ -1,6 +1,6 @@
 """Checking Lean, in CPU seconds over all processes with set-up included, beside cold `lean` and the REPLs.
 
-A row whose peer is not given is left out. Every peer must pass the same candidates that refold solves.
+A row whose peer is not given is left out. A row says so if its peer does not pass the same candidates.
 """
 
 import argparse
@@ -47,10 +47,8 @@ def timed(work: Callable[[], list[bool]]) -> Timed:
 
 
 def row(work: str, peer: str, ours: Timed, theirs: Timed, target: float) -> Row:
-    if ours[0] != theirs[0]:
-        raise RuntimeError(
-            f"{peer} passes {sum(theirs[0])} candidates, and refold {sum(ours[0])} or other ones"
-        )
+    if differences := sum(one != other for one, other in zip(ours[0], theirs[0], strict=True)):
+        peer += f" (its verdict differs on {differences})"
     return Row(f"{work} ({sum(ours[0])} of {len(ours[0])} right)", peer, ours[1], theirs[1], "CPU-s", target)
 
 

@@ -100,7 +100,7 @@ class _Seam:
             baseline.failing or baseline.unrepairable or baseline.elsewhere
         ):
             return True
-        cause = baseline.unrepairable or f"{', '.join(baseline.failing[:3]) or 'it'} does not verify"
+        cause = baseline.unrepairable or f"{next(iter(baseline.failing), 'it')} does not verify"
         logging.getLogger("refold").warning("%s is left out: %s", self._path, cause)
         return False
 
