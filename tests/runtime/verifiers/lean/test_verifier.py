@@ -1,4 +1,5 @@
 import random
+from contextlib import suppress
 
 import anyio
 import psutil
@@ -20,7 +21,12 @@ def task_of(text, *required):
 
 
 def workers():
-    return [child for child in psutil.Process().children() if "/workers/" in " ".join(child.cmdline())]
+    found = []
+    for child in psutil.Process().children():
+        with suppress(psutil.NoSuchProcess):  # one that was just killed
+            if "/workers/" in " ".join(child.cmdline()):
+                found.append(child)
+    return found
 
 
 def test_examining_finds_what_fails_and_nothing_that_only_rests_on_it(lean):
