@@ -54,6 +54,9 @@ _ALARMING = re.compile(
     "|".join(re.escape(word) + "(?![a-z])" * word[0].isalpha() for word in FORBIDDEN)
     + r"|debug\.\w+|trace\.profiler|[rR]educe(Bool|Nat)"
 )
+# These have honest uses as tokens, so they alarm only inside what we take for a comment or a string.
+_ALARMING_UNREAD = re.compile(r"unsafe|@\[|attribute|set_option")
+_BAD_ESCAPE = re.compile(r"""(?:[^\\]++|\\[\\"'nrt]|\\x[0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4})*+\\""")
 
 
 def screen_statement(statement: str) -> list[str]:
@@ -89,7 +92,7 @@ def objections(text: str, tokens: Sequence[Token]) -> Iterator[str]:
             yield from _attribute_objections(tokens, index)
     for name in evaluated_options(tokens):
         yield f"gives the option `{name}` a value that is not plain data, which Lean would run as code"
-    if (alarm := _ALARMING.search(text)) and _may_be_read_otherwise(text):
+    if (alarm := _alarm(text)) and may_be_read_otherwise(text):
         yield f"has `{alarm[0]}` where Lean might not read it as a comment or string"
 
 
@@ -124,21 +127,48 @@ def _attribute_objections(tokens: Sequence[Token], index: int) -> Iterator[str]:
         expects_name = expects_name or (depth == 0 and token.text == ",")
 
 
-def _may_be_read_otherwise(text: str) -> bool:
-    """Whether Lean, with a project's own tokens, might cut the text up in another way than we do."""
+def _alarm(text: str) -> re.Match[str] | None:
+    alarm = _ALARMING.search(text)
+    if alarm or not _ALARMING_UNREAD.search(text):
+        return alarm
+    return _ALARMING_UNREAD.search(" ".join(unread_parts(text)))
+
+
+def unread_parts(text: str) -> Iterator[str]:
+    """The comments, strings and quoted names of a text."""
+    position = 0
+    for token in tokenize(text):
+        is_unread = token.kind in ("string", "doc", "unclosed") or "«" in token.text
+        yield text[position : token.end if is_unread else token.start]
+        position = token.end
+    yield text[position:]
+
+
+def may_be_read_otherwise(text: str) -> bool:
+    """Whether Lean might cut the text up in another way than we do.
+
+    A project has tokens of its own. And after a bad character Lean goes on from there, even inside a string.
+    """
+    if "\t" in text or "\r" in text:
+        return True
     position = 0
     for token in (*tokenize(text), Token("symbol", "", len(text), len(text), None)):
         before = text[position - 1] if position else " "
         if not before.isspace() and before not in _SEPARATORS:
             # What is glued to a symbol may be the end of a longer token.
             is_glued_word = token.start == position and token.text.endswith(FORBIDDEN)
-            if is_glued_word or text.startswith(("--", "/-"), position):
+            if is_glued_word or text.startswith(("--", "/-", '"', "«"), position):
                 return True
-        is_odd_string = token.kind == "string" and ("{" in token.text or token.text.startswith("r"))
-        if is_odd_string or token.kind == "unclosed" or (token.kind == "char" and token.text[1] in '"«\\'):
+        if _is_odd(token):
             return True
         position = token.end
     return False
+
+
+def _is_odd(token: Token) -> bool:
+    if token.kind == "string":
+        return "{" in token.text or token.text.startswith("r") or _BAD_ESCAPE.match(token.text) is not None
+    return token.kind == "unclosed" or (token.kind == "char" and token.text[1] in '"«\\')
 
 
 def _is_balanced(tokens: Sequence[Token]) -> bool:

@@ -131,6 +131,22 @@ def test_a_proof_that_tries_to_write_a_file_writes_nothing(lean, tmp_path, proof
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("stumble", ['"\\q CODE"', '\'" CODE"', "'« CODE»", "(rfl /--\tCODE -/)"])
+def test_code_is_not_run_from_where_plain_lean_resumes_after_a_bad_character(lean, tmp_path, stumble):
+    file = f"(String.ofList {list(str(tmp_path / 'written'))})"
+    code = f"#eval IO.FS.writeFile {file} default #check 1"
+    assert lean.confirm(TASK, f"{HEAD}have := {stumble.replace('CODE', code)}").verdict == "rejected"
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("path", ["check", "confirm"])
+def test_an_imported_command_is_refused_after_a_proof_and_free_in_a_comment(lean, path):
+    head, check = "import Lean\n" + HEAD, getattr(lean, path)
+    task = task_of(head + "sorry", "goal")
+    assert "register_simp_attr" in check(task, head + "omega\n  register_simp_attr mine").reasons[0]
+    assert check(task, head + "omega -- register_simp_attr").verdict == "solved"
+
+
 def test_the_worker_refuses_an_evaluated_option_of_a_tactic_that_only_the_project_knows(lean):
     head = (
         'macro "mine" options:Lean.Parser.Tactic.optConfig : tactic => `(tactic| simp $options)\n'
@@ -173,8 +189,8 @@ def test_a_check_that_needs_too_much_memory_fails_unchecked(lean):
     assert "memory" in check.reasons[0]
 
 
-@pytest.mark.parametrize(("kills", "verdict"), [(1, "solved"), (3, "failed")])
-async def test_a_killed_worker_is_replaced_and_only_repeated_deaths_fail_a_candidate(kills, verdict):
+@pytest.mark.parametrize(("kills", "nap", "verdict"), [(1, 2000, "solved"), (3, 600000, "failed")])
+async def test_a_killed_worker_is_replaced_and_only_repeated_deaths_fail_a_candidate(kills, nap, verdict):
     others = set(workers())
 
     async def kill():
@@ -188,7 +204,7 @@ async def test_a_killed_worker_is_replaced_and_only_repeated_deaths_fail_a_candi
     async with open_pool(1) as pool, anyio.create_task_group() as group:
         await pool.examine(TASK, Limits())
         group.start_soon(kill)
-        check = await pool.check(TASK, HEAD + "sleep 2000\n  omega", Limits())
+        check = await pool.check(TASK, HEAD + f"sleep {nap}\n  omega", Limits())
     assert check.verdict == verdict
     assert set(workers()) <= others
 
