@@ -11,7 +11,7 @@ from refold.events.checks import Check, Task
 from refold.events.errors import RefoldError
 from refold.runtime.files import read_text, replacing
 from refold.runtime.interruption import Interrupted
-from refold.runtime.repair.definitions import with_holes_as_proofs
+from refold.runtime.repair.definitions import why_not_to_repair
 from refold.runtime.repair.diffs import unified
 from refold.runtime.repair.ordering import units
 from refold.runtime.repair.results import FileRepair, Left, Repaired
@@ -91,8 +91,8 @@ class Source:
             self._leave_each(names, baseline.unrepairable)
         elif baseline.check.verdict == "solved":
             self._record(names, baseline.check)
-        elif await _lacks_data(task, baseline.check, solver):
-            self._leave_each(names, "its `sorry` stands for a value, not a proof, and any value would verify")
+        elif reason := await why_not_to_repair(task, solver.sitting.checker, solver.settings.limits):
+            self._leave_each(names, reason)
         else:
             self._keep(names, await solver.solve(task, baseline), baseline.check)
 
@@ -126,13 +126,6 @@ class Source:
         declarations = language(self.task.language).syntax.declarations(text)
         start = next((each.start for each in declarations if each.name == name), 0)
         return text.count("\n", 0, start) + 1
-
-
-async def _lacks_data(task: Task, before: Check, solver: Solver) -> bool:
-    probe = with_holes_as_proofs(task)
-    if probe == task.text:
-        return False
-    return (await solver.sitting.checker.check(task, probe, solver.settings.limits)).errors > before.errors
 
 
 def _why_not(attempted: Attempted, before: Check) -> str:

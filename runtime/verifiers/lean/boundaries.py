@@ -13,6 +13,7 @@ KEYWORDS = frozenset[str]().union(
     ["notation", "infix", "infixl", "infixr", "prefix", "postfix", "syntax", "declare_syntax_cat"],
     ["macro", "macro_rules", "elab", "elab_rules", "binder_predicate", "unif_hint", "simproc", "dsimproc"],
     ["initialize", "builtin_initialize", "run_cmd", "run_elab", "run_meta", "seal", "unseal"],
+    ["coinductive", "simproc_decl", "dsimproc_decl", "declare_simp_like_tactic"],
     ["grind_pattern", "add_decl_doc", "#eval", "#eval!", "#exit", "#print", "#guard", "#guard_msgs"],
 )
 MODIFIERS = frozenset(
@@ -33,7 +34,7 @@ _CONTINUATIONS = frozenset(["by", "where", "deriving", "with", "fun", "then", "e
     ["termination_by", "termination_by?", "decreasing_by", "partial_fixpoint"]
 )
 _AWAITS_MORE = frozenset([":=", ":", "by", "=>", ",", "do", "where", "→", "↔", "=", "∧", "∨", "<;>", "calc"])
-_LOCAL_DEFINITIONS = frozenset(["let", "have", "letI", "haveI", "let_fun"])
+LOCAL_DEFINITIONS = frozenset(["let", "have", "letI", "haveI", "let_fun"])
 
 
 def extents(tokens: Sequence[Token]) -> list[tuple[int, int, int, int]]:
@@ -119,7 +120,7 @@ def body_index(tokens: Sequence[Token], keyword: int) -> int:
     for index, token, depth in with_depth(tokens, keyword):
         if depth > 0:
             continue
-        if token.text in _LOCAL_DEFINITIONS:
+        if token.text in LOCAL_DEFINITIONS:
             definitions += 1
         elif token.text in (":=", "←") and definitions:
             definitions -= 1

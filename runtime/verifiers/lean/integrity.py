@@ -108,7 +108,9 @@ class _Comparison:
             return
         self._distrust(command.statement_end, command.end, command.tokens[command.body :])
         if command.kind not in THEOREMS and not keeps_definition(original, command):
-            edit.violations.append(f"changes more than the proofs in {_title(original)}")
+            edit.violations.append(
+                f"changes {_title(original)} outside its `by` blocks, placeholders and termination clauses"
+            )
 
     def _change_prefixes(self, original: Command, command: Command) -> None:
         """`open ... in` and its kin may come and go before a theorem, whose statement is compared later."""

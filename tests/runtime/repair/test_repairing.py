@@ -52,7 +52,7 @@ def test_the_command_keeps_what_succeeds_and_says_what_is_left(refold, tmp_path)
     assert file.read_text() == text
     assert "A.lean:5: repaired double_eq_two_mul (axioms: " in done.stderr
     assert "A.lean:7: left wrong: no proof found in 4 calls; omega could not prove" in done.stderr
-    assert "left secret: its `sorry` stands for a value" in done.stderr
+    assert "left secret: a `sorry` or `by` block in it stands for a value" in done.stderr
     git_apply(tmp_path, done.stdout)
     assert RENAMED.replace("double_eq", "double_eq_two_mul") in file.read_text()
     assert not {"first", "done", "maxSteps"} & set(file.read_text().replace("(", " ").split())
@@ -72,6 +72,23 @@ async def test_an_error_outside_every_proof_is_not_passed_over(tmp_path):
     result = await repair(write(tmp_path / "A.lean", f"structure S where\n  x : Natt 1\n\n{EASY}"))
     assert result.repaired == 1
     assert [(left.declaration, left.line) for left in result.files[0].left] == [(None, 2)]
+
+
+async def test_no_model_is_asked_for_data_or_for_what_may_not_change(tmp_path, monkeypatch):
+    text = (
+        "def size : Nat := by exact gone\n"
+        "def index : Fin 5 := by\n  refine ⟨3, ?_⟩\n  exact gone\n"
+        "def both : Fin 5 := ⟨sorry, by exact gone⟩\n"
+        "def term : Fin 5 := ⟨3, Nat.gone⟩\n"
+        "def same : DecidableEq Nat := by exact gone\n"
+    )
+    with Loopback("```lean\nby exact inferInstance\n```") as server:
+        server.patch(monkeypatch)
+        (file,) = (await repair(write(tmp_path / "A.lean", text), HOSTED)).files
+    reasons = {left.declaration: left.reason for left in file.left}
+    assert "put `sorry` in its place" in reasons.pop("term")
+    assert [name for name, why in reasons.items() if "stands for a value" in why] == ["size", "index", "both"]
+    assert ([each.declaration for each in file.repaired], len(server.asked)) == (["same"], 1)
 
 
 async def test_all_else_stays_byte_for_byte_in_the_diff_and_in_the_file(tmp_path):

@@ -37,7 +37,7 @@ def test_a_case_gets_its_verdict(lean, folder, path):
 def edit_cases():
     for verdict in ("solved", "failed", "rejected"):
         for case in EDITS[verdict]:
-            for path in ["check"] if case.get("worker_only") else ["check", "confirm"]:
+            for path in ("check", "confirm"):
                 yield pytest.param(verdict, case, path, id=f"{verdict}: {case['name']} ({path})")
 
 
@@ -46,7 +46,7 @@ def test_an_edit_gets_its_verdict(lean, verdict, case, path):
     base = EDITS["tasks"][case.get("task", "tri")]
     shared = case.get("task_edits", [])
     text = filled(base["text"], case.get("task_proof", base["broken"]), "", shared)
-    edits = shared + case.get("edits", [])
+    edits = shared + base.get("fillings", []) + case.get("edits", [])
     candidate = filled(base["text"], case.get("proof", base["proof"]), case.get("before", ""), edits)
 
     check = getattr(lean, path)(Task("task", "", "lean", text, tuple(base["required"])), candidate)
