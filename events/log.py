@@ -55,7 +55,7 @@ class Log:
         name = digest(text)
         if name not in self._texts:
             self._texts.add(name)
-            self._batch.texts.append((self._seq + 1, name, text.encode(errors="replace").decode()))
+            self._batch.texts.append((self._seq + 1, name, _storable(text)))
         return name
 
     def post(self, run: str, entries: Iterable[Entry]) -> None:
@@ -164,6 +164,15 @@ async def open_log(path: Path) -> AsyncIterator[Log]:
         store.abandon_export()
         with anyio.CancelScope(shield=True):
             await to_thread.run_sync(store.close)
+
+
+def _storable(text: str) -> str:
+    """Without lone surrogates, and not copied if it has none: a run's tasks are all stored at once."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return text.encode(errors="replace").decode()
+    return text
 
 
 def _recorded(store: Store) -> tuple[set[TextId], int]:

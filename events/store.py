@@ -1,6 +1,7 @@
 """The writer's hold on the log's file. Everything here blocks, so `log.py` calls it from threads."""
 
 import os
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -17,10 +18,13 @@ from refold.events.locks import FolderLock, try_lock
 
 READER_PATIENCE_SECONDS = 10.0
 RESERVE_BYTES = 16 * 1024**2
+CACHE_BYTES = 256 * 1024**2
+# DuckDB works on 2,048 rows at a time, and writing Parquet holds several copies of them.
+WORKING_ROWS = 8 * 2048
 
-# One thread keeps DuckDB off the verifiers' processors; the limit keeps its cache from growing with the log.
+# One thread keeps DuckDB off the verifiers' processors.
 # Each checkpoint compresses the last row group again, so they are made less often than by default.
-_SETTINGS = {"threads": "1", "memory_limit": "512MB", "checkpoint_threshold": "64MB"}
+_SETTINGS = {"threads": "1", "checkpoint_threshold": "64MB"}
 
 
 @dataclass
@@ -40,6 +44,7 @@ class Store:
         self._mirror = mirror.Mirror(self._folder)
         self._shared_use = Lock()  # keeps other threads off the connection while it is replaced
         self._exporting: Connection | None = None
+        self._longest = 0
         with ExitStack() as stack:
             stack.enter_context(self._become_the_writer())
             stack.callback(mirror.remove, self._folder)
@@ -47,6 +52,7 @@ class Store:
             self._connection = self._open()
             with database.reporting_damage(path):
                 self.last_seq = self._read_last_seq()
+                self._allow_for(self._read_longest())
             self._held = stack.pop_all()
         self._reserve_space()
 
@@ -141,6 +147,18 @@ class Store:
         ((last,),) = self._connection.execute("SELECT coalesce(max(seq), 0) FROM stored_events").fetchall()
         return int(last)
 
+    def _read_longest(self) -> int:
+        bodies = "SELECT max(strlen(body)) FROM stored_events"
+        query = f"SELECT greatest(0, ({bodies}), max(strlen(text))) FROM stored_texts"
+        ((longest,),) = self._connection.execute(query).fetchall()
+        return int(longest)
+
+    def _allow_for(self, length: int) -> None:
+        """Keep DuckDB's cache from growing with the log, but leave it room to work on texts this long."""
+        if length > self._longest:
+            self._longest = length
+            self._connection.execute(f"SET memory_limit = '{CACHE_BYTES + WORKING_ROWS * length}B'")
+
     def _reserve_space(self) -> None:
         """Hold some of the disk, so that replies already paid for can be written when it fills."""
         reserve = self._folder / "reserve"
@@ -150,6 +168,7 @@ class Store:
             reserve.unlink(missing_ok=True)
 
     def _write(self, batch: Batch) -> None:
+        self._allow_for(max(len(str(row[-1])) for row in (*batch.events, *batch.texts)))
         self._connection.begin()
         for table, rows in zip(database.TABLES, (batch.events, batch.texts, batch.candidates), strict=True):
             if rows:
@@ -167,6 +186,7 @@ class Store:
             (self._folder / "reserve").unlink(missing_ok=True)
             try:
                 self._connection = self._attach()
+                self._longest = sys.maxsize  # the run is winding down, so its memory is left unlimited
                 # A checkpoint needs more room than the events do.
                 self._connection.execute("SET checkpoint_threshold = '1TB'")
                 self._connection.execute("PRAGMA disable_checkpoint_on_shutdown")

@@ -248,3 +248,16 @@ async def test_a_log_may_be_a_link_or_have_a_name_that_duckdb_reserves(tmp_path,
     with pytest.raises(RefoldError, match="not a refold log"):
         async with open_log(Path("loop")):
             pass
+
+
+async def test_a_log_of_long_texts_is_mirrored_whole(path, monkeypatch):
+    monkeypatch.setattr(store, "CACHE_BYTES", 32 * 1024**2)  # far less than 2,048 of these texts
+    async with open_log(path) as log:
+        texts = [log.store(f"{n} " + "theorem " * 3000) for n in range(2100)]
+        await log.start_run(STARTED, [(None, EpisodeInterrupted(text)) for text in texts])
+    async with open_log(path) as log:
+        with anyio.fail_after(60):
+            while not log.trouble and not (mirror.live_folder(path) / "current").exists():
+                await anyio.sleep(0.05)
+        assert log.trouble is None
+        assert await anyio.to_thread.run_sync(count, path, "texts") == 2100
