@@ -24,6 +24,11 @@ async def check_candidates(
     baseline = await checker.examine(task, limits)
     if baseline.unrepairable:
         raise RefoldError(f"{task.id}: {baseline.unrepairable}")
+    if not baseline.required and baseline.elsewhere:
+        line = baseline.elsewhere[0].line
+        raise RefoldError(
+            f"{task.id}:{line}: its only errors lie outside every proof, so no proof can mend it."
+        )
     if not baseline.required:
         notice = "%s: no proof in it fails, so all of it is protected. Name what may change with --require."
         logging.getLogger("refold").warning(notice, task.id)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from refold.events.checks import Limits
 from refold.events.errors import RefoldError
 from refold.runtime.verifiers.base import Baseline
-from refold.runtime.verifiers.lean.edit import unedited
+from refold.runtime.verifiers.lean.edit import Edit, unedited
 from refold.runtime.verifiers.lean.outline import PROVABLE, THEOREMS, outline
 from refold.runtime.verifiers.lean.project import Setting
 from refold.runtime.verifiers.lean.report import Engine, Question
@@ -72,6 +72,15 @@ async def examine(subject: Subject, required: Sequence[int]) -> tuple[Baseline, 
         elsewhere=whole.errors_in({index for index in whole.failing if commands[index].kind not in PROVABLE}),
     )
     return baseline, reference
+
+
+async def widened(subject: Subject, reference: Reference, edit: Edit) -> Reference:
+    """The reference, with what the edit's reflowed declarations mean in the task."""
+    # Plain `lean` is asked about an instance by giving it a name, which shows wherever it is used.
+    renames = any(command.anonymous and command.kind == "instance" for command in edit.reflowed.values())
+    original = await subject.survey(list(edit.required) if renames else (), list(edit.reflowed))
+    failing = reference.failing | original.failing if renames else reference.failing
+    return Reference(failing, {**reference.meanings, **original.meanings()})
 
 
 def _failing(subject: Subject, findings: Findings) -> tuple[str, ...]:

@@ -21,7 +21,7 @@ class Edit:
     violations: list[str] = field(default_factory=list)
     required: dict[int, Command] = field(default_factory=dict)
     lemmas: list[Command] = field(default_factory=list)
-    # Protected declarations with the same tokens in another layout. Lean must say if they mean the same.
+    # Protected declarations in another layout, or with a new name in them. Lean says if they mean the same.
     reflowed: dict[int, Command] = field(default_factory=dict)
     untrusted: list[Span] = field(default_factory=list)
     # Where a command must begin, if Lean reads the untrusted text as we do.

@@ -51,8 +51,6 @@ class PlainLean:
         for number, probe in enumerate(probes):
             if constant := probe.constant(answers.get(number, ()), lines.place(probe.command.start)):
                 constants.append(constant)
-            elif probe.command in question.edit.lemmas and all(note.severity != "error" for note in own):
-                return Report(refusal=f"`{probe.name}` was not declared")
         axioms = {axiom for constant in constants for axiom in constant.axioms}
         return Report(
             own,

@@ -88,6 +88,8 @@ def objections(text: str, tokens: Sequence[Token]) -> Iterator[str]:
             yield f"uses `{word}`, which trusts the compiler instead of the kernel"
         elif word == "set_option" and not _OPTION.fullmatch(following):
             yield f"sets the option `{following}`; only limits, linters and printing may be set"
+        elif word == "`" and following == "(":
+            yield "quotes syntax, which could take in the protected commands after it"
         elif word == "@[":
             yield from _attribute_objections(tokens, index)
     for name in evaluated_options(tokens):

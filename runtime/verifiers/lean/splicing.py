@@ -127,9 +127,17 @@ class _Draft:
     def _add(self, target: Command, code: str, commands: Sequence[Command], inherited: bool) -> None:
         for command in commands:
             name = command.name.removeprefix(target.namespace) or f"{command.kind} {command.start}"
-            text = _shift(code[command.start : command.end], _margin(target) - _margin(command))
+            text = _shift(self._spelt(code, command), _margin(target) - _margin(command))
             self._added[name] = (target, text)
             (self._inherited.add if inherited else self._inherited.discard)(name)
+
+    def _spelt(self, code: str, command: Command) -> str:
+        """Only some libraries make `lemma` a keyword, and models write it everywhere."""
+        if command.kind != "lemma" or any(each.kind == "lemma" for each in self._commands):
+            return code[command.start : command.end]
+        keyword = command.tokens[command.keyword]
+        text = f"{code[command.start : keyword.start]}theorem{code[keyword.end : command.end]}"
+        return _shift(text, 2) if _hangs_on_its_column(text) else text
 
     @cached_property
     def _by_handle(self) -> dict[tuple[str, ...], list[Command]]:

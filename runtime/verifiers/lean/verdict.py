@@ -146,7 +146,11 @@ class Findings:
 
     def _audit(self, check: Check, reference: Reference) -> Check:
         axioms = sorted({axiom for constant in self.report.constants for axiom in constant.axioms})
-        reasons = (*self._changes_of_meaning(reference), *self._axiom_objections(axioms))
+        reasons = (
+            *self._changes_of_meaning(reference),
+            *self._false_lemmas(),
+            *self._axiom_objections(axioms),
+        )
         if reasons:
             return replace(check, verdict="rejected", stage=Stage.GOALS, reasons=reasons)
         errors = (note for note in self.report.notes if note.severity == "error")
@@ -182,6 +186,13 @@ class Findings:
             elif meanings.get(index) != reference.meanings.get(index):
                 yield f"`{original.name}` no longer means what it does in the task"
 
+    def _false_lemmas(self) -> Iterator[str]:
+        """Where `lemma` is no keyword, what looks like one may be a new field of a protected structure."""
+        declared = {unquoted(constant.name) for constant in self.report.constants}
+        for lemma in self.edit.lemmas:
+            if lemma.name and not lemma.anonymous and unquoted(lemma.name) not in declared:
+                yield f"`{lemma.name}` was not declared"
+
     def _axiom_objections(self, axioms: list[str]) -> Iterator[str]:
         declared = {unquoted(each.name) for each in outline(self.edit.source) if each.kind == "axiom"}
         allowed = STANDARD_AXIOMS.union(self.report.imported_axioms)
@@ -209,7 +220,8 @@ class Findings:
 
     def _origin(self, note: Note) -> int | None:
         # A syntax error may be reported at the first token of the command after the one that is cut short.
-        return self.edit.origin(self._lines.offset(note.line, note.column) - _is_syntax_error(note))
+        is_late = _is_syntax_error(note) and not note.message.endswith("expected command")
+        return self.edit.origin(self._lines.offset(note.line, note.column) - is_late)
 
 
 def _head(text: str, command: Command) -> str:

@@ -10,13 +10,14 @@ from refold.events.base import digest
 from refold.events.checks import Check, Limits, Task
 from refold.events.errors import RefoldError
 from refold.runtime.verifiers.base import Baseline
-from refold.runtime.verifiers.lean.baseline import Subject, bad_imports, examine, find_required
+from refold.runtime.verifiers.lean.baseline import Subject, bad_imports, examine, find_required, widened
 from refold.runtime.verifiers.lean.building import BuildFailed, build_worker
 from refold.runtime.verifiers.lean.fleet import Fleet
 from refold.runtime.verifiers.lean.integrity import compare
 from refold.runtime.verifiers.lean.plain import PlainLean
 from refold.runtime.verifiers.lean.project import Settings
 from refold.runtime.verifiers.lean.report import Engine, Question
+from refold.runtime.verifiers.lean.shadowing import exposed
 from refold.runtime.verifiers.lean.toolchain import Toolchain
 from refold.runtime.verifiers.lean.verdict import Findings, Reference, refused
 
@@ -68,13 +69,13 @@ class LeanVerifier:
         baseline, reference = await self._study(subject, required)
         if edit.text == subject.text:
             return baseline.check
+        edit.reflowed |= exposed(edit, reference.failing)
         question = Question(subject.setting, edit, subject.limits, reference.failing, whole=False)
         findings = Findings(edit, await subject.engine.ask(question))
         if findings.report.bad_imports:
             raise RefoldError(f"{subject.name}: {bad_imports(subject, findings)}")
         if edit.reflowed and not findings.own_errors:
-            original = await subject.survey((), list(edit.reflowed))
-            reference = Reference(reference.failing, {**reference.meanings, **original.meanings()})
+            reference = await widened(subject, reference, edit)
         return findings.check(reference)
 
     async def _subject(self, task: Task, limits: Limits, engine: Engine | None = None) -> Subject:

@@ -48,6 +48,11 @@ def test_new_lemmas_and_prefixes_go_before_the_target_and_its_doc_comment():
     assert splice(code) == file(" := step", f"{STEP}\n\nopen Nat in\n")
 
 
+def test_a_new_lemma_is_spelt_in_a_way_that_needs_no_library():
+    code = "lemma step : True := trivial\ntheorem goal (n : Nat) : n + 0 = n := step"
+    assert splice(code) == file(" := step", f"{STEP}\n\n")
+
+
 def test_a_parents_lemma_stays_only_while_it_is_used():
     parent = file(" := step", f"{STEP}\n\n")
     assert splice("exact step", parent) == file(" := by\n  exact step", f"{STEP}\n\n")

@@ -1,0 +1,64 @@
+"""A new name can take the place of another in the protected text after it, and change what that says."""
+
+from collections.abc import Collection, Iterator
+
+from refold.runtime.verifiers.lean.edit import Edit
+from refold.runtime.verifiers.lean.outline import (
+    DECLARATIONS,
+    SCOPING,
+    THEOREMS,
+    Command,
+    outline,
+    read_commands,
+)
+from refold.runtime.verifiers.lean.tokens import components, words
+
+_SAY_NOTHING = SCOPING | {"example", "attribute"}  # that a later statement could rest on
+
+
+def exposed(edit: Edit, failing: Collection[int]) -> dict[int, Command]:
+    """The protected declarations that a new name might capture. Lean must say if they mean the same."""
+    captured = list(_captured(edit))
+    if not captured:
+        return {}
+    ends = [*edit.starts[1:], len(edit.text)]
+    originals = outline(edit.source)
+    return {
+        index: read_commands(edit.text, edit.starts[index], ends[index], originals[index].scopes)[0]
+        for index in captured
+        if index not in failing and index not in edit.required and index not in edit.reflowed
+    }
+
+
+def _captured(edit: Edit) -> Iterator[int]:
+    added = [components(each.name) for each in edit.lemmas if each.name and not each.anonymous]
+    names = {parts[-1] for parts in added}
+    with_namespaces = {part for parts in added for part in parts}  # a new one can divert an `open`
+    # A proof's local definitions are declared under the name of its theorem.
+    hosts = tuple(
+        f"{each.name}." for each in edit.required.values() if {"where", "rec"} & set(words(each.lexed))
+    )
+    if not names and not hosts:
+        return
+    first = edit.editable[0].start
+    is_passed_on = False  # by a `variable` or a notation, to declarations that need not mention the name
+    for index, command in enumerate(outline(edit.source)):
+        if edit.starts[index] < first or command.kind in _SAY_NOTHING or command.kind.startswith("#"):
+            continue
+        opens = edit.source.find("open", command.start, command.end) >= 0
+        sought = with_namespaces if opens else names
+        is_exposed = command.namespace.startswith(hosts) or _mentions(edit.source, command, sought)
+        if command.kind not in DECLARATIONS:
+            is_passed_on |= is_exposed
+        elif is_exposed or is_passed_on:
+            yield index
+
+
+def _mentions(source: str, command: Command, names: Collection[str]) -> bool:
+    """A theorem's proof does not count: whatever it comes to, the theorem says the same."""
+    is_theorem = command.kind in THEOREMS
+    text = source[command.start : command.body_start if is_theorem else command.end]
+    if not any(name in text for name in names):
+        return False
+    tokens = command.lexed[: command.body] if is_theorem else command.lexed
+    return any(part in names for token in tokens if token.kind == "name" for part in components(token.text))
