@@ -14,7 +14,7 @@ from refold.events.concurrency import task_group
 from refold.events.errors import RefoldError
 from refold.runtime.tasks.native import write_tasks
 from refold.runtime.tasks.sources import file_task, source_files
-from refold.runtime.verifiers.base import Checker, Declaration
+from refold.runtime.verifiers.base import Baseline, Checker, Declaration
 from refold.runtime.verifiers.languages import language, language_of
 from refold.runtime.verifiers.pool import open_pool
 
@@ -96,13 +96,9 @@ class _Seam:
 
     async def _verifies(self, source: Task) -> bool:
         baseline = await self._checker.examine(source, self._limits)
-        if baseline.check.verdict == "solved" and not (
-            baseline.failing or baseline.unrepairable or baseline.elsewhere
-        ):
-            return True
-        cause = baseline.unrepairable or f"{next(iter(baseline.failing), 'it')} does not verify"
-        logging.getLogger("refold").warning("%s is left out: %s", self._path, cause)
-        return False
+        if fault := _fault(baseline):
+            logging.getLogger("refold").warning("%s is left out: %s", self._path, fault)
+        return not fault
 
     async def _admit(self, source: Task, declaration: Declaration) -> Task | None:
         text = _mutated(source, declaration)
@@ -115,6 +111,19 @@ class _Seam:
             return None
         solved = await self._checker.check(task, source.text, self._limits)
         return task if solved.verdict == "solved" else None
+
+
+def _fault(baseline: Baseline) -> str:
+    """Why a file does not verify. Empty if it does."""
+    if baseline.unrepairable:
+        return baseline.unrepairable
+    if len(baseline.failing) > 1:
+        return f"{baseline.failing[0]} and {len(baseline.failing) - 1} more do not verify"
+    if baseline.failing:
+        return f"{baseline.failing[0]} does not verify"
+    if baseline.elsewhere:
+        return f"line {baseline.elsewhere[0].line} has an error outside every proof"
+    return "" if baseline.check.verdict == "solved" else "it does not verify"
 
 
 def _mutated(source: Task, declaration: Declaration) -> str | None:

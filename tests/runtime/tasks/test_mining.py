@@ -44,10 +44,15 @@ def test_a_task_fails_has_no_trace_of_its_proof_and_is_solved_by_the_original(re
     write_theorems(tmp_path / "A.lean", 2)
     (tmp_path / "Broken.lean").write_text("theorem good : True := trivial\ntheorem bad : False := sorry\n")
     (tmp_path / "Native.lean").write_text("theorem trusted : 1 < 2 := by native_decide\n")
+    (tmp_path / "Outside.lean").write_text(
+        "theorem good : True := trivial\nstructure S where\n  x : Natt 1\n"
+    )
 
     done = refold("mine", ".", "--out", "tasks.jsonl")
 
-    assert "Broken.lean is left out: bad" in done.stderr
+    assert "Broken.lean is left out: bad does not verify" in done.stderr
+    assert "Outside.lean is left out: line 3" in done.stderr
+    assert "outside every proof" in refold("check", "Outside.lean", "Outside.lean", status=2).stderr
     rows = [json.loads(line) for line in (tmp_path / "tasks.jsonl").read_text().splitlines()]
     assert [row["required"] for row in rows] == [["t1"], ["t0"]]
     assert "secret1" not in json.dumps(rows[0])
