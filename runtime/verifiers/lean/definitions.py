@@ -10,6 +10,7 @@ from refold.runtime.verifiers.lean.tokens import CLOSING, OPENING, Token, with_d
 _HOLE = ""
 _BINDERS = frozenset(["∀", "∃", "Σ", "∑", "∏", "exists", "use"])
 _BEFORE_A_TERM = OPENING | {":=", ",", ";", "=>", "↦", "|", "$", "then", "else", "from"}
+_MORE_TACTICS = frozenset(["all_goals", "any_goals", "·", ".", "<;>"])
 _LONGEST_LINE = 200  # tokens; a longer one is not laid out by hand
 
 
@@ -148,13 +149,11 @@ def _earlier(command: Command, index: int) -> Iterator[int]:
 def _end_of_clause(tokens: Sequence[Token], keyword: int) -> int:
     column = _indent_of_line(tokens, keyword)
     for index, token, depth in with_depth(tokens, keyword + 1):
-        is_outdented = token.indent is not None and token.indent <= column and token.kind == "name"
-        continues = token.text in ("all_goals", "any_goals") or tokens[index - 1].text == "decreasing_by"
-        if (
-            depth < 0
-            or token.text in (*CLAUSES, "deriving")
-            or (depth == 0 and column and is_outdented and not continues)
-        ):
+        is_outdented = column and token.indent is not None and token.indent <= column
+        continues = token.text in _MORE_TACTICS or tokens[index - 1].text == "decreasing_by"
+        ends_a_measure = token.text == ";" and tokens[keyword].text != "decreasing_by"
+        ends = token.text not in CLOSING and ((is_outdented and not continues) or ends_a_measure)
+        if depth < 0 or token.text in (*CLAUSES, "deriving") or (depth == 0 and ends):
             return index
     return len(tokens)
 

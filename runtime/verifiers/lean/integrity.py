@@ -172,6 +172,8 @@ class _Comparison:
         for start, end in _gaps(tokens):
             if edit.text[start:end] != next(old, None):
                 self._distrust(start, end)
+                if "/-!" in edit.text[start:end]:  # a command, which would take an `open ... in` for itself
+                    edit.violations.append("puts a module doc comment inside a protected command")
 
     def _mismatch(self, index: int, position: int) -> str:
         command, later = self._commands[position], self._commands[position:]
