@@ -172,5 +172,5 @@ def count(mask: Mask) -> int:
 
 
 def _winners(rule: Rule) -> str:
-    terms = (("-" if sign < 0 else "") + identifier(field) for field, sign in rule.terms)
+    terms = (identifier(field) + (" DESC" if sign > 0 else "") for field, sign in rule.terms)
     return query("winners", terms=", ".join(terms))

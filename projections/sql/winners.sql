@@ -1,2 +1,2 @@
--- Each pool's winner. Lists compare as rules do: left to right, and the greatest wins.
-FROM pooled WHERE rowid IN (SELECT arg_max(rowid, [{terms}]) FROM pooled GROUP BY "#pool")
+-- Each pool's winner: the first in the rule's order.
+FROM pooled WHERE rowid IN (SELECT first(rowid ORDER BY {terms}) FROM pooled GROUP BY "#pool")
