@@ -184,6 +184,15 @@ async def test_a_project_is_repaired_in_import_order_and_rebuilt_on_the_way(tmp_
     subprocess.run([toolchain.program("lake"), "build", "P", "--wfail"], cwd=project, check=True)
 
 
+async def test_tactics_unfolds_what_another_file_of_the_project_defines(tmp_path):
+    project = write(tmp_path / "p" / "lakefile.toml", 'name = "p"\n[[lean_lib]]\nname = "P"\n').parent
+    write(project / "P" / "Z.lean", DOUBLE)
+    toolchain = await find_toolchain()
+    subprocess.run([toolchain.program("lake"), "build", "P.Z"], cwd=project, check=True)
+    result = await repair(write(project / "P.lean", f"import P.Z\n{CLOSED_FORM}sorry\n"))
+    assert (result.repaired, result.left) == (1, 0)
+
+
 @pytest.mark.needs("dafny")
 async def test_a_dafny_repair_keeps_only_the_hints_that_it_needs(tmp_path, monkeypatch):
     head = "method Count(n: nat) returns (i: nat)\n  ensures i == n\n{\n  i := 0;\n  while i != n\n"

@@ -17,7 +17,7 @@ PLACEHOLDERS = frozenset(["sorry", "admit"])
 _NEW_SYNTAX = frozenset(
     ["macro", "syntax", "elab", "notation", "infix", "infixl", "infixr", "prefix", "open"]
 )
-_TOOLCHAIN = frozenset(["Init", "Std", "Lean", "import", "public", "meta", "all"])
+_TOOLCHAIN = frozenset(["Init", "Std", "Lean", "prelude", "import", "public", "meta", "all"])
 _PUNCTUATION = OPENING | CLOSING | {":", ",", "_", ".", "=>", "fun"}
 
 
@@ -44,16 +44,24 @@ class Library:
         return not is_itself and (is_elsewhere or last not in self._unborn)
 
     @cached_property
+    def _imports(self) -> set[str]:
+        header = [each for each in self._commands if each.kind in ("prelude", "import")]
+        return {word for each in header for word in words(each.tokens)}
+
+    @property
+    def imports_a_project(self) -> bool:
+        return not {word.partition(".")[0] for word in self._imports} <= _TOOLCHAIN
+
+    @cached_property
     def missing_tactics(self) -> frozenset[str]:
         """Those not to use. To Lean, one that is not imported would be a parse error."""
-        header = [each for each in self._commands if each.kind in ("prelude", "import")]
-        imports = {word for each in header for word in words(each.tokens)}
+        imports = self._imports
         modules = imports | {word.partition(".")[0] for word in imports}
         others = (*self._earlier, *self._later)
         used = {token.text for each in others if each.name for token in each.tokens[each.body :]}
         if "prelude" not in imports:
             modules |= {"Prelude"}
-            if {word.partition(".")[0] for word in imports} <= _TOOLCHAIN:
+            if not self.imports_a_project:
                 used = set()  # a neighbour that uses Mathlib's tactics here is broken too
         needs = TABLES.imports.items()
         missing = {name for name, homes in needs if name not in used and modules.isdisjoint(homes)}

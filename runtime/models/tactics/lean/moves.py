@@ -65,7 +65,7 @@ def _slots(library: Library, goal: Goal, banned: Collection[str]) -> Mapping[str
     """What each `$name` of a template may stand for. A template with a slot that has no value is dropped.
 
     `known` is `definitions` that may be empty. Lemmas are the file's earlier theorems, and citations are
-    the names that similar theorems' proofs use.
+    the names that similar theorems' proofs use. `imported` adds what a project's other files may define.
     """
     offered = (library.definitions(goal), library.lemmas(goal), library.cited, goal.constants)
     definitions, lemmas, cited, constants = (
@@ -83,6 +83,7 @@ def _slots(library: Library, goal: Goal, banned: Collection[str]) -> Mapping[str
         "definitions": _listed(definitions),
         "function": [*definitions, *unknown][:3],
         "constant": unknown[:3],
+        "imported": _listed([*definitions, *unknown[:3]]) if unknown and library.imports_a_project else [],
         "lemma": lemmas[:4],
         "other": lemmas[1:2] + lemmas[:1],
         "lemmas": _listed(lemmas[:3]),
