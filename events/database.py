@@ -59,6 +59,12 @@ def create_file(connection: Connection, path: Path, script: str) -> None:
     connection.execute("COMMIT; USE memory; DETACH fresh")
 
 
+def require_log(path: Path) -> None:
+    """For those who need a log that exists, where opening it to write would make one."""
+    if not path.exists():
+        raise RefoldError(f"{path}: no such log. Make one with `refold demo` or `refold run`, or use --log.")
+
+
 def attach(connection: Connection, path: Path, *, read_only: bool) -> None:
     """Attach the file as `log`, if it is a log that this release can read."""
     foreign = RefoldError(f"{path}: not a refold log. Name another file with --log.")

@@ -158,8 +158,7 @@ def _connect(path: Path, stack: ExitStack) -> Reader:
 
 
 def _attach_file(path: Path, stack: ExitStack) -> Connection:
-    if not path.exists():
-        raise RefoldError(f"{path}: no such log. Make one with `refold demo` or `refold run`, or use --log.")
+    database.require_log(path)
     connection = stack.enter_context(database.connect())
     database.attach(connection, path, read_only=True)
     database.view_attached_log(connection)

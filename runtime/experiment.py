@@ -15,7 +15,7 @@ from refold.events.runs import Caps, ModelOptions, RunStarted
 from refold.projections.rules import CONTROLLERS, parse_rule
 from refold.projections.value import SELECTIVE
 from refold.runtime import admission, jobs
-from refold.runtime.prompts import PROMPTS_VERSION
+from refold.runtime.prompts import PROMPTS_VERSION, REPAIR_VERSIONS
 from refold.runtime.scores import own_fields
 from refold.runtime.sitting import Facilities, Outcome
 
@@ -78,7 +78,7 @@ async def run_experiment(experiment: Experiment, log: Path, facilities: Faciliti
         experiment = replace(
             experiment, settings=with_learned_value(experiment.settings, experiment.tasks, log)
         )
-    needs = jobs.Needs(experiment.settings.models, experiment.tasks, {"prompts": PROMPTS_VERSION})
+    needs = jobs.Needs(experiment.settings.models, experiment.tasks, REPAIR_VERSIONS)
     return await jobs.begin(
         log, start_of(experiment), needs, lambda log: admission.list_tasks(log, experiment.tasks), facilities
     )

@@ -19,7 +19,7 @@ from refold.projections.forks import Point, sample_points
 from refold.projections.scope import pick_run
 from refold.runtime import jobs
 from refold.runtime.admission import Roster
-from refold.runtime.prompts import PROMPTS_VERSION
+from refold.runtime.prompts import REPAIR_VERSIONS
 from refold.runtime.scores import own_fields
 from refold.runtime.sitting import Facilities, Outcome
 
@@ -60,7 +60,7 @@ async def fork(
     outcome = await jobs.begin(
         log,
         started,
-        jobs.Needs(models, past.tasks, {"prompts": PROMPTS_VERSION}),
+        jobs.Needs(models, past.tasks, REPAIR_VERSIONS),
         lambda writer: [(None, sample), *past.entries(writer.next_run, control=control)],
         facilities,
     )

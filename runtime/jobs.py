@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from refold.events.base import Record
 from refold.events.checks import Task
+from refold.events.database import require_log
 from refold.events.errors import RefoldError
 from refold.events.log import Entry, Log, RunLog, open_log
-from refold.events.reader import Reader, Run, open_reader
+from refold.events.reader import Reader, Run
 from refold.events.runs import Caps, ModelOptions, RunEnded, RunKind, RunResumed, RunStarted
 from refold.runtime.checkers import open_checker
 from refold.runtime.models.base import Model
@@ -81,9 +82,7 @@ async def resume(
     accept_changes: bool = False,
 ) -> Outcome:
     """Go on with a run. Each cap that is given replaces the recorded one."""
-    if not path.exists():
-        with open_reader(path):  # says that there is no such log, where a writer would make one
-            pass
+    require_log(path)
     async with open_log(path) as log:
         run = await log.read(lambda reader: reader.run(wanted, JOBS))
         if run.started.job not in JOBS:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from refold.analysis.splits import HELD_OUT_SHARE, learned_values
 from refold.analysis.value import AUTHORITY_TARGET, Learned, fit_value
 from refold.events.checks import Task
+from refold.events.database import require_log
 from refold.events.errors import RefoldError
 from refold.events.log import RunLog, open_log
 from refold.events.reader import open_reader
@@ -29,8 +30,7 @@ async def learn(
     out: Path | None = None,
 ) -> Learned:
     """Fit a value on a run's development families and record it. `out` gets the held-out families' tasks."""
-    with open_reader(log):  # says that there is no such log, where a writer would make one
-        pass
+    require_log(log)
     # As the writer throughout, so that no other split can be recorded in between.
     async with open_log(log) as writer:
         learned = await writer.read(

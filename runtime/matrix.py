@@ -15,14 +15,13 @@ from refold.runtime.candidates import Candidates
 from refold.runtime.episode import Arm, Episode
 from refold.runtime.interruption import Interrupted
 from refold.runtime.jobs import Job, Needs
-from refold.runtime.prompts import PROMPTS_VERSION
+from refold.runtime.prompts import REPAIR_VERSIONS
 from refold.runtime.proposals import Proposals
 from refold.runtime.sitting import Sitting
 
 Planned = tuple[str, EpisodeStarted]
-Condition = tuple[
-    str, int, int
-]  # model, seed and replicate: episodes of a task that agree on these are coupled
+# Model, seed and replicate: episodes of a task that agree on these are coupled.
+Condition = tuple[str, int, int]
 Plan = dict[str, dict[Condition, list[Planned]]]  # by task
 
 
@@ -110,7 +109,7 @@ async def _work(sitting: Sitting) -> None:
 
 def _needs(reader: Reader, run: Run) -> Needs:
     tasks = list(Roster(reader, run.id).tasks.values())
-    return Needs(run.settings(RepairSettings).models, tasks, {"prompts": PROMPTS_VERSION})
+    return Needs(run.settings(RepairSettings).models, tasks, REPAIR_VERSIONS)
 
 
 JOB = Job(_needs, _work)

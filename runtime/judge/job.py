@@ -21,7 +21,7 @@ from refold.runtime.judge.hearing import Court, Hearing
 from refold.runtime.judge.problems import Problem
 from refold.runtime.judge.prover import EpisodeProver
 from refold.runtime.judge.settings import settled
-from refold.runtime.prompts import PROMPTS_VERSION
+from refold.runtime.prompts import REPAIR_VERSIONS
 from refold.runtime.sitting import Facilities, Outcome, Sitting
 
 
@@ -75,7 +75,7 @@ def _models(settings: JudgeSettings) -> list[str]:
 
 
 def _needs(settings: JudgeSettings) -> jobs.Needs:
-    versions = {"judge prompts": prompts.VERSION} | ({"prompts": PROMPTS_VERSION} if settings.prover else {})
+    versions = {"judge prompts": prompts.VERSION} | (REPAIR_VERSIONS if settings.prover else {})
     return jobs.Needs(_models(settings), [claim_task(": True", settings)], versions)
 
 

@@ -1,9 +1,9 @@
 """Caps that concurrent calls cannot overshoot: a call reserves the most it can cost, and settles later."""
 
 from collections.abc import Iterable, Mapping
-from importlib.resources import files
 
 from refold.events.base import Record
+from refold.events.database import packaged_sql
 from refold.events.errors import RefoldError
 from refold.events.reader import Reader
 from refold.events.runs import Caps, ModelOptions
@@ -68,7 +68,7 @@ class Budget:
 
 def fold_spend(reader: Reader, run: str) -> Spend:
     """What a run's earlier sittings count against its caps."""
-    (row,) = reader.rows(files(__package__).joinpath("spend.sql").read_text("utf-8"), {"run": run})
+    (row,) = reader.rows(packaged_sql(__package__, "spend.sql"), {"run": run})
     return Spend(**row)
 
 

@@ -17,6 +17,7 @@ _FILES = [
 ]
 TEMPLATES = {name: files(__package__).joinpath(f"{name}.md").read_text("utf-8").strip() for name in _FILES}
 PROMPTS_VERSION = digest(*TEMPLATES.values())
+REPAIR_VERSIONS = {"prompts": PROMPTS_VERSION}  # what every run with repair episodes records and compares
 
 
 @cache

@@ -14,7 +14,7 @@ from refold.runtime import jobs
 from refold.runtime.design import design_experiment
 from refold.runtime.experiment import start_of
 from refold.runtime.interruption import Interrupted
-from refold.runtime.prompts import PROMPTS_VERSION
+from refold.runtime.prompts import REPAIR_VERSIONS
 from refold.runtime.repair.building import build_imports
 from refold.runtime.repair.diffs import diff_root
 from refold.runtime.repair.files import Source
@@ -48,7 +48,7 @@ async def repair_files(
     if SELECTIVE in chosen.controllers:
         raise RefoldError("`selective` is for experiments. Use it with `refold run`.")
     work = _Work(sources, write)
-    needs = jobs.Needs(chosen.models, tasks, {"prompts": PROMPTS_VERSION})
+    needs = jobs.Needs(chosen.models, tasks, REPAIR_VERSIONS)
     outcome = await jobs.begin(log, start_of(experiment), needs, lambda _: (), facilities, work.do)
     results = tuple(source.result() for source in sources)
     return Repair(
