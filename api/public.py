@@ -1,6 +1,7 @@
 """The names that `import refold` offers."""
 
 from collections.abc import Awaitable, Callable
+from concurrent.futures import wait
 from functools import partial, wraps
 from typing import ParamSpec, TypeVar
 
@@ -55,6 +56,8 @@ __all__ = [
     "setup",
 ]
 
+WAKE_SECONDS = 0.1
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -68,7 +71,11 @@ def _blocking(act: Callable[P, Awaitable[T]]) -> Callable[P, T]:
     @wraps(act)
     def call(*arguments: P.args, **keywords: P.kwargs) -> T:
         with start_blocking_portal() as portal:
-            return portal.call(partial(act, *arguments, **keywords))
+            work = portal.start_task_soon(partial(act, *arguments, **keywords))
+            # Any thread may take a signal, and Python acts on it only once this one is awake.
+            while not work.done():
+                wait([work], WAKE_SECONDS)
+            return work.result()
 
     return call
 

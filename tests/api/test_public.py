@@ -37,22 +37,29 @@ async def test_blocking_and_async_calls_agree_inside_a_running_event_loop(log):
     assert sum(at.event.solved for at in log.events(EpisodeFinished)) == log.status().solved
 
 
-def test_interrupting_a_blocking_run_keeps_the_calls_in_flight(log):
+@pytest.mark.parametrize(
+    "interrupt",
+    [lambda: os.kill(os.getpid(), signal.SIGINT), lambda: signal.raise_signal(signal.SIGINT)],
+    ids=["sent to the process", "taken by another thread"],
+)
+def test_interrupting_a_blocking_run_keeps_the_calls_in_flight(log, interrupt):
     asked = []
+    resumed = False
 
     def slow(request):
         asked.append(request.key)
         if request.brief.j == 1 and request.brief.task.id == "t0":
-            os.kill(os.getpid(), signal.SIGINT)
-        time.sleep(0.2)
+            interrupt()
+        time.sleep(0 if resumed else 0.2)
         return "```\nqed\n```"
 
     refold.register_model("slow", slow)
     with pytest.raises(KeyboardInterrupt):
-        refold.run(toy_tasks(3), models="slow", log=log.path)
-    assert 0 < len(asked) == count(log.path, "calls") < 18
+        refold.run(toy_tasks(3), models="slow", calls=40, log=log.path)
+    assert 0 < len(asked) == count(log.path, "calls") < 60
+    resumed = True
     assert refold.resume(log=log.path).complete
-    assert len(asked) == 18
+    assert len(asked) == 120
 
 
 def test_a_users_score_is_recorded_ranked_and_replayed(log):
