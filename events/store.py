@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Lock
@@ -18,13 +18,14 @@ from refold.events.locks import FolderLock, try_lock
 
 READER_PATIENCE_SECONDS = 10.0
 RESERVE_BYTES = 16 * 1024**2
+SMALL_LOG_BYTES = 8 * 1024**2
 CACHE_BYTES = 256 * 1024**2
 # DuckDB works on 2,048 rows at a time, and writing Parquet holds several copies of them.
 WORKING_ROWS = 8 * 2048
 
 # One thread keeps DuckDB off the verifiers' processors.
-# Each checkpoint compresses the last row group again, so they are made less often than by default.
-_SETTINGS = {"threads": "1", "checkpoint_threshold": "64MB"}
+# A vacuum would merge the last row groups at a checkpoint, and hold up appends to compress them again.
+_SETTINGS = {"threads": "1", "max_vacuum_tasks": "0"}
 
 
 @dataclass
@@ -89,8 +90,10 @@ class Store:
             yield cursor
 
     def close(self) -> None:
-        with self._shared_use, self._held, suppress(duckdb.Error):  # what was committed is in the WAL
-            self._connection.close()
+        # Should closing fail, what was committed is in the WAL.
+        with self._shared_use, self._held, suppress(duckdb.Error, OSError), closing(self._connection):
+            if self.path.stat().st_size < SMALL_LOG_BYTES:  # or each short run would add half a megabyte
+                self._connection.execute("RESET max_vacuum_tasks")
 
     def _become_the_writer(self) -> FolderLock:
         for _ in range(20):  # a reader takes the lock for an instant, to see whether it is held
@@ -125,6 +128,7 @@ class Store:
         database.attach(connection, self.path, read_only=False)
         database.view_attached_log(connection)
         connection.execute("USE log")  # its cursors stay in memory, where the views are
+        self._appenders = [connection.appender(table) for table in database.TABLES]
         return connection
 
     def _create(self) -> None:
@@ -170,10 +174,11 @@ class Store:
     def _write(self, batch: Batch) -> None:
         self._allow_for(max(len(str(row[-1])) for row in (*batch.events, *batch.texts)))
         self._connection.begin()
-        for table, rows in zip(database.TABLES, (batch.events, batch.texts, batch.candidates), strict=True):
+        tables = (batch.events, batch.texts, batch.candidates)
+        for appender, rows in zip(self._appenders, tables, strict=True):
             if rows:
-                with self._connection.appender(table) as appender:
-                    appender.append_rows(rows)
+                appender.append_rows(rows)
+                appender.flush()
         self._connection.commit()
 
     def _recover(self, batch: Batch, error: duckdb.Error) -> None:

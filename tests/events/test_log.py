@@ -70,6 +70,14 @@ async def test_appends_from_many_tasks_are_all_kept_in_one_order(path):
     assert [entry.name for entry in path.parent.iterdir()] == [path.name]
 
 
+async def test_short_runs_share_the_blocks_of_a_small_log(path):
+    for _ in range(8):
+        async with open_log(path) as log:
+            log.store(log.next_run)
+            await log.start_run(STARTED)
+    assert path.stat().st_size < 2 * 1024**2
+
+
 async def test_a_text_is_stored_once_across_runs(path):
     for _ in range(2):
         async with open_log(path) as log:
