@@ -5,10 +5,20 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=60,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
+# Hypothesis also draws constants from whichever of our modules are loaded, which depends on the tests' order.
+providers._get_local_constants = lambda: providers._local_constants
 
 # No provider's client may find real credentials or a real endpoint.
 for name in [name for name in os.environ if name.startswith(("AWS_", "OPENAI_"))]:

@@ -2,15 +2,16 @@ import os
 import signal
 import subprocess
 import sys
-import time
+import threading
 from pathlib import Path
 
 import pytest
-from runs import count
+from runs import PATIENCE, count
 from toy import ToyModel, register, toy_tasks
 
 import refold
 from refold.events.repair import EpisodeFinished
+from refold.runtime.models.gateway import Gateway
 
 USER_PROGRAM = """
 import refold
@@ -37,27 +38,35 @@ async def test_blocking_and_async_calls_agree_inside_a_running_event_loop(log):
     assert sum(at.event.solved for at in log.events(EpisodeFinished)) == log.status().solved
 
 
+@pytest.fixture
+def as_at_a_terminal():
+    """A process that a script starts in the background inherits an ignored Ctrl-C."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
+@pytest.mark.usefixtures("as_at_a_terminal")
 @pytest.mark.parametrize(
     "interrupt",
     [lambda: os.kill(os.getpid(), signal.SIGINT), lambda: signal.raise_signal(signal.SIGINT)],
     ids=["sent to the process", "taken by another thread"],
 )
-def test_interrupting_a_blocking_run_keeps_the_calls_in_flight(log, interrupt):
-    asked = []
-    resumed = False
+def test_interrupting_a_blocking_run_keeps_the_calls_in_flight(log, interrupt, monkeypatch):
+    asked, stopping, stop = [], threading.Event(), Gateway.stop
+    monkeypatch.setattr(Gateway, "stop", lambda gateway, reason: (stop(gateway, reason), stopping.set()))
 
     def slow(request):
         asked.append(request.key)
         if request.brief.j == 1 and request.brief.task.id == "t0":
             interrupt()
-        time.sleep(0 if resumed else 0.2)
+        assert stopping.wait(PATIENCE)
         return "```\nqed\n```"
 
     refold.register_model("slow", slow)
     with pytest.raises(KeyboardInterrupt):
         refold.run(toy_tasks(3), models="slow", calls=40, log=log.path)
-    assert 0 < len(asked) == count(log.path, "calls") < 60
-    resumed = True
+    assert 0 < len(asked) == count(log.path, "calls") <= 6
     assert refold.resume(log=log.path).complete
     assert len(asked) == 120
 

@@ -10,13 +10,12 @@ from pathlib import Path
 import duckdb
 import pytest
 from loopback import Loopback, Say
-from runs import ALL_FOUR, ask, commitments, count, finish, start_toy, wait_for, write_toy_tasks
+from runs import ALL_FOUR, PATIENCE, ask, commitments, count, finish, start_toy, wait_for, write_toy_tasks
 
 from refold.cli.main import main
 
 RUN = ["run", "tasks.jsonl", "--model", "toy", *(word for arm in ALL_FOUR for word in ("--controller", arm))]
 HOSTED = ["run", "tasks.jsonl", "--model", "bedrock/any"]
-SLOW = {"TOY_SECONDS": "0.1"}
 FRAMES = Path(__file__).parents[2] / "examples" / "experiments"
 PAPER = {  # families, and episodes for each controller
     "mechanism": (12, 144),
@@ -36,11 +35,21 @@ def log(tmp_path):
     return tmp_path / "refold.duckdb"
 
 
-def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(log, tmp_path):
+@pytest.fixture
+def allow(tmp_path_factory, monkeypatch):
+    """Set how many calls each process gets answered; until then, all."""
+    gate = tmp_path_factory.mktemp("gate") / "gate"
+    gate.write_bytes(bytes(10_000))
+    monkeypatch.setenv("TOY_GATE", str(gate))
+    return lambda calls=10_000: gate.write_bytes(bytes(calls))
+
+
+def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(log, tmp_path, allow):
     finish(start_toy(tmp_path, *RUN, "--log", "unbroken.duckdb"))
     rng, events = random.Random(1), 0
-    for sitting in range(3):
-        with start_toy(tmp_path, *(["resume"] if sitting else RUN), "--in-flight", 8, env=SLOW) as process:
+    allow(count(tmp_path / "unbroken.duckdb", "calls") // 4)
+    for command in (RUN, ["resume"], ["resume"]):
+        with start_toy(tmp_path, *command, "--in-flight", 8, env={"TOY_SECONDS": "0.1"}) as process:
             wait_for(log, "events", events + 1)
             time.sleep(rng.random() / 2)
             events = count(log, "events")
@@ -48,22 +57,29 @@ def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(log, tmp_path):
         assert count(log, "events") >= events
         events = count(log, "events")
     assert json.loads(finish(start_toy(tmp_path, "status", "--json"))[0])["state"] == "killed"
+    allow()
     finish(start_toy(tmp_path, "resume"))
     assert commitments(log) == commitments(tmp_path / "unbroken.duckdb")
     assert ask(log, "SELECT count(*) = count(DISTINCT request) FROM calls") == [(True,)]
 
 
-def test_other_processes_read_a_live_run_and_ctrl_c_says_how_to_go_on(log, tmp_path, refold):
-    with start_toy(tmp_path, *RUN, "--in-flight", 4, env={"TOY_SECONDS": "0.4"}) as process:
-        wait_for(log, "calls")
+def test_other_processes_read_a_live_run_and_ctrl_c_says_how_to_go_on(log, tmp_path, refold, allow):
+    allow(0)
+    with start_toy(tmp_path, *RUN, "--in-flight", 4) as process:
+        wait_for(log, "episodes")
+        allow(5)
+        wait_for(log, "calls", 5)
         status = refold("status", "--json").json
         assert (status["state"], status["planned"]) == ("running", 160)
         with duckdb.connect(tmp_path / "refold.duckdb.live" / "log.duckdb", read_only=True) as stock:
-            ((first,),) = stock.execute("SELECT count(*) FROM calls").fetchall()
-            wait_for(log, "calls", first + 1)
-            assert stock.execute("SELECT count(*) FROM calls").fetchall()[0][0] > first
+            assert stock.execute("SELECT count(*) FROM calls").fetchall() == [(5,)]
+            allow(6)
+            wait_for(log, "calls", 6)
+            assert stock.execute("SELECT count(*) FROM calls").fetchall() == [(6,)]
         assert "another refold is writing" in finish(start_toy(tmp_path, *RUN), 2)[1]
         process.send_signal(signal.SIGINT)
+        assert any("Stopping once" in line for line in process.stderr)
+        allow()
         assert "refold resume --run r1" in finish(process, 1)[1]
     assert refold("status", "--json").json["state"] == "stopped"
     assert sorted(entry.name for entry in tmp_path.iterdir()) == ["refold.duckdb", "tasks.jsonl"]
@@ -75,7 +91,7 @@ def test_calls_that_a_kill_cuts_off_count_against_the_caps_on_tokens_but_not_on_
     def kill_on_the_second(asked):
         if asked.number == 1:
             process.kill()
-        return Say("qed", after=60 if asked.number < 2 else 0)
+        return Say("qed", after=PATIENCE if asked.number < 2 else 0)
 
     write_toy_tasks(tmp_path, 1)
     with Loopback(kill_on_the_second) as server:
@@ -105,7 +121,7 @@ def test_a_closing_terminal_loses_no_call_in_flight(log, tmp_path):
         Loopback(hang_up_twice) as server,
         start_toy(tmp_path, *HOSTED, env=server.env, preexec_fn=as_at_a_terminal) as process,
     ):
-        assert process.wait(60) == 1
+        assert process.wait(PATIENCE) == 1
     assert count(log, "calls") == len(server.asked) < 6
 
 

@@ -6,7 +6,7 @@ import duckdb
 import psutil
 import pytest
 from msgspec.structs import replace
-from runs import finish, run_toy, start_toy
+from runs import PATIENCE, finish, run_toy, start_toy
 from toy import toy_tasks
 
 from refold.events.errors import RefoldError
@@ -77,7 +77,7 @@ def test_ctrl_c_ends_a_long_query_which_may_start_with_a_comment(log):
             while process.poll() is None and psutil.Process(process.pid).cpu_times().user < 2:
                 time.sleep(0.05)
             process.send_signal(signal.SIGINT)
-            process.wait(20)
+            process.wait(PATIENCE)
             finish(process, 1)
         finally:
             process.kill()

@@ -1,7 +1,7 @@
 import anyio
 import pytest
 from msgspec.structs import replace
-from runs import ALL_FOUR, COUPLED, ask, commitments, count, run_toy
+from runs import ALL_FOUR, COUPLED, ask, commitments, count, run_toy, until
 from toy import ToyModel, ToyVerifier, register, toy_tasks
 
 from refold.events.errors import RefoldError
@@ -57,6 +57,7 @@ async def test_a_slow_pool_holds_back_new_episodes(log, monkeypatch):
         nonlocal most
         waiting.add(task.id)
         most = max(most, len(waiting))
+        await until(lambda: most > 1)
         await anyio.sleep(0.005)
         waiting.discard(task.id)
         return await check(self, task, candidate, limits)

@@ -3,6 +3,7 @@
 from contextlib import asynccontextmanager
 
 import anyio
+from runs import PATIENCE
 
 from refold.events.log import open_log
 from refold.events.runs import Caps, ModelOptions, RunStarted, Sampling
@@ -19,7 +20,7 @@ def request(key="k", prompt="Prove it.", **sampling):
     return Request(key, "You prove things.", prompt, Sampling(**sampling))
 
 
-def hurry(monkeypatch, patience=60.0):
+def hurry(monkeypatch, patience=PATIENCE):
     """Shorten every wait between attempts."""
     monkeypatch.setattr(pacing, "FIRST_DELAY_SECONDS", 0.002)
     monkeypatch.setattr(pacing, "LONGEST_DELAY_SECONDS", 0.01)

@@ -10,7 +10,7 @@ An answer is a string, `Say`, `Fail`, `Raw` or `DROP`.
 import json
 import socket
 import threading
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
@@ -60,6 +60,22 @@ class Raw:
 HTML = Raw("<html><body><h1>Sign in to the network</h1></body></html>", headers={"Content-Type": "text/html"})
 
 
+def endpoints(url):
+    return {
+        "AWS_ENDPOINT_URL_BEDROCK_RUNTIME": url,
+        "REFOLD_MANTLE_BASE_URL": url,
+        "OPENAI_BASE_URL": f"{url}/v1",
+    }
+
+
+@contextmanager
+def closed_port():
+    """A port that refuses connections. It is held, so that no other test's server can be given it."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
+
+
 class Loopback(ThreadingHTTPServer):
     request_queue_size = 1024
 
@@ -72,11 +88,7 @@ class Loopback(ThreadingHTTPServer):
         self.closing = threading.Event()
         self.connections = set()
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.env = {
-            "AWS_ENDPOINT_URL_BEDROCK_RUNTIME": self.url,
-            "REFOLD_MANTLE_BASE_URL": self.url,
-            "OPENAI_BASE_URL": f"{self.url}/v1",
-        }
+        self.env = endpoints(self.url)
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()

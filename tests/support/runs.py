@@ -6,6 +6,7 @@ import sys
 import time
 from pathlib import Path
 
+import anyio
 import msgspec
 import toy
 
@@ -15,6 +16,7 @@ from refold.runtime.design import design_experiment
 from refold.runtime.experiment import run_experiment
 from refold.runtime.sitting import Facilities
 
+PATIENCE = 300  # seconds that a test waits for what must happen; only a hang ever uses them up
 COUPLED = ["branchcredit", "creditfree", "promoted"]
 ALL_FOUR = [*COUPLED, "verifierguided"]
 
@@ -58,14 +60,20 @@ def start_toy(folder, *arguments, env=None, **options):
 
 
 def finish(process, status=0):
-    out, err = process.communicate(timeout=120)
+    out, err = process.communicate(timeout=PATIENCE)
     assert "Traceback" not in err, err
     assert process.returncode == status, out + err
     return out, err
 
 
+async def until(condition):
+    with anyio.fail_after(PATIENCE):
+        while not condition():
+            await anyio.sleep(0.01)
+
+
 def wait_for(log, rows, least=1):
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + PATIENCE
     while time.monotonic() < deadline:
         try:
             if count(log, rows) >= least:

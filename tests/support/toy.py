@@ -7,6 +7,7 @@ Run as a script, this is the refold command with both registered.
 import os
 import random
 import sys
+from pathlib import Path
 
 import anyio
 
@@ -93,6 +94,20 @@ class ToyModel:
         )
 
 
+class GatedModel(ToyModel):
+    """Answers only as many calls as the file `gate` is long, so that a test decides how far a run gets."""
+
+    def __init__(self, gate, **options):
+        super().__init__(**options)
+        self.gate, self.arrivals = gate, 0
+
+    async def complete(self, request):
+        self.arrivals = place = self.arrivals + 1
+        while self.gate.stat().st_size < place:
+            await anyio.sleep(0.02)
+        return await super().complete(request)
+
+
 def random_proof(brief):
     rng = random.Random(f"{brief.task.id} {brief.seed} {brief.replicate} {brief.j} {brief.parent.id}")
     if rng.random() < 0.05:
@@ -115,5 +130,7 @@ if __name__ == "__main__":
         return proof if isinstance(proof, Reply) else proof + os.urandom(padding // 2).hex()
 
     padding = int(os.environ.get("TOY_PADDING", 0))
-    register(ToyModel(answer=padded if padding else None, seconds=float(os.environ.get("TOY_SECONDS", 0))))
+    options = {"answer": padded if padding else None, "seconds": float(os.environ.get("TOY_SECONDS", 0))}
+    gate = os.environ.get("TOY_GATE")
+    register(GatedModel(Path(gate), **options) if gate else ToyModel(**options))
     sys.exit(main())

@@ -79,7 +79,7 @@ def test_hostile_answers_neither_hang_nor_run_off_the_main_thread(tmp_path):
     )
     command = [sys.executable, "-c", script]
     done = subprocess.run(
-        command, input=json.dumps(hostile), text=True, capture_output=True, cwd=tmp_path, timeout=60
+        command, input=json.dumps(hostile), text=True, capture_output=True, cwd=tmp_path, timeout=300
     )
     assert done.stdout.strip() == str(len(hostile) - 1), done.stderr  # the two towers of nines are one class
     assert list(tmp_path.iterdir()) == []

@@ -9,7 +9,7 @@ import toy
 from imported import import_rows, outcome_rows
 from playwright.sync_api import expect, sync_playwright
 from reported import MARKUP, record_judged, run_hostile
-from runs import COUPLED, ask, count, run_toy
+from runs import COUPLED, PATIENCE, ask, count, run_toy
 
 from refold.runtime.reporting import write_report
 
@@ -42,6 +42,7 @@ def log(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def browser(log):  # after `log`, as Playwright holds this thread's event loop
+    expect.set_options(timeout=1000 * PATIENCE)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
 
@@ -51,6 +52,7 @@ def visit(browser, log):
     """Open a page. The test fails if the page logs anything or asks for anything."""
     trouble = []
     with browser.new_context() as context:
+        context.set_default_timeout(1000 * PATIENCE)
         page = context.new_page()
         page.on("console", lambda message: trouble.append(message.text))
         page.on("pageerror", trouble.append)

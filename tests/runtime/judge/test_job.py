@@ -21,6 +21,7 @@ from refold.runtime.judge.problems import Problem
 from refold.runtime.judge.statements import absurd, rivals, statement_in
 from refold.runtime.sitting import Facilities
 from refold.runtime.verifiers.lean.toolchain import find_toolchain
+from refold.runtime.verifiers.lean.verifier import LeanVerifier
 
 ONE_WORKER = Facilities(workers=1)
 FORMALIZING = JudgeSettings(formalizer="openai/formalizer", statements=1)
@@ -177,8 +178,15 @@ async def test_a_projects_mathlib_is_imported(tmp_path, monkeypatch):
     assert "Mathlib is imported" in server.asked[0].system
 
 
-async def test_a_slow_proof_is_a_timeout_and_stays_typed(tmp_path):
-    settings = JudgeSettings(tactics=("sleep 3000",), limits=Limits(seconds=2))
+async def test_a_slow_proof_is_a_timeout_and_stays_typed(tmp_path, monkeypatch):
+    check, examine = LeanVerifier.check, LeanVerifier.examine
+
+    def hurry_only_the_sleeper(lean, task, file, limits):
+        return check(lean, task, file, Limits() if "trivial" in file else limits)
+
+    monkeypatch.setattr(LeanVerifier, "check", hurry_only_the_sleeper)
+    monkeypatch.setattr(LeanVerifier, "examine", lambda lean, task, _: examine(lean, task, Limits()))
+    settings = JudgeSettings(tactics=("sleep 600000",), limits=Limits(seconds=2))
     found, _ = await judge([Problem("p", "Compute 1 + 1.", None, ("2",))], tmp_path / "log.duckdb", settings)
     assert (found.diagnostics["p"].c_typ, found.abstentions) == (1, {"the proofs ran out of time": 1})
 

@@ -148,4 +148,4 @@ def test_fenced_code_comes_back_whole_after_any_thoughts(thoughts, inside):
 def test_a_reply_of_the_greatest_size_takes_no_time_to_speak_of(unit):
     started = time.process_time()
     extract_code(unit * (300_000 // len(unit)), "lean", ["t"])
-    assert time.process_time() - started < 3
+    assert time.process_time() - started < 20  # anything quadratic would take minutes

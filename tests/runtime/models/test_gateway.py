@@ -3,6 +3,7 @@ import time
 import anyio
 import pytest
 from gateways import FINE, Scripted, bench, hurry, request
+from runs import PATIENCE, until
 
 from refold.events.log import Log
 from refold.events.runs import CallFailed, ModelReplied
@@ -88,14 +89,28 @@ async def test_a_request_that_always_fails_is_given_up_alone(tmp_path):
 
 
 async def test_concurrency_falls_under_throttling_and_recovers(tmp_path):
-    allowed = 3
-    throttled = TransientError("429", throttled=True)
-    model = Scripted(lambda _: throttled if model.in_flight > allowed else FINE, seconds=0.001)
+    class Throttling(Scripted):
+        allowed, refused, awaited = 3, 0, 0
+
+        async def complete(self, request):
+            if self.in_flight == self.allowed:
+                self.refused += 1
+                raise TransientError("429", throttled=True)
+            self.in_flight += 1
+            self.most_in_flight = max(self.most_in_flight, self.in_flight)
+            await anyio.sleep(0.001)
+            await until(lambda: self.most_in_flight >= self.awaited)
+            self.in_flight -= 1
+            return FINE
+
+    model = Throttling()
     async with bench(tmp_path, model, concurrency=16) as b:
         assert await b.ask_all(many(300)) == [FINE] * 300
-        assert model.calls < 450
-        allowed, model.most_in_flight = 100, 0
-        await b.ask_all(many(400))
+        assert 0 < model.refused < 150
+        model.allowed = 100
+        await b.ask_all(many(360))
+        model.awaited = 16
+        assert await b.ask_all(many(40)) == [FINE] * 40
         assert model.most_in_flight == 16
 
 
@@ -136,7 +151,7 @@ async def test_stopping_wakes_those_who_wait_and_lets_calls_in_flight_land(tmp_p
             assert model.in_flight == 0
 
         group.start_soon(stop)
-        with anyio.fail_after(20):
+        with anyio.fail_after(90):  # short of the wait that it must be woken from
             outcomes = await b.ask_all(many(10))
         assert outcomes[1:3] == [FINE, FINE]
         assert {str(error) for error in (outcomes[0], *outcomes[3:])} == {"Ctrl-C"}
@@ -161,13 +176,15 @@ async def test_a_silent_model_times_out_three_times_and_each_counts_as_billed(tm
 
 
 async def test_a_cancelled_call_is_recorded_and_frees_its_slot(tmp_path):
-    model = Scripted(seconds=100)
+    model = Scripted(seconds=2 * PATIENCE)
     async with bench(tmp_path, model, concurrency=1) as b:
-        with anyio.move_on_after(0.02):
-            await b.ask_all(many(5))
+        async with anyio.create_task_group() as group:
+            group.start_soon(b.ask_all, many(5))
+            await until(lambda: model.calls)
+            group.cancel_scope.cancel()
         assert [failure.error for failure in await b.events(CallFailed)] == ["abandoned in flight"]
         model.seconds = 0
-        with anyio.fail_after(20):
+        with anyio.fail_after(PATIENCE):
             assert await b.ask_all(many(3)) == [FINE] * 3
 
 

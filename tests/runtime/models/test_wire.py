@@ -8,11 +8,13 @@ import psutil
 import pytest
 from anyio.from_thread import BlockingPortal
 from gateways import bench, hurry, request
-from loopback import DROP, HTML, ROUTES, Fail, Loopback, Raw, Say
+from loopback import DROP, HTML, ROUTES, Fail, Loopback, Raw, Say, closed_port, endpoints
+from runs import PATIENCE
 
 from refold.events.runs import CallFailed
 from refold.runtime.interruption import Interrupted
 from refold.runtime.models.base import ModelUnusable, PromptTooLong, TransientError
+from refold.runtime.models.pacing import Retries
 from refold.runtime.models.routes import open_models
 
 pytestmark = pytest.mark.parametrize("route", ROUTES)
@@ -148,28 +150,28 @@ async def test_the_sdks_pool_does_not_hold_back_concurrency(route, tmp_path, mon
         return "fine"
 
     with Loopback(once_all_have_come).patch(monkeypatch) as server:
-        async with bench(tmp_path, f"{route}/m", concurrency=40, timeout_seconds=20) as b:
+        async with bench(tmp_path, f"{route}/m", concurrency=40, timeout_seconds=PATIENCE) as b:
             assert {reply.text for reply in await b.ask_all([request()] * 40)} == {"fine"}
 
 
 async def test_a_slow_reply_times_out_and_is_asked_for_again(route, tmp_path, monkeypatch):
     hurry(monkeypatch)
-    await outcomes_of(route, monkeypatch, "An SDK's first call loads much of it, which takes time.")
-    with Loopback(Say("late", after=60), "in time").patch(monkeypatch):
+    monkeypatch.setattr(Retries, "MOST_TIMEOUTS", PATIENCE)  # a busy machine makes other attempts slow too
+    with Loopback(Say("late", after=PATIENCE), "in time").patch(monkeypatch):
         async with bench(tmp_path, f"{route}/m", timeout_seconds=1) as b:
             assert (await b.ask()).text == "in time"
+            assert "no reply in 1 s" in (await b.events(CallFailed))[0].error
 
 
 async def test_a_closed_port_interrupts_at_no_cost_and_hides_the_urls_password(route, tmp_path, monkeypatch):
     hurry(monkeypatch, patience=0.05)
-    with Loopback() as closed:
-        pass
-    for name, url in closed.env.items():
-        monkeypatch.setenv(name, url.replace("//", f"//me:{KEY}@") if route == "openai" else url)
-    async with bench(tmp_path, f"{route}/m") as b:
-        with pytest.raises(Interrupted, match=r"cannot connect to http://.*127.0.0.1") as raised:
-            await b.ask()
-        assert b.gateway.spent.calls == 0
+    with closed_port() as port:
+        for name, url in endpoints(f"http://127.0.0.1:{port}").items():
+            monkeypatch.setenv(name, url.replace("//", f"//me:{KEY}@") if route == "openai" else url)
+        async with bench(tmp_path, f"{route}/m") as b:
+            with pytest.raises(Interrupted, match=r"cannot connect to http://.*127.0.0.1") as raised:
+                await b.ask()
+            assert b.gateway.spent.calls == 0
     assert KEY not in "".join(traceback.format_exception(raised.value))
 
 
@@ -205,8 +207,7 @@ async def test_a_request_is_recorded_before_it_is_sent_and_its_connection_is_kep
         return "fine" if asked.number else Fail(503)
 
     def kept_alive():
-        ports = {connection.getpeername()[1] for connection in server.connections}
-        (ours,) = (each for each in psutil.Process().net_connections() if each.laddr.port in ports)
+        (ours,) = (each for each in psutil.Process().net_connections() if each.raddr == server.server_address)
         with socket.fromfd(ours.fd, ours.family, ours.type) as connection:
             return bool(connection.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE))
 

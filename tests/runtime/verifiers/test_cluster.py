@@ -5,7 +5,8 @@ import anyio
 import psutil
 import pytest
 from clusters import Cluster
-from loopback import Loopback
+from loopback import closed_port
+from runs import PATIENCE, until
 
 from refold.events.base import digest
 from refold.events.checks import Limits, Task
@@ -27,6 +28,8 @@ def scheduler(tmp_path_factory):
 def cluster(scheduler, monkeypatch):
     """Two workers. Those that a test leaves as they were serve the next."""
     monkeypatch.setattr(members, "POLL_SECONDS", 0.05)
+    for wait in ("CONNECT_SECONDS", "INSTALL_SECONDS", "EMPTY_SECONDS"):
+        monkeypatch.setattr(members, wait, PATIENCE)
     if len(scheduler.workers) != 2 or any(worker.poll() is not None for worker in scheduler.workers):
         scheduler.clear()
         scheduler.add_workers(2, preload=["probe"])
@@ -112,12 +115,6 @@ def checkers_of(worker):
         return []
 
 
-async def until(condition):
-    with anyio.fail_after(120):
-        while not condition():
-            await anyio.sleep(0.02)
-
-
 async def test_a_worker_killed_while_lean_checks_costs_only_time(cluster):
     task = Task("t", "t", "lean", "theorem t : 2 + 2 = 4 := by\n  sorry\n", ("t",))
     async with open_cluster(cluster.address) as checker, anyio.create_task_group() as group:
@@ -125,11 +122,13 @@ async def test_a_worker_killed_while_lean_checks_costs_only_time(cluster):
 
         async def kill_the_one_at_work():
             await until(lambda: any(map(checkers_of, cluster.workers)))
-            next(filter(checkers_of, cluster.workers)).kill()
+            worker = next(filter(checkers_of, cluster.workers))
+            worker.kill()
+            worker.wait()
 
         group.start_soon(kill_the_one_at_work)
-        check = await checker.check(task, task.text.replace("sorry", "decide"), LIMITS)
-        assert checker.capacity == 1
+        check = await checker.check(task, task.text.replace("sorry", "sleep 2000; decide"), LIMITS)
+        await until(lambda: checker.capacity == 1)
     assert check.verdict == "solved"
 
 
@@ -142,7 +141,7 @@ async def test_checks_move_off_a_worker_that_dies_and_stop_when_none_is_left(clu
         with pytest.raises(Interrupted, match="no worker is left"):
             await worker_of(checker, probe("t"), f"die once {tmp_path / 'second'}")
         (newcomer,) = cluster.add_workers(preload=["probe"])
-        monkeypatch.setattr(members, "EMPTY_SECONDS", 120)
+        monkeypatch.setattr(members, "EMPTY_SECONDS", 2 * PATIENCE)
         assert await worker_of(checker, probe("t")) == newcomer.pid
 
 
@@ -178,6 +177,7 @@ async def test_a_newcomer_that_never_answers_does_not_keep_the_next_one_out(clus
 
 async def test_a_cluster_with_no_worker_is_refused(scheduler, monkeypatch):
     scheduler.clear()
+    monkeypatch.setattr(members, "CONNECT_SECONDS", PATIENCE)
     monkeypatch.setattr(members, "EMPTY_SECONDS", 0.1)
     with pytest.raises(RefoldError, match="has no worker"):
         async with open_cluster(scheduler.address):
@@ -187,10 +187,8 @@ async def test_a_cluster_with_no_worker_is_refused(scheduler, monkeypatch):
 @pytest.mark.parametrize("address", ["", "nonsense://127.0.0.1:{port}", "tcp://127.0.0.1:{port}"])
 async def test_a_bad_address_is_a_clear_error(address, monkeypatch):
     monkeypatch.setattr(members, "CONNECT_SECONDS", 0.2)
-    with Loopback() as closed:
-        pass
-    with pytest.raises(RefoldError, match="scheduler"):
-        async with open_cluster(address.format(port=closed.server_port)):
+    with closed_port() as port, pytest.raises(RefoldError, match="scheduler"):
+        async with open_cluster(address.format(port=port)):
             pass
 
 

@@ -3,6 +3,7 @@ import sys
 
 import psutil
 import pytest
+from runs import until
 
 from refold.events.checks import Limits
 from refold.events.errors import RefoldError
@@ -21,10 +22,11 @@ anyio.run(main)
 """
 
 
-def have_ended(numbers):
-    processes = [psutil.Process(number) for number in numbers if psutil.pid_exists(number)]
-    _, left = psutil.wait_procs(processes, timeout=3)
-    return all(process.status() == psutil.STATUS_ZOMBIE for process in left)
+def has_ended(number):
+    try:
+        return psutil.Process(int(number)).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 async def test_a_checker_gets_no_credentials():
@@ -36,7 +38,7 @@ async def test_a_checker_gets_no_credentials():
 async def test_the_time_limit_ends_the_whole_tree():
     finished = await run(["sh", "-c", "sleep 600 & echo $$ $!; wait"], Limits(seconds=1))
     assert finished.exceeded == "time"
-    assert have_ended(map(int, finished.output.split()))
+    await until(lambda: all(map(has_ended, finished.output.split())))
 
 
 async def test_the_memory_limit_counts_grandchildren():
@@ -49,9 +51,9 @@ async def test_a_missing_program_is_a_short_error():
         await run(["no-such-checker"], Limits())
 
 
-def test_nothing_outlives_a_parent_that_is_killed_outright():
+async def test_nothing_outlives_a_parent_that_is_killed_outright():
     with subprocess.Popen([sys.executable, "-P", "-c", PARENT], stdout=subprocess.PIPE, text=True) as parent:
-        numbers = [int(number) for number in parent.stdout.readline().split()]
+        numbers = parent.stdout.readline().split()
         parent.kill()
     assert len(numbers) == 2
-    assert have_ended(numbers)
+    await until(lambda: all(map(has_ended, numbers)))
