@@ -1,10 +1,10 @@
 """Which of a run's tasks get episodes. Every file is examined before any call is paid for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from refold.events.checks import Limits, Task
+from refold.events.checks import Check, Limits, Task
 from refold.events.errors import RefoldError
 from refold.events.log import Entry, Log, RunLog
 from refold.events.reader import Reader
@@ -13,27 +13,38 @@ from refold.runtime.sitting import Sitting
 from refold.runtime.verifiers.base import Baseline
 from refold.runtime.verifiers.languages import language
 
+Given = TaskListed | TaskAdmitted
+
+
+def given_tasks(reader: Reader, run: str) -> list[Given]:
+    """The last that was recorded of each task, in the order given."""
+    events = (at.event for at in reader.events(run, TaskListed, TaskAdmitted))
+    return list({event.task: event for event in events if isinstance(event, Given)}.values())
+
+
+def with_texts(reader: Reader, given: Collection[Given]) -> list[Task]:
+    texts = reader.texts({each.text for each in given})
+    return [
+        Task(each.task, each.family, each.language, texts[each.text], each.required, each.project, each.path)
+        for each in given
+    ]
+
 
 class Roster:
     """A run's tasks in the order given, and what is known of each."""
 
-    def __init__(self, reader: Reader, run: str) -> None:
-        self.tasks: dict[str, Task] = {}
-        events = [at.event for at in reader.events(run, TaskListed, TaskAdmitted, TaskSetAside)]
-        given = [event for event in events if isinstance(event, TaskListed | TaskAdmitted)]
-        texts = reader.texts({event.text for event in given})
-        for event in given:
-            self.tasks[event.task] = Task(
-                event.task,
-                event.family,
-                event.language,
-                texts[event.text],
-                event.required,
-                event.project,
-                event.path,
-            )
-        self.baselines = {event.task: event.check for event in events if isinstance(event, TaskAdmitted)}
-        self.set_aside = {event.task for event in events if isinstance(event, TaskSetAside)}
+    def __init__(self, tasks: Sequence[Task]) -> None:
+        self.tasks = {task.id: task for task in tasks}
+        self.baselines: dict[str, Check] = {}
+        self.set_aside: set[str] = set()
+
+    @classmethod
+    def recorded(cls, reader: Reader, run: str) -> "Roster":
+        given = given_tasks(reader, run)
+        roster = cls(with_texts(reader, given))
+        roster.baselines = {each.task: each.check for each in given if isinstance(each, TaskAdmitted)}
+        roster.set_aside = {at.event.task for at in reader.events(run, TaskSetAside)}
+        return roster
 
     def unexamined(self) -> list[Task]:
         return [

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -14,8 +15,8 @@ from refold.events.repair import FIELDS, Controller, RepairSettings
 from refold.events.runs import Caps, ModelOptions, RunStarted
 from refold.projections.rules import CONTROLLERS, parse_rule
 from refold.projections.value import SELECTIVE
-from refold.runtime import admission, jobs
-from refold.runtime.prompts import PROMPTS_VERSION, REPAIR_VERSIONS
+from refold.runtime import admission, jobs, matrix
+from refold.runtime.prompts import REPAIR_VERSIONS
 from refold.runtime.scores import own_fields
 from refold.runtime.sitting import Facilities, Outcome
 
@@ -49,7 +50,7 @@ def parse_controller(text: str, fields: Sequence[str] = FIELDS) -> Controller:
 
 def start_of(experiment: Experiment) -> RunStarted:
     """The event that would start this experiment, if nothing is wrong with it."""
-    settings = replace(experiment.settings, prompts=PROMPTS_VERSION)
+    settings = experiment.settings
     controllers = [controller.name for controller in settings.controllers]
     for axis, values in (("model", settings.models), ("seed", settings.seeds), ("controller", controllers)):
         if not values:
@@ -78,7 +79,11 @@ async def run_experiment(experiment: Experiment, log: Path, facilities: Faciliti
         experiment = replace(
             experiment, settings=with_learned_value(experiment.settings, experiment.tasks, log)
         )
-    needs = jobs.Needs(experiment.settings.models, experiment.tasks, REPAIR_VERSIONS)
     return await jobs.begin(
-        log, start_of(experiment), needs, lambda log: admission.list_tasks(log, experiment.tasks), facilities
+        log,
+        start_of(experiment),
+        jobs.Needs(experiment.settings.models, experiment.tasks, REPAIR_VERSIONS),
+        lambda writer: admission.list_tasks(writer, experiment.tasks),
+        facilities,
+        partial(matrix.work_through, admission.Roster(experiment.tasks)),
     )

@@ -7,7 +7,7 @@ import msgspec
 
 from refold.analysis.training import preference_pairs, verified_repairs
 from refold.events.reader import open_reader
-from refold.runtime.files import replacing
+from refold.runtime.outputs import Output
 
 Kind = Literal["repairs", "pairs"]
 
@@ -16,8 +16,8 @@ _ROWS = {"repairs": verified_repairs, "pairs": preference_pairs}
 
 def export_rows(log: Path, kind: Kind, out: Path, *, run: str | None = None) -> int:
     """Of the latest repair run by default. Returns how many rows it wrote."""
-    written = 0
-    with open_reader(log) as reader, replacing(out) as partial, partial.open("wb") as file:
+    output, written = Output(out, f"an export of {kind}"), 0
+    with open_reader(log) as reader, output.writing() as partial, partial.open("wb") as file:
         for row in _ROWS[kind](reader, run):
             file.write(msgspec.json.encode(row) + b"\n")
             written += 1

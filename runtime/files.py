@@ -3,7 +3,8 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -42,10 +43,16 @@ def read_objects(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     for place, row in rows:
         if not isinstance(row, dict):
             raise RefoldError(f"{place}: expected a JSON object, found {type(row).__name__}.")
-        lowered = {key.strip().lower(): value for key, value in row.items()}
-        if len(lowered) < len(row):
+        if (keys := tuple(row)) != (lowered := _lowered(keys)):
+            row = dict(zip(lowered, row.values(), strict=True))
+        if len(row) < len(keys):
             raise RefoldError(f"{place}: two keys differ only in letter case or spaces. Keep one of them.")
-        yield place, lowered
+        yield place, row
+
+
+@lru_cache(maxsize=64)
+def _lowered(keys: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(key.strip().lower() for key in keys)
 
 
 def _decode(place: str, text: str) -> Any:
@@ -59,10 +66,8 @@ def _decode(place: str, text: str) -> Any:
 
 @contextmanager
 def replacing(out: Path) -> Iterator[Path]:
-    """A new path to write, which takes the place of `out` whole or not at all. A log is never replaced."""
+    """A new path to write, which takes the place of `out` whole or not at all."""
     target = out.resolve()
-    if target.name.lower().endswith((".duckdb", ".duckdb.wal")) or _is_database(target):
-        raise RefoldError(f"{out}: this is a log's name, and a log is never overwritten. Name another file.")
     try:
         if out.exists() and not out.is_file():  # such as /dev/stdout
             yield out
@@ -77,13 +82,3 @@ def replacing(out: Path) -> Iterator[Path]:
             partial.replace(target)
     except OSError as error:
         raise RefoldError(f"{out}: cannot write: {error.strerror}.") from None
-
-
-def _is_database(path: Path) -> bool:
-    if path.with_name(path.name + ".live").exists():  # opening it from its writer would drop the lock
-        return True
-    if not path.is_file():
-        return False
-    with suppress(OSError), path.open("rb") as file:
-        return file.read(12)[8:] == b"DUCK"
-    return False

@@ -18,7 +18,7 @@ from refold.projections.fields import may_become_parent
 from refold.projections.forks import Point, sample_points
 from refold.projections.scope import pick_run
 from refold.runtime import jobs
-from refold.runtime.admission import Roster
+from refold.runtime.admission import with_texts
 from refold.runtime.prompts import REPAIR_VERSIONS
 from refold.runtime.scores import own_fields
 from refold.runtime.sitting import Facilities, Outcome
@@ -85,7 +85,7 @@ class _Past:
         self._admitted = {
             at.event.task: at.event for at in reader.events(run.id, TaskAdmitted) if at.event.task in names
         }
-        self.tasks = [task for task in Roster(reader, run.id).tasks.values() if task.id in names]
+        self.tasks = with_texts(reader, self._admitted.values())
 
     def entries(self, run: str, *, control: bool) -> Iterator[Entry]:
         for event in (*self._admitted.values(), *self._checks.values()):

@@ -11,11 +11,12 @@ from refold.events.checks import Task
 from refold.events.database import require_log
 from refold.events.errors import RefoldError
 from refold.events.log import RunLog, open_log
-from refold.events.reader import open_reader
+from refold.events.reader import Reader, open_reader
 from refold.events.repair import RepairSettings
 from refold.events.value import ValueLearned
 from refold.projections.value import SELECTIVE
-from refold.runtime.admission import Roster
+from refold.runtime.admission import given_tasks, with_texts
+from refold.runtime.outputs import Output
 from refold.runtime.tasks.native import write_tasks
 
 
@@ -31,6 +32,7 @@ async def learn(
 ) -> Learned:
     """Fit a value on a run's development families and record it. `out` gets the held-out families' tasks."""
     require_log(log)
+    output = Output(out, "a file of held-out tasks") if out else None
     # As the writer throughout, so that no other split can be recorded in between.
     async with open_log(log) as writer:
         learned = await writer.read(
@@ -38,14 +40,17 @@ async def learn(
                 reader, run=run, controllers=controllers, authority=authority, held_out=held_out, seed=seed
             )
         )
-        if out:
-            roster = await writer.read(lambda reader: Roster(reader, learned.scope.run))
-            untouched = set(learned.split.held_out)
-            write_tasks([task for task in roster.tasks.values() if task.family in untouched], out)
+        if output:
+            write_tasks(await writer.read(lambda reader: _held_out_tasks(reader, learned)), output)
         await RunLog(writer, learned.scope.run).append(
             None, ValueLearned(learned.model, learned.split.held_out)
         )
     return learned
+
+
+def _held_out_tasks(reader: Reader, learned: Learned) -> list[Task]:
+    given, untouched = given_tasks(reader, learned.scope.run), set(learned.split.held_out)
+    return with_texts(reader, [each for each in given if each.family in untouched])
 
 
 def with_learned_value(settings: RepairSettings, tasks: Sequence[Task], log: Path) -> RepairSettings:

@@ -10,7 +10,7 @@ from refold.events.reader import Reader, Run
 from refold.events.repair import EpisodeStarted, RepairSettings
 from refold.projections.episode import EpisodeState
 from refold.runtime import history
-from refold.runtime.admission import Roster, admit
+from refold.runtime.admission import Roster, admit, given_tasks, with_texts
 from refold.runtime.candidates import Candidates
 from refold.runtime.episode import Arm, Episode
 from refold.runtime.interruption import Interrupted
@@ -96,10 +96,9 @@ def _cross(run: str, settings: RepairSettings, roster: Roster) -> Iterator[Plann
             yield f"{run}-{number}", EpisodeStarted(task.id, task.family, model, seed, controller.name)
 
 
-async def _work(sitting: Sitting) -> None:
+async def work_through(roster: Roster, sitting: Sitting) -> None:
     run, read = sitting.run, sitting.log.log.read
     settings = run.settings(RepairSettings)
-    roster = await read(lambda reader: Roster(reader, run.id))
     await admit(sitting, roster, settings.limits)
     matrix = await read(lambda reader: _Matrix(sitting, settings, roster, reader))
     sitting.progress.begin(run.id, "episodes", matrix.total, matrix.done)
@@ -107,8 +106,14 @@ async def _work(sitting: Sitting) -> None:
     await sitting.each(matrix.groups(), matrix.run_group, lanes)
 
 
+async def _work(sitting: Sitting) -> None:
+    roster = await sitting.log.log.read(lambda reader: Roster.recorded(reader, sitting.run.id))
+    await work_through(roster, sitting)
+
+
 def _needs(reader: Reader, run: Run) -> Needs:
-    tasks = list(Roster(reader, run.id).tasks.values())
+    one_of_each = {(each.language, each.project): each for each in given_tasks(reader, run.id)}
+    tasks = with_texts(reader, one_of_each.values())
     return Needs(run.settings(RepairSettings).models, tasks, REPAIR_VERSIONS)
 
 

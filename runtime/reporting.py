@@ -12,7 +12,7 @@ from refold.analysis.status import status
 from refold.events.base import Record
 from refold.events.errors import RefoldError
 from refold.events.reader import open_reader
-from refold.runtime.files import replacing
+from refold.runtime.outputs import Output
 
 
 class Written(Record, frozen=True):
@@ -32,7 +32,7 @@ def write_report(
     target: Target = Target(),
 ) -> Written:
     """Of the latest run by default. `audited` is for a run with pools, and `target` for a judge run."""
-    with open_reader(log) as reader, replacing(out) as partial:
+    with open_reader(log) as reader, Output(out, "a report").writing() as partial:
         found = reader.run(run)
         progress = status(reader, found.id)
         if found.started.job == "judge":
@@ -53,6 +53,6 @@ def _write_figures(plots: dict[str, Plot], folder: Path, run: str) -> list[Path]
     for name, plot in plots.items():
         for form in ("svg", "pdf"):
             written.append(folder / f"{run}-{name}.{form}")
-            with replacing(written[-1]) as partial:
+            with Output(written[-1], "a figure").writing() as partial:
                 partial.write_bytes(render(name, plot, form))
     return written

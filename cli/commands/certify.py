@@ -10,7 +10,7 @@ from refold.cli.tables import Format, print_result
 from refold.events.errors import RefoldError
 from refold.projections.judging import Refold
 from refold.runtime.judge.certifying import Source, apply_certificate
-from refold.runtime.judge.storing import save_certificate, write_sheet
+from refold.runtime.judge.storing import answer_sheet, save_certificate, write_sheet
 
 _DEFAULTS = Target()
 
@@ -78,7 +78,7 @@ def command(
     keep_flagged
         Count the proofs that a probe flags, as the paper does.
     """
-    target = Target(regime, epsilon, delta)
+    target, sheet = Target(regime, epsilon, delta), answer_sheet(out)
     source = Source(log, run, Refold(samples, classes, timeout, keep_flagged), observations)
     found: Judgment | Certification
     if certificate:
@@ -89,7 +89,7 @@ def command(
     else:
         found = certify(source.evidence(), target, seed=seed, reshuffles=reshuffles, fallback=fallback)
         print_result(found, certification_tables(found, full=tables), json=json, form=form)
-    if out:
-        write_sheet(decision_table(found.decisions, found.diagnostics), out)
+    if sheet:
+        write_sheet(decision_table(found.decisions, found.diagnostics), sheet)
     if save and isinstance(found, Certification):
         save_certificate(found, save, selector)

@@ -10,7 +10,7 @@ from refold.events.runs import Caps, Sampling
 from refold.runtime.design import read_model_options
 from refold.runtime.judge.job import judge
 from refold.runtime.judge.problems import read_problems
-from refold.runtime.judge.storing import read_certificate, write_sheet
+from refold.runtime.judge.storing import answer_sheet, read_certificate, write_sheet
 from refold.runtime.tasks.sources import project_of
 
 _DEFAULTS = JudgeSettings()
@@ -116,7 +116,7 @@ def command(
         limits=Limits(timeout, memory),
     )
     given, stored = read_problems(problems), read_certificate(certificate) if certificate else None
-    caps = Caps(max_calls, max_tokens, max_dollars)
+    caps, sheet = Caps(max_calls, max_tokens, max_dollars), answer_sheet(out)
     stated = read_model_options(model_options) if model_options else None
     found, outcome = sit(
         lambda facilities: judge(
@@ -136,6 +136,6 @@ def command(
         in_flight=in_flight,
     )
     print_result(found, judgment_tables(found), json=json, form=form)
-    if out:
-        write_sheet(decision_table(found.decisions, found.diagnostics), out)
+    if sheet:
+        write_sheet(decision_table(found.decisions, found.diagnostics), sheet)
     return exit_status(outcome, log)

@@ -10,7 +10,7 @@ from refold.cli.tables import print_tables
 from refold.events.errors import RefoldError
 from refold.events.queries import confine, run_query, write_parquet
 from refold.events.reader import open_reader
-from refold.runtime.files import replacing
+from refold.runtime.outputs import Output
 
 Form = Literal["table", "json", "csv", "markdown", "latex", "parquet"]
 _BY_SUFFIX: dict[str, Form] = {
@@ -74,7 +74,7 @@ def _print(log: Path, query: str, run: str | None, form: Form) -> None:
 def _write(log: Path, query: str, run: str | None, form: Form | None, out: Path) -> None:
     if form is None or form == "table":
         raise RefoldError(f"{out}: end its name in {', '.join(_BY_SUFFIX)}, or give --format.")
-    with open_reader(log) as reader, replacing(out) as partial:
+    with open_reader(log) as reader, Output(out, "the result of a query").writing() as partial:
         confine(reader, run, may_write=partial)
         if form == "parquet":
             write_parquet(reader, query, partial)

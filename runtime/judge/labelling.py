@@ -9,6 +9,7 @@ from refold.events.log import Entry, open_log
 from refold.events.reader import open_reader
 from refold.runtime.importing.formats import read_sheet
 from refold.runtime.judge.storing import write_sheet
+from refold.runtime.outputs import Output
 
 SAMPLE_SIZE = 45  # as in the paper
 
@@ -25,8 +26,7 @@ async def label(
     run: str | None = None,
 ) -> Faithfulness:
     """Record a filled-in sheet, whole or not at all, and write a new one to `out`. Either may be left out."""
-    if out and out.exists():
-        raise RefoldError(f"{out}: it exists, and may hold labels that are not recorded. Name a new file.")
+    output = Output(out, "a blank sample") if out else None
     if size < 1:
         raise RefoldError(f"a sample needs at least one proof, not {size}.")
     run, found = _proofs(log, run)
@@ -35,8 +35,8 @@ async def label(
         async with open_log(log) as writer:
             writer.post(run, entries)
         _, found = _proofs(log, run)
-    if out:
-        write_sheet(audit_sheet(found, size, seed), out)
+    if output:
+        write_sheet(audit_sheet(found, size, seed), output)
     return faithfulness(found)
 
 

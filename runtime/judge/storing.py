@@ -8,13 +8,14 @@ from refold.analysis.judging.certification import Certification
 from refold.analysis.judging.decisions import Certificate, SelectorName
 from refold.analysis.tables import Table, export
 from refold.events.errors import RefoldError
-from refold.runtime.files import read_text, replacing
+from refold.runtime.files import read_text
+from refold.runtime.outputs import Output
 
 
 def save_certificate(found: Certification, path: Path, selector: SelectorName = "covcal") -> None:
     if selector not in found.certificates:
         raise RefoldError(f"{path}: not written, as {selector} has no certificate.")
-    with replacing(path) as partial:
+    with Output(path, "a certificate").writing() as partial:
         partial.write_bytes(msgspec.json.format(msgspec.json.encode(found.certificates[selector])) + b"\n")
 
 
@@ -25,7 +26,11 @@ def read_certificate(path: Path) -> Certificate:
         raise RefoldError(f"{path}: not a certificate from `refold certify --save`: {error}.") from None
 
 
-def write_sheet(table: Table, path: Path) -> None:
+def answer_sheet(path: Path | None) -> Output | None:
+    return Output(path, "a sheet of answers") if path else None
+
+
+def write_sheet(table: Table, output: Output) -> None:
     """As CSV, with the mark by which a spreadsheet knows that Lean's symbols are UTF-8."""
-    with replacing(path) as partial:
+    with output.writing() as partial:
         partial.write_text(export([table], "csv"), encoding="utf-8-sig")

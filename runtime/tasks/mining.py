@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from refold.events.checks import Limits, Task
 from refold.events.concurrency import task_group
 from refold.events.errors import RefoldError
+from refold.runtime.outputs import Output
 from refold.runtime.tasks.native import write_tasks
 from refold.runtime.tasks.sources import file_task, source_files
 from refold.runtime.verifiers.base import Baseline, Checker, Declaration
@@ -54,15 +55,16 @@ async def mine_to_file(
     """Mine on a pool of its own, and write a tasks file. `out` stays as it is if there is no task."""
     if not paths:
         raise RefoldError("name at least one file or folder to mine.")
-    if language_of(out) or out.is_dir() or not out.parent.is_dir():
-        raise RefoldError(f"{out}: cannot hold the tasks. Name a .jsonl file in a folder that exists.")
+    if language_of(out):
+        raise RefoldError(f"{out}: cannot hold the tasks. Name a .jsonl file.")
+    output = Output(out, "a file of mined tasks")
     async with open_pool(workers) as pool:
         tasks = await mine(paths, pool, limit, limits)
     if not tasks:
         raise RefoldError(
             f"{paths[0]}: no task could be made. Mining needs a file that verifies and has a proof."
         )
-    write_tasks(tasks, out)
+    write_tasks(tasks, output)
     return tasks
 
 

@@ -9,7 +9,8 @@ import msgspec
 
 from refold.events.checks import Task
 from refold.events.errors import RefoldError
-from refold.runtime.files import read_text, replacing
+from refold.runtime.files import read_text
+from refold.runtime.outputs import Output
 from refold.runtime.tasks.rows import Row
 from refold.runtime.tasks.sources import lake_project, project_of
 from refold.runtime.verifiers.languages import LANGUAGES, language_of
@@ -45,11 +46,11 @@ def native_task(row: Row, project: Path | None) -> Task:
     )
 
 
-def write_tasks(tasks: Iterable[Task], path: Path) -> None:
+def write_tasks(tasks: Iterable[Task], output: Output) -> None:
     """Write a tasks file. Places under its folder are relative to it, so that they can move together."""
-    folder = path.parent.resolve()
+    folder = output.path.parent.resolve()
     rows = (_as_row(task, folder) for task in tasks)
-    with replacing(path) as partial:
+    with output.writing() as partial:
         partial.write_bytes(msgspec.json.Encoder().encode_lines(rows))
 
 

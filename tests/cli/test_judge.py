@@ -81,7 +81,7 @@ def test_labels_on_an_audit_sheet_are_read_back(refold, judged, tmp_path):
 
     fill("yes", "maybe", "", "", "")
     assert "sheet.csv:4" in refold("label", "sheet.csv", status=2).stderr
-    assert "may hold labels" in refold("label", "--out", "sheet.csv", status=2).stderr
+    assert "it exists" in refold("label", "--out", "sheet.csv", status=2).stderr
     fill("", "Yes", "TRUE", "y", "no")
     found = refold("label", "sheet.csv", "--json").json
     assert [(each["labelled"], each["faithful"]) for each in found["strata"]] == [(4, 3)]

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from refold.runtime.outputs import Output
 from refold.runtime.tasks.mining import mine
 from refold.runtime.verifiers.pool import open_pool
 
@@ -80,7 +81,8 @@ def test_dafny_is_mined_in_the_same_way(refold, tmp_path):
     ],
 )
 def test_bad_input_names_the_cause_and_overwrites_nothing(refold, tmp_path, arguments, cause):
-    for name in ("Empty.lean", "tasks.jsonl"):
-        (tmp_path / name).write_text("-- kept\n")
+    (tmp_path / "Empty.lean").write_text("-- kept\n")
+    with Output(tmp_path / "tasks.jsonl", "a file of mined tasks").writing() as earlier:
+        earlier.write_text("-- kept\n")
     assert cause in refold("mine", *arguments, status=2).stderr
     assert {path.read_text() for path in tmp_path.iterdir()} == {"-- kept\n"}

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from refold.events.checks import Limits, Task
 from refold.events.errors import RefoldError
+from refold.runtime.outputs import Output
 from refold.runtime.tasks.native import write_tasks
 from refold.runtime.tasks.reading import read_tasks
 from refold.runtime.verifiers.pool import open_pool
@@ -163,7 +164,7 @@ def test_a_sorrydb_entry_must_match_the_checkout(tmp_path, project, place, cause
 def test_written_tasks_read_back_unchanged(tmp_path, project, texts):
     place = (str(project), str(project / "A.lean"))
     tasks = [Task(f"t{n}", "f", "lean", text, ("a.b",), *place) for n, text in enumerate(texts)]
-    write_tasks(tasks, tmp_path / "t.jsonl")
+    write_tasks(tasks, Output(tmp_path / "t.jsonl", "tasks"))
     assert read_tasks([tmp_path / "t.jsonl"]) == tasks
     assert json.loads((tmp_path / "t.jsonl").read_bytes().split(b"\n")[0])["project"] == "project"
 
