@@ -21,7 +21,7 @@ from refold.projections.fields import improves_on, may_become_parent, measure
 from refold.projections.rules import parse_rule
 from refold.projections.value import select
 from refold.runtime.candidates import Checked
-from refold.runtime.interruption import Interrupted
+from refold.runtime.interruption import Interrupted, NeverFits
 from refold.runtime.models.base import Brief
 from refold.runtime.proposals import Proposal, Proposals
 from refold.runtime.scores import own_fields, score
@@ -55,6 +55,8 @@ class Episode:
                 await log.log.flush()  # no call is paid for until all that led to it is durable
                 briefs = self._brief_siblings(state)
                 siblings = await side_by_side(self._propose, briefs)
+                if not state.calls and all(sibling.outcome == "too_long" for sibling in siblings):
+                    raise NeverFits(self._started.model)
                 committed = self._commit(state, briefs, siblings)
                 log.post(self._name, committed)
                 state = apply(state, committed)

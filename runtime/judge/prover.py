@@ -1,6 +1,7 @@
 """A repair episode on a statement that no tactic of the list proves."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -13,6 +14,7 @@ from refold.runtime import history
 from refold.runtime.admission import record_baseline
 from refold.runtime.candidates import Candidates
 from refold.runtime.episode import Arm, Episode
+from refold.runtime.interruption import NeverFits
 from refold.runtime.judge.bench import Bench, claim_task
 from refold.runtime.judge.proving import Place
 from refold.runtime.models.base import Reply
@@ -64,7 +66,8 @@ class EpisodeProver:
         candidates = Candidates(task, baseline.check, self._checks.get(name, ()))
         if name not in self._finished:
             proposals = Proposals(self._sitting, self._repair, candidates, model, self._replies)
-            state = await Episode(name, started, Arm(CONTROLLER), proposals).run(state)
+            with suppress(NeverFits):  # the statement stays unproved, which only lowers coverage
+                state = await Episode(name, started, Arm(CONTROLLER), proposals).run(state)
         if state.result is None:
             return ProofTried(*place, "", "failed", 0.0, 0.0, repair_episode=name)
         # Timed once more by itself: within the episode it may have waited for a worker.

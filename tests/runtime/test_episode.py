@@ -10,6 +10,7 @@ from refold.events.repair import EpisodeFinished, RoundCommitted, Weights
 from refold.projections.episode import fold
 from refold.runtime.candidates import smallest_edit
 from refold.runtime.episode import Episode
+from refold.runtime.jobs import resume
 from refold.runtime.models.base import PromptTooLong, Reply
 
 
@@ -100,14 +101,29 @@ async def test_verifierguided_returns_to_its_best_state(log):
     assert count(log, "commitments WHERE pool_size = 1") == 4
 
 
-async def test_a_prompt_that_is_too_long_fails_its_own_episode_only(log):
+async def test_a_prompt_that_is_too_long_leaves_its_own_episode_out_until_it_fits(log):
     def answer(brief):
         if brief.task.id == "t0":
             raise PromptTooLong("too many tokens")
         return "qed"
 
-    assert (await run_toy(log, toy_tasks(2), ToyModel(answer=answer))).complete
-    assert ask(log, "SELECT task, solved FROM episodes ORDER BY task") == [("t0", False), ("t1", True)]
+    model = ToyModel(answer=answer)
+    assert "no room" in (await run_toy(log, toy_tasks(2), model)).reason
+    outcomes = "SELECT status, solved, calls FROM episodes ORDER BY task"
+    assert ask(log, outcomes) == [("interrupted", None, None), ("finished", True, 6)]
+    model.answer = lambda brief: "qed"
+    assert (await resume(log)).complete
+    assert ask(log, outcomes) == [("finished", True, 6)] * 2
+
+
+async def test_a_prompt_that_outgrows_the_model_spends_its_call(log):
+    def answer(brief):
+        if brief.tried:
+            raise PromptTooLong("too many tokens")
+        return f"errors {brief.j} goals 1"
+
+    assert (await run_toy(log, toy_tasks(1), ToyModel(answer=answer))).complete
+    assert count(log, "charges WHERE miss = 'too_long'") == 4
 
 
 @settings(max_examples=8)
