@@ -71,7 +71,6 @@ class RepairSettings(Record, frozen=True):
     sampling: Sampling = Sampling()
     limits: Limits = Limits()
     context_chars: Positive = 60_000  # a longer file is shown to the model as excerpts
-    prompts: str = ""  # the digest of the prompt templates
 
 
 class TaskListed(Event, frozen=True):

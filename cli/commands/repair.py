@@ -1,11 +1,10 @@
 import sys
 from pathlib import Path
-from typing import Literal
 
 from refold.cli import options
 from refold.cli.output import note, print_json, say
+from refold.cli.settings import NONE_GIVEN, EpisodeOptions
 from refold.cli.sitting import sit
-from refold.runtime.design import read_model_options
 from refold.runtime.repair.repairing import repair_files
 from refold.runtime.repair.results import FileRepair, Repair
 
@@ -16,18 +15,9 @@ def command(
     *,
     model: str = "tactics",
     write: bool = False,
-    calls: int | None = None,
-    width: int | None = None,
     seed: int | None = None,
     controller: str | None = None,
-    stop: Literal["budget", "solved"] | None = None,
-    output_tokens: int | None = None,
-    timeout: options.CheckSeconds | None = None,
-    memory: options.CheckMegabytes | None = None,
-    max_calls: options.MaxCalls = None,
-    max_tokens: options.MaxTokens = None,
-    max_dollars: options.MaxDollars = None,
-    model_options: options.ModelOptionsFile = None,
+    episodes: EpisodeOptions = NONE_GIVEN,
     workers: options.Workers = None,
     log: options.LogPath = options.DEFAULT_LOG,
     json: options.Json = False,
@@ -44,31 +34,12 @@ def command(
         tactics, bedrock/ID, mantle/ID or openai/ID.
     write
         Also replace the files, once plain lean or dafny has confirmed them.
-    calls
-        Model calls for each declaration; 6 by default.
-    width
-        Siblings in a round; 2 by default.
     seed
         Another seed asks anew, where the same one reuses the replies in the log; 17 by default.
     controller
         As for `refold run`; branchcredit by default.
-    stop
-        End at the first solved round (solved, the default), or spend every call.
-    output_tokens
-        The most tokens in one reply; 8192 by default.
     """
-    settings = {
-        "models": model,
-        "controllers": controller,
-        "seeds": seed,
-        "calls": calls,
-        "width": width,
-        "stop": stop,
-        "sampling": {"max_tokens": output_tokens},
-        "limits": {"seconds": timeout, "megabytes": memory},
-        "caps": {"calls": max_calls, "tokens": max_tokens, "dollars": max_dollars},
-        "options": read_model_options(model_options) if model_options else None,
-    }
+    settings = {"models": model, "controllers": controller, "seeds": seed} | episodes.settings()
     result = sit(
         lambda facilities: repair_files(paths, log, settings, write=write, facilities=facilities),
         log,

@@ -16,8 +16,8 @@ _FILES = [
     *(f"strategies/{name}" for name in get_args(Strategy)),
 ]
 TEMPLATES = {name: files(__package__).joinpath(f"{name}.md").read_text("utf-8").strip() for name in _FILES}
-PROMPTS_VERSION = digest(*TEMPLATES.values())
-REPAIR_VERSIONS = {"prompts": PROMPTS_VERSION}  # what every run with repair episodes records and compares
+# What every run with repair episodes records and compares.
+REPAIR_VERSIONS = {"prompts": digest(*TEMPLATES.values())}
 
 
 @cache

@@ -1,0 +1,63 @@
+"""The options that `run` and `repair` share, as the keys of an experiment file."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from cyclopts import Parameter
+
+from refold.cli import options
+from refold.runtime.design import read_model_options
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class EpisodeOptions:
+    """None stands for an option that is not given.
+
+    Parameters
+    ----------
+    calls
+        Model calls in an episode; 6 by default.
+    width
+        Siblings in a round; 2 by default.
+    stop
+        Spend every call (budget, the default of run), or end at the first solve (that of repair).
+    output_tokens
+        The most tokens in one reply; 8192 by default.
+    temperature
+        Sent only if given.
+    top_p
+        Sent only if given.
+    timeout
+        Seconds that one check may take; 60 by default.
+    memory
+        Megabytes that one check may use; 4096 by default.
+    """
+
+    calls: int | None = None
+    width: int | None = None
+    stop: Literal["budget", "solved"] | None = None
+    output_tokens: int | None = None
+    temperature: float | None = None
+    top_p: float | None = None
+    timeout: float | None = None
+    memory: int | None = None
+    max_calls: options.MaxCalls = None
+    max_tokens: options.MaxTokens = None
+    max_dollars: options.MaxDollars = None
+    model_options: options.ModelOptionsFile = None
+
+    def settings(self) -> dict[str, Any]:
+        sampling = {"max_tokens": self.output_tokens, "temperature": self.temperature, "top_p": self.top_p}
+        return {
+            "calls": self.calls,
+            "width": self.width,
+            "stop": self.stop,
+            "sampling": sampling,
+            "limits": {"seconds": self.timeout, "megabytes": self.memory},
+            "caps": {"calls": self.max_calls, "tokens": self.max_tokens, "dollars": self.max_dollars},
+            "options": read_model_options(self.model_options) if self.model_options else None,
+        }
+
+
+NONE_GIVEN = EpisodeOptions()
