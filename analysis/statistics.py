@@ -14,7 +14,7 @@ Interval = tuple[float, float]
 LEVEL = 0.05  # at which a conclusion calls something established
 RESAMPLES = 20_000
 PERMUTATIONS = 2_000
-_NUMBERS_AT_ONCE = 1_000_000
+_NUMBERS_AT_ONCE = 100_000  # so that the arrays stay in the processor's cache
 
 
 def wilson(successes: int, trials: int, confidence: float = 0.95) -> Interval | None:
@@ -91,15 +91,15 @@ def cluster_permutation_test(
     A cluster that is given fewer outcomes than it has members repeats them.
     """
     order = np.argsort(clusters, kind="stable")
-    _, start, cluster, size = np.unique(
-        np.asarray(clusters)[order], return_index=True, return_inverse=True, return_counts=True
-    )
-    position, outcome = np.arange(len(order)) - start[cluster], np.asarray(outcomes, dtype=float)[order]
+    _, start, size = np.unique(np.asarray(clusters)[order], return_index=True, return_counts=True)
+    start, size = start.astype(np.int32), size.astype(np.int32)  # which divide much faster
+    position = np.arange(len(order), dtype=np.int32) - start.repeat(size)
+    outcome = np.asarray(outcomes, dtype=float)[order]
     ranks = np.array([centred_ranks(row)[order] for row in scores], dtype=float).T
     sums = []
     for donors in _orders(len(size), len(order), seed):
-        first, length = start[donors][:, cluster], size[donors][:, cluster]
-        sums.append(outcome[first + position % length] @ ranks)
+        first, length = start[donors].repeat(size, axis=1), size[donors].repeat(size, axis=1)
+        sums.append(outcome.take(first + position % length) @ ranks)
     swapped, observed = np.concatenate(sums), outcome @ ranks
     tail = np.minimum((swapped >= observed).mean(axis=0), (swapped <= observed).mean(axis=0))
     return [min(1.0, 2 * float(share)) for share in tail]

@@ -6,7 +6,7 @@ import io
 import re
 import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import duckdb
@@ -19,6 +19,7 @@ from refold.runtime.importing.sheet import MAX_ROWS, Sheet
 
 HEADER_WITHIN_LINES = 100
 _DELIMITERS = ",;\t|"
+_ROWS_AT_ONCE = 256
 
 
 def read_sheet(path: Path, expected: Collection[str], decimal: Mark | None = None) -> Sheet:
@@ -50,14 +51,20 @@ def _read_parquet(path: Path) -> Sheet:
 def _read_json(path: Path) -> Sheet:
     places: list[str] = []
     columns: dict[str, list[str]] = {}
-    for place, row in islice(read_objects(path), MAX_ROWS + 1):
-        if row.keys() != columns.keys():
-            columns |= {name: [""] * len(places) for name in row if name not in columns}
-        for name, cells in columns.items():
-            value = row.get(name)
-            cells.append("" if value is None else sys.intern(str(value)))  # most values repeat
-        places.append(place)
+    objects = islice(read_objects(path), MAX_ROWS + 1)
+    while batch := list(islice(objects, _ROWS_AT_ONCE)):
+        rows = [row for _, row in batch]
+        for name in dict.fromkeys(chain(columns, chain.from_iterable(rows))):
+            if name not in columns:
+                columns[name] = [""] * len(places)
+            columns[name] += _cells([row.get(name) for row in rows])
+        places += [place for place, _ in batch]
     return Sheet(path, _named(path, list(columns), columns.values()), places.__getitem__, ".")
+
+
+def _cells(values: list[object]) -> Iterator[str]:
+    given = ["" if value is None else value for value in values] if None in values else values
+    return map(sys.intern, map(str, given))  # most values repeat
 
 
 def _read_delimited(path: Path, expected: Collection[str], decimal: Mark | None) -> Sheet:
