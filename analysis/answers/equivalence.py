@@ -10,8 +10,11 @@ from refold.analysis.answers.values import CONSTANTS, Value, equal, value_of
 from refold.events.base import digest
 
 _UNORDERED = frozenset({"set", "∪", "+", "*"})
+_ELLIPSIS = Node("…")
 # Formulas are compared at points of every size, with every two letters differing in sign at some point.
 _SIZES = (1, 10, 1, 1000, 10, 1, 10, 10**6, 1, 10, 10**6, 10)
+# And at whole numbers, where alone a floor may differ from a ceiling. These can only tell formulas apart.
+_WHOLES = (12, 13, 14, 15, 5040)
 
 
 def same_answer(a: str, b: str) -> bool:
@@ -73,26 +76,32 @@ def _plainer(node: Node, other: Node) -> tuple[Node, ...]:
 def _same_parts(a: Node, b: Node) -> bool:
     if (a.op, a.text, len(a.args)) != (b.op, b.text, len(b.args)):
         return False
-    if a.op not in _UNORDERED:
+    if a.op not in _UNORDERED or _ELLIPSIS in a.args + b.args:
         return all(map(_same, a.args, b.args))
     unmatched = list(b.args)
     for part in a.args:
-        match = next((index for index, other in enumerate(unmatched) if _same(part, other)), None)
+        match = next((index for index, other in enumerate(unmatched) if _same_member(part, other)), None)
         if match is None:
             return False
         del unmatched[match]
     return True
 
 
+def _same_member(a: Node, b: Node) -> bool:
+    """A whole answer may leave out the braces around one value, but a set's member may not."""
+    return (a.op == "set") == (b.op == "set") and _same(a, b)
+
+
 def _same_values(a: Node, b: Node) -> bool | None:
     """None when there are too few values to tell."""
     first, second = _values(a), _values(b)
     if len(first) != len(second):  # a constant, and a formula that may be constant
-        first, second = (values * (len(_SIZES) // len(values)) for values in (first, second))
-    known = [(x, y) for x, y in zip(first, second, strict=True) if x is not None and y is not None]
-    if not all(equal(x, y) for x, y in known):
+        first, second = first * len(second), second * len(first)
+    pairs = list(zip(first, second, strict=True))
+    if not all(equal(x, y) for x, y in pairs if x is not None and y is not None):
         return False
-    return True if len(known) >= min(3, len(first)) else None
+    known = sum(x is not None and y is not None for x, y in pairs[: len(_SIZES)])
+    return True if known >= min(3, len(first)) else None
 
 
 def _same_relation(a: Node, b: Node) -> bool:
@@ -100,7 +109,7 @@ def _same_relation(a: Node, b: Node) -> bool:
     if a.text != b.text or len(a.text) != 1 or a.text not in "=≠<≤":
         return False
     gaps = [apply("+", node.args[0], apply("neg", node.args[1])) for node in (a, b)]
-    ratios = [ratio for ratio in _values(quotient(*gaps)) if ratio is not None]
+    ratios = [ratio for ratio in _values(quotient(*gaps))[: len(_SIZES)] if ratio is not None]
     if len(ratios) < 3 or ratios[0] == 0 or (a.text in "<≤" and (ratios[0].imag or ratios[0].real < 0)):
         return False
     return all(equal(ratio, ratios[0]) for ratio in ratios)
@@ -111,7 +120,9 @@ def _values(node: Node) -> tuple[Value | None, ...]:
     variables = sorted(names(node) - CONSTANTS.keys())
     if not variables:
         return (value_of(node),)
-    return tuple(value_of(node, _point(variables, index)) for index in range(len(_SIZES)))
+    points = [_point(variables, index) for index in range(len(_SIZES))]
+    points += [dict.fromkeys(variables, Fraction(whole)) for whole in _WHOLES]
+    return tuple(value_of(node, point) for point in points)
 
 
 def _point(variables: Sequence[str], index: int) -> dict[str, Fraction]:

@@ -144,6 +144,8 @@ class Expressions:
         inner = self.sum()
         if self.accept("choose"):
             inner = apply("binom", inner, self.sum())
+        elif self.accept("over"):
+            inner = quotient(inner, self.sum())
         self.expect("}")
         return inner
 
@@ -163,6 +165,8 @@ class Expressions:
 
     def _number(self, whole: Node, *, divisor: bool) -> Node:
         if not is_whole(whole):
+            if (self.peek().text, self.peek(2).text) == ("(", ")") and self.peek(1).text.isdigit():
+                raise Unreadable  # "0.1(6)" may be a repeating decimal
             return whole
         if self.accept("_"):
             return Node("base", (self._script(),), whole.text)

@@ -1,7 +1,10 @@
 """Finding the final answer in a solution."""
 
 import re
+from collections.abc import Sequence
+from itertools import pairwise
 
+from refold.analysis.answers.equivalence import same_answer
 from refold.analysis.answers.reading import MAX_CHARACTERS
 
 _BOX = re.compile(r"\\(?:boxed|fbox)(?![a-zA-Z])\s*")
@@ -11,6 +14,8 @@ _NUMBER = re.compile(r"-?\d+(?:,\d{3})*(?:\.\d+)?(?:/\d+)?")
 _SENTENCE_END = re.compile(r"(?<![.\s][a-z])\.\s+(?=[A-Z])|\n")
 _REASON = re.compile(r",? (?:because|since) |, (?:as|which) ")
 _SPEECH = re.compile(r"(?:I|It|So|Thus|Hence|Therefore)(?:['’]|,? (?!and |or |only)[a-z$\\\d])")
+_JOINER = re.compile(r"(?:[\s$,]|\\[()\[\] ,;]|\\q?quad|\\text\{ ?(?:and|or) ?\}|and\b|or\b)*+")
+_MOST_BOXES = 16
 _SHORTEST_SOLUTION = 7  # words
 
 
@@ -21,7 +26,7 @@ def final_answer(sample: str) -> str | None:
     """
     text = sample.strip()
     if boxes := list(_BOX.finditer(text)):
-        answer = _box_content(text[boxes[-1].end() :])
+        answer = _last_boxes(text, boxes)
     elif markers := list(_MARKER.finditer(text)):
         answer = _announced(text[markers[-1].end() :].strip()[:MAX_CHARACTERS])
     elif _is_bare(text):
@@ -30,6 +35,20 @@ def final_answer(sample: str) -> str | None:
         answer = _only_formula(_SENTENCE_END.split(text[-MAX_CHARACTERS:])[-1])
     answer = re.sub(r"^\$(?=[\d,.]+$)", r"\\$", answer.strip())
     return answer if re.search(r"[^\s.…?*$\\{}]|\{\\\}", answer) else None
+
+
+def _last_boxes(text: str, boxes: Sequence[re.Match[str]]) -> str:
+    """Boxes that stand in a list, as in "2 and 3", are one answer, unless they only restate it."""
+    answers = [_box_content(text[boxes[-1].end() :])]
+    for box, following in reversed(list(pairwise(boxes[-_MOST_BOXES:]))):
+        rest = text[box.end() : following.start()]
+        content = _box_content(rest)
+        between = rest.removeprefix(f"{{{content}}}")
+        is_listed = _JOINER.fullmatch(between) and re.search(r"(?<!\\),|and|or", between)
+        if not (is_listed and content and answers[0]) or same_answer(content, answers[0]):
+            break
+        answers.insert(0, content)
+    return ", ".join(answers)
 
 
 def _box_content(rest: str) -> str:

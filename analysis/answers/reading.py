@@ -12,7 +12,9 @@ from refold.events.base import Record
 
 MAX_CHARACTERS = 1000  # a longer answer equals only itself
 
-_COUNTING = "zero one two three four five six seven eight nine ten eleven twelve".split()
+_COUNTING = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
+    sixteen seventeen eighteen nineteen twenty""".split()
+_INFIXES = {"choose", "over"}  # which need their braces
 _INFINITY = Node("∞")
 _MIRRORED = str.maketrans("<>≤≥", "><≥≤")
 
@@ -61,16 +63,18 @@ def _trimmed(tokens: list[Token]) -> list[Token]:
 def _is_one_group(tokens: list[Token]) -> bool:
     """Whether the outer braces only enclose, as those left by a box do."""
     depths = list(accumulate((token.text == "{") - (token.text == "}") for token in tokens))
-    return depths[-1] == 0 and 0 not in depths[:-1] and tokens[2].text != "choose"
+    return depths[-1] == 0 and 0 not in depths[:-1] and not _INFIXES & {token.text for token in tokens}
 
 
 def _words(answer: str, tokens: list[Token]) -> str | None:
     """Prose is never a product of variables: "east" is not "seat". Nor does letter case matter in it."""
-    if len(tokens) == 3 and (tokens[0].text, tokens[2].text) == ("(", ")"):
-        tokens = tokens[1:2]
+    if [token.text for token in (*tokens[:-2], *tokens[-1:])] in (["(", ")"], [")"]):
+        tokens = tokens[-2:-1]
+    text = "".join(token.text for token in tokens)
+    if re.fullmatch(r"\d+(-\d+)+", text):  # a score, a range or a date: 3-1 is not 4-2
+        return text
     if not tokens or not all(token.kind in ("word", "letter") for token in tokens):
         return None
-    text = "".join(token.text for token in tokens)
     if len(text) == 1:
         return text.lower() if text in "ABCDE" or (text in "abcde" and answer.strip() != text) else None
     greek = any(token.kind == "letter" and len(token.text) > 1 for token in tokens)

@@ -8,8 +8,8 @@ from refold.analysis.answers.trees import Node, Unreadable, apply, number, walk
 from refold.analysis.answers.units import SCALES, unit_name
 
 _RELATIONS = ("=", "<", ">", "≤", "≥", "≠", "∈", "≈", "≡")
-_CURRENCIES = ("$", "€", "£")
-_UNIT_SIGNS = ("°", "%", *_CURRENCIES)
+_CURRENCIES = ("$", "€", "£", "¥")
+_UNIT_SIGNS = ("°", "%", "¢", *_CURRENCIES)
 
 
 def parse(tokens: Sequence[Token], functions: Collection[str] = ("f", "g")) -> Node:
@@ -90,12 +90,11 @@ class _Structures(Expressions):
         amount = apply("neg", self.sum()) if negative else self.sum()
         if self.peek().text in SCALES and amount.op != "+":
             amount = apply("*", amount, number(SCALES[self.take().text]))
-        words = self._unit_words() or ([currency] if currency else [])
-        if not words:
-            return amount
-        if (unit := unit_name(words)) is None:
+        if (unit := unit_name(self._unit_words())) is None:
             raise Unreadable
-        return Node("unit", (amount,), unit)
+        if currency and currency not in unit:
+            unit = f"{currency} {unit}".rstrip()
+        return Node("unit", (amount,), unit) if unit else amount
 
     def _unit_words(self) -> list[str]:
         words: list[str] = []
@@ -107,12 +106,16 @@ class _Structures(Expressions):
             elif words and self.accept("/"):
                 words += ["/", self.take().text]
             elif words and self.accept("^"):
-                exponent = self._script()
-                if exponent.args:
-                    raise Unreadable
-                words.append(f"^{exponent.text}")
+                words.append(self._unit_power())
             elif not (words and self.accept(".")):
                 return words
+
+    def _unit_power(self) -> str:
+        exponent = self._script()
+        sign, size = ("-", exponent.args[0]) if exponent.op == "neg" else ("", exponent)
+        if size.args:
+            raise Unreadable
+        return f"^{sign}{size.text}"
 
 
 def _both_signs(item: Node) -> tuple[Node, ...]:

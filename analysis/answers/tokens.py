@@ -61,6 +61,11 @@ _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"(?<=\d)(?:,\\!\s*|\{,\}|\\,|[\xa0\u2009\u202f])(?=\d{3}(?!\d))", ""),
+        (r"^\s*-?[1-9]\d{0,2}(?: \d{3})+\s*$", lambda found: found[0].replace(" ", "")),
+        (r"\((\d+)\)(?=_)", r"\1"),
+        (r"(\d*\.\d*)\\dot\s*\{?(\d)\}?(?![\d}]|\\dot)", r"\1\\overline{\2}"),
+        (r"\\var(?=phi|epsilon|theta)", r"\\"),
+        (r"(\\(?:mathbf|boldsymbol)\s*\{?[a-zA-Z]\}?\s*)\\times", r"\1\\cross "),  # which does not commute
         (r"\^\s*(?:\\circ|\{\s*\\circ\s*\})", "°"),
         (r"(?<=\d)(?:\^\{?(?:\\[a-z]+\{)?|\\text\{)(?:st|nd|rd|th)\b\}{0,2}", ""),
         (r"(?:(?<=1)st|(?<=2)nd|(?<=3)rd|(?<=\d)th)\b", ""),
@@ -70,7 +75,7 @@ _REWRITES = [
         (r"\(mod (\d+)\)", r"\\pmod{\1}"),
         # "2e-1" may be 2e − 1, so a signed exponent needs a mantissa that no one would multiply e by.
         (r"(?<![\d.])(\d+(?=[eE]\d)|\d+\.\d+|1)[eE]([-+]?\d+)", r"\1*10^{\2}"),
-        (r"\\(?:mathbb|Bbb)\s*(?:\{R\}|R)|ℝ", "(-∞,∞)"),
+        (r"\\(?:mathbb|Bbb)\s*(?:\{R\}|R)|ℝ|\b[Aa]ll real numbers\b", "(-∞,∞)"),
         (r"\\(begin|end)\{(?:[pb]|small)?matrix\}", r"\\\1 "),
         (r"\\(begin|end)\{array\}(?:\{[lcr]+\})?", r"\\\1 "),
         (r"[¼-¾⅐-⅞]", r" \g<0>"),
@@ -81,7 +86,8 @@ _REWRITES = [
 ]
 _TOKEN = re.compile(
     r"""(?P<space>\s+|[$~]|\\[ ,;:!()\[\]]|\\(?=[-\d])
-        |\\(?:left|right|[bB]igg?[lr]?|displaystyle|q?quad|boxed|fbox|math(?:bf|it)|boldsymbol)(?![a-zA-Z]))
+        |\\(?:left|right|[bB]igg?[lr]?|displaystyle|q?quad|boxed|fbox|underline
+            |math(?:bf|it)|boldsymbol)(?![a-zA-Z]))
     |\\(?:text(?:bf|it|rm|normal)?|mbox|mathrm|operatorname)\s*\{(?P<text>[^{}]*)\}
     |(?P<digits>\d[\dA-F]*[A-F][\dA-F]*_\{?1[1-6]\}?)
     |(?P<grouped>(?<![\d.])(?<!\d,)[1-9]\d{0,2}(?:,\d{3})+(?!,?\d)(?:\.\d+)?)

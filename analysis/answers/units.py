@@ -7,6 +7,7 @@ _SPELLINGS = {
     "%": "percent pct",
     "$": "dollar usd",
     "€": "euro",
+    "¢": "cent",
     "rad": "radian",
     "mm": "millimeter millimetre",
     "cm": "centimeter centimetre",
@@ -51,7 +52,8 @@ SCALES = {
 _QUALIFIERS = frozenset(
     """not no than more less fewer least most over under above below plus minus divided root factorial squared
     cubed choose repeating if when unless except modulo base negative half halve third quarter fourth
-    fifth sixth seventh eighth ninth tenth hundredth thousandth lakh crore""".split()
+    fifth sixth seventh eighth ninth tenth eleventh twelfth sixteenth hundredth thousandth millionth
+    lakh crore ten bn mil mln permille remainder binary octal hexadecimal is isn onward exclusive""".split()
 )
 
 
@@ -59,9 +61,16 @@ def is_known_unit(word: str) -> bool:
     return word.lower().removesuffix("s") in _SYMBOLS
 
 
+def _singular(word: str) -> str:
+    """In lower case, but for a symbol whose case may be its prefix: mW is not MW."""
+    if len(word) > 2:
+        return word.lower().removesuffix("s")
+    return word.lower() if word.isupper() or word.lower() in _SPELLINGS else word
+
+
 def unit_name(words: Sequence[str]) -> str | None:
     """One spelling for a unit, or None if the words would change what the number means."""
-    singular = [word.lower().removesuffix("s") if len(word) > 2 else word.lower() for word in words]
+    singular = list(map(_singular, words))
     if any(word.lower() in _QUALIFIERS or word in SCALES for word in (*words, *singular)):
         return None
     parts = [_SYMBOLS.get(word, word) for word in singular]
