@@ -66,12 +66,23 @@ def _translate(question: Question) -> Translation:
     definitions = {given.args[0].text: given for given in defining}
     if len(definitions) < len(defining) or definitions.keys() & CONSTANTS.keys():
         raise Unreadable
+    if any(given.args[0].op == "call" and not names(given.args[1]) for given in defining):
+        raise Unreadable  # `f(a) = 6` gives one value, not a constant function
     equations = [_expand(given, definitions) for given in question.givens if given not in defining]
     asked = question.wanted or _sole_unknown(question.givens)
     wanted = _expand(asked, definitions)
     if (question.base is None) == any(node.op == "base" for node in walk(wanted)):
         raise Unreadable  # with a base on one side only, it is unclear what base the other is in
+    if question.base not in (None, 10) and _depends_on_base(wanted):
+        raise Unreadable
     return Translation(_binders(equations, wanted), asked, wanted, question.base)
+
+
+def _depends_on_base(node: Node) -> bool:
+    """Whether it has a numeral of several digits and no base of its own, such as the 10 of a units digit."""
+    if node.op == "number":
+        return len(node.text) > 1
+    return node.op != "base" and any(map(_depends_on_base, node.args))
 
 
 def _binders(equations: Sequence[Node], wanted: Node) -> str:

@@ -30,6 +30,9 @@ _WORD = re.compile(r"(?!mod$)[A-Za-z]{2,}(?:[-'][a-z]+)?")
 _UNCLEAR_TEX = re.compile(r"(?:\^|\\sqrt)\s*\d\d")
 _UNCLEAR = re.compile(
     r"""(?<!\\sqrt)(?<!\\)\[[^(\]]*\]                  # "[3.7]" may be a floor
+    | \d(?:st|nd|rd|th)\b                           # "2nd" an ordinal
+    | ^(?=.*\bx\s*=).*\d\s?x\s?\d                   # "2 x 3" a product with x
+    | (?<![\d.])1[A-Z]                              # "1AB" three digits
     | \^1/                                          # and "9^1/2" a root
     | ^(?=.*\d,[1-9]\d\d).*\d\$?(?:,|\sand)\s+\$?\d  # "120,180 and 240" may be three numbers""",
     re.VERBOSE | re.DOTALL,
