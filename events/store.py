@@ -96,7 +96,10 @@ class Store:
                 self._connection.execute("RESET max_vacuum_tasks")
 
     def _become_the_writer(self) -> FolderLock:
-        for _ in range(20):  # a reader takes the lock for an instant, to see whether it is held
+        deadline = time.monotonic() + READER_PATIENCE_SECONDS
+        refusals = 0
+        # A reader also takes the lock for an instant: to see whether it is held, or to remove a mirror.
+        while refusals < 20 and time.monotonic() < deadline:
             try:
                 self._folder.mkdir(exist_ok=True)
             except OSError as error:
@@ -104,6 +107,7 @@ class Store:
             with suppress(FileNotFoundError):
                 if lock := try_lock(self._folder):
                     return lock
+            refusals += mirror.has_writer(self.path)
             time.sleep(0.025)
         raise RefoldError(
             f"{self.path}: another refold is writing this log. Wait for it, or name another with --log."

@@ -9,7 +9,7 @@ from pathlib import Path
 import anyio
 import duckdb
 import pytest
-from runs import ask, count, wait_for
+from runs import PATIENCE, ask, count, wait_for
 
 from refold.events import mirror, store
 from refold.events.errors import RefoldError
@@ -157,7 +157,7 @@ def test_no_acknowledged_event_is_lost_when_files_cannot_grow(path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (3_000_000, 3_000_000))
 
     command = [sys.executable, "-c", APPENDER, path]
-    done = subprocess.run(command, capture_output=True, text=True, preexec_fn=limit_files, timeout=60)
+    done = subprocess.run(command, capture_output=True, text=True, preexec_fn=limit_files, timeout=PATIENCE)
     assert "cannot write the log" in done.stderr
     assert "Traceback" not in done.stderr
     assert_all_kept(path, done.stdout)
@@ -264,7 +264,7 @@ async def test_a_log_of_long_texts_is_mirrored_whole(path, monkeypatch):
         texts = [log.store(f"{n} " + "theorem " * 3000) for n in range(2100)]
         await log.start_run(STARTED, [(None, EpisodeInterrupted(text)) for text in texts])
     async with open_log(path) as log:
-        with anyio.fail_after(60):
+        with anyio.fail_after(PATIENCE):
             while not log.trouble and not (mirror.live_folder(path) / "current").exists():
                 await anyio.sleep(0.05)
         assert log.trouble is None
