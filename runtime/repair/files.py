@@ -1,6 +1,7 @@
 """The repair of one file: each failing declaration in turn, on top of those repaired before it."""
 
 from collections import Counter
+from functools import cached_property
 from pathlib import Path
 from textwrap import shorten
 
@@ -18,6 +19,7 @@ from refold.runtime.repair.results import FileRepair, Left, Repaired
 from refold.runtime.repair.solving import Attempted, Solver
 from refold.runtime.verifiers.base import Baseline
 from refold.runtime.verifiers.languages import language
+from refold.runtime.verifiers.lean.tokens import Lines
 
 BOM = "\ufeff"
 
@@ -116,16 +118,18 @@ class Source:
     def _record(
         self, names: tuple[str, ...], check: Check, episode: str | None = None, calls: int = 0
     ) -> None:
-        self.repaired += [Repaired(name, self._line(name), check.axioms, episode, calls) for name in names]
+        self.repaired += [
+            Repaired(name, self._lines.get(name, 1), check.axioms, episode, calls) for name in names
+        ]
 
     def _leave_each(self, names: tuple[str, ...], reason: str, episode: str | None = None) -> None:
-        self.left += [Left(name, self._line(name), reason, episode) for name in names]
+        self.left += [Left(name, self._lines.get(name, 1), reason, episode) for name in names]
 
-    def _line(self, name: str) -> int:
-        text = self.task.text
-        declarations = language(self.task.language).syntax.declarations(text)
-        start = next((each.start for each in declarations if each.name == name), 0)
-        return text.count("\n", 0, start) + 1
+    @cached_property
+    def _lines(self) -> dict[str, int]:
+        place = Lines(self.task.text).place
+        declarations = language(self.task.language).syntax.declarations(self.task.text)
+        return {each.name: place(each.start)[0] for each in reversed(declarations)}
 
 
 def _why_not(attempted: Attempted, before: Check) -> str:

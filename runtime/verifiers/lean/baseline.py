@@ -1,7 +1,8 @@
 """What is wrong with a task's own file, and what its candidates are to be held to."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from refold.events.checks import Limits
 from refold.events.errors import RefoldError
@@ -33,11 +34,7 @@ class Subject:
 
 def find_required(subject: Subject, names: Iterable[str]) -> tuple[int, ...]:
     """The commands that names stand for. A namespace may be left out where that is unambiguous."""
-    by_name: dict[str, list[int]] = {}
-    commands = outline(subject.text)
-    for index, command in enumerate(commands):
-        if command.name:
-            by_name.setdefault(unquoted(command.name), []).append(index)
+    commands, by_name = outline(subject.text), _indices_by_name(subject.text)
     required: set[int] = set()
     for name in map(unquoted, names):
         meant = [name] if name in by_name else [full for full in by_name if full.endswith(f".{name}")]
@@ -50,6 +47,15 @@ def find_required(subject: Subject, names: Iterable[str]) -> tuple[int, ...]:
             raise RefoldError(f"{subject.name}: {commands[found[0]].kind} `{name}` has no proof to repair.")
         required.update(found)
     return tuple(sorted(required))
+
+
+@lru_cache(maxsize=16)
+def _indices_by_name(text: str) -> Mapping[str, list[int]]:
+    by_name: dict[str, list[int]] = {}
+    for index, command in enumerate(outline(text)):
+        if command.name:
+            by_name.setdefault(unquoted(command.name), []).append(index)
+    return by_name
 
 
 async def examine(subject: Subject, required: Sequence[int]) -> tuple[Baseline, Reference]:

@@ -101,7 +101,8 @@ class _Outlines:
             self._size -= self._known.pop(oldest)[1]
             self._latest.pop(oldest[: self.BEGINNING], None)
         self._known[text] = patched or read_commands(text, 0, len(text)), size
-        self._latest[text[: self.BEGINNING]] = text
+        if not (base in self._known and base.startswith(text)):  # the whole has more to share than its head
+            self._latest[text[: self.BEGINNING]] = text
         self._size += size
 
 
@@ -181,9 +182,11 @@ def _differing(
 
 
 def _patched(base: str, commands: Sequence[Command], text: str) -> list[Command] | None:
-    """The outline of `text` from that of `base`, if the two differ only inside some named declarations."""
+    """The outline of `text` from that of `base`, if it is its head or differs only inside declarations."""
     window, fresh = _differing(base, commands, text)
     old, growth = commands[window.start : window.stop], len(text) - len(base)
+    if base.startswith(text):
+        old, growth = old[: len(fresh)], 0
     if len(fresh) != len(old) or not fresh or words(fresh[0].lexed) != words(old[0].lexed):
         return None
     if (fresh[-1].start, fresh[-1].end) != (old[-1].start + growth, old[-1].end + growth):

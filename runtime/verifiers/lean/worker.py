@@ -87,7 +87,7 @@ def _request(question: Question, nonce: str) -> dict[str, object]:
         "editable": places((command.start, command.end) for command in edit.editable),
         "watched": places((command.start, command.end) for command in edit.reflowed.values()),
         "untrusted": places(edit.untrusted),
-        "tolerated": places((edit.starts[index], edit.starts[index] + 1) for index in question.tolerated),
+        "tolerated": [place(edit.starts[index]) for index in question.tolerated],
         "whole": question.whole,
         "rules": {
             "commands": ADDABLE,

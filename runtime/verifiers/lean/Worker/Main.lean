@@ -34,7 +34,8 @@ def answer (imported : IO.Ref (Option (Except String Command.State))) (memory : 
   let ranges := Ranges.of input.fileMap
   let job := {
     request, input, memory, alarm, editable := ranges request.editable, watched := ranges request.watched
-    untrusted := ranges request.untrusted, tolerated := ranges request.tolerated }
+    untrusted := ranges request.untrusted
+    tolerated := .ofArray (request.tolerated.map (Place.offset input.fileMap)) }
   let start := { cursor, state, lineage := root, view := root, lastSignOfLife := ← IO.monoMsNow }
   let (_, walk) ← (walkFile.run job).run start
   return walk.report

@@ -17,8 +17,8 @@ namespace Refold
 structure Node where
   id : Nat
   text : String
-  /-- What followed it. The parser may have looked that far. -/
-  ahead : String
+  /-- What followed it when it was last parsed. The parser may have looked that far. -/
+  ahead : IO.Ref String
   place : Position
   before : Command.State
   outcome : Outcome
@@ -52,15 +52,24 @@ def slice (text : String) (start stop : String.Pos.Raw) : String :=
 def textAhead (text : String) (start : String.Pos.Raw) : String :=
   (Substring.Raw.take ⟨text, start, text.rawEndPos⟩ lookahead).toString
 
+private def standsAt (text : String) (start : String.Pos.Raw) (part : String) : Bool :=
+  slice text start (start + part) == part
+
 /-- Whether the command at `start` is this one. -/
-def Node.isAt (node : Node) (input : Parser.InputContext) (start : Parser.ModuleParserState) : Bool :=
+def Node.isAt (node : Node) (input : Parser.InputContext) (start : Parser.ModuleParserState) :
+    BaseIO Bool := do
   let text := input.inputString
   let stop := start.pos + node.text
-  String.Pos.Raw.substrEq text start.pos node.text 0 node.text.utf8ByteSize &&
-    (input.fileMap.toPosition start.pos).column == node.place.column &&
-    (textAhead text stop == node.ahead || !node.malformed && !node.terminal &&
-      let parsed := parse input node.before start
-      parsed.next.pos == stop && !parsed.errors.hasErrors)
+  unless standsAt text start.pos node.text do return false
+  unless (input.fileMap.toPosition start.pos).column == node.place.column do return false
+  let ahead ← node.ahead.get
+  let isAllItSaw := ahead.length == lookahead || stop + ahead == text.rawEndPos
+  if isAllItSaw && standsAt text stop ahead then return true
+  if node.malformed || node.terminal then return false
+  let parsed := parse input node.before start
+  if parsed.next.pos != stop || parsed.errors.hasErrors then return false
+  node.ahead.set (textAhead text stop)
+  return true
 
 /-- What later commands can see of this one. A proof by `rfl` shows: it lets `dsimp` use the theorem. -/
 def appearance (text : String) (start : String.Pos.Raw) (parsed : Parsed) (outcome : Outcome) : String :=

@@ -33,8 +33,8 @@ structure Request where
   watched : Array (Place × Place)
   /-- The text that the task does not have. With none, this is a task's own file. -/
   untrusted : Array (Place × Place)
-  /-- Protected commands that fail in the task too. -/
-  tolerated : Array (Place × Place)
+  /-- Where the protected commands begin that fail in the task too. -/
+  tolerated : Array Place
   /-- Whether to go on to the end of the file even if an editable command fails. -/
   whole : Bool
   rules : Rules
@@ -78,8 +78,11 @@ structure Report where
 
 abbrev Ranges := Array Syntax.Range
 
+def Place.offset (map : FileMap) : Place → String.Pos.Raw
+  | (line, column) => map.ofPosition ⟨line, column⟩
+
 def Ranges.of (map : FileMap) (spans : Array (Place × Place)) : Ranges :=
-  spans.map fun (start, stop) => ⟨map.ofPosition ⟨start.1, start.2⟩, map.ofPosition ⟨stop.1, stop.2⟩⟩
+  spans.map fun (start, stop) => ⟨start.offset map, stop.offset map⟩
 
 def Ranges.hold (ranges : Ranges) (position : String.Pos.Raw) : Bool :=
   ranges.any (·.contains position)

@@ -12,7 +12,7 @@ structure Job where
   editable : Ranges
   watched : Ranges
   untrusted : Ranges
-  tolerated : Ranges
+  tolerated : Std.HashSet String.Pos.Raw
   memory : IO.Ref Memory
   alarm : Alarm
 
@@ -118,7 +118,7 @@ def run (parsed : Parsed) (isEditable : Bool) : WalkM (Option Outcome) := do
     deadline := walk.deadline.getD deadline
     modify ({ · with deadline := some deadline })
   let outcome ← elaborate alarm deadline input walk.state walk.cursor.pos parsed isEditable
-  let mayFail := untrusted.isEmpty || !isEditable && tolerated.hold walk.cursor.pos
+  let mayFail := untrusted.isEmpty || !isEditable && tolerated.contains walk.cursor.pos
   if outcome.isNone && mayFail then abandon parsed else return outcome
 
 /-- How to find out, should it ever matter, that a command looked into no earlier proof. -/
@@ -146,7 +146,8 @@ def makeNode (parsed : Parsed) (outcome : Outcome) : WalkM Node := do
   let place := input.fileMap.toPosition cursor.pos
   let placeOf (info : ConstantInfo) := (placeOf? env info.name).getD (place.line, place.column)
   return {
-    id := 0, text := slice text cursor.pos parsed.next.pos, ahead := textAhead text parsed.next.pos, place
+    id := 0, text := slice text cursor.pos parsed.next.pos, place
+    ahead := ← IO.mkRef (textAhead text parsed.next.pos)
     before := state, outcome, view, unproved := sorried.map placeOf
     recovering := parsed.next.recovering, malformed := parsed.errors.hasErrors
     terminal := Parser.isTerminalCommand parsed.stx, isTheorem := (proofOf? parsed.stx).isSome
@@ -158,14 +159,14 @@ def advance (node : Node) (lineage : Option Nat) : WalkM Unit :=
     state := node.outcome.state, lineage, view := node.view, done := walk.done || node.terminal
     report.reachedEnd := node.terminal }
 
-def Job.finds (job : Job) (node : Node) (cursor : Parser.ModuleParserState) : Bool :=
-  node.isAt job.input cursor && node.outcome.abandonedAt.all (· == job.request.milliseconds)
+def Job.finds (job : Job) (node : Node) (cursor : Parser.ModuleParserState) : BaseIO Bool :=
+  pure (node.outcome.abandonedAt.all (· == job.request.milliseconds)) <&&> node.isAt job.input cursor
 
 def recall? : WalkM (Option Node) := do
   let job ← read
   let { lineage := some parent, cursor, .. } ← get | return none
-  return (← job.memory.get).byLineage.getD parent #[] |>.find? fun node =>
-    !job.untrusted.meet cursor.pos (cursor.pos + node.text) && job.finds node cursor
+  ((← job.memory.get).byLineage.getD parent #[]).findM? fun node =>
+    pure (!job.untrusted.meet cursor.pos (cursor.pos + node.text)) <&&> job.finds node cursor
 
 /-- Takes one command: from memory if it is protected and known, and else by elaborating it. -/
 def step (known : Option Node) : WalkM Unit := do
@@ -203,8 +204,9 @@ def skim : WalkM (Except String.Pos.Raw (Array (Node × String.Pos.Raw))) := do
     showLife
     let some current := view | break
     let fits (node : Node) :=
-      (!node.outcome.failed || node.isTheorem && tolerated.hold cursor.pos) && job.finds node cursor
-    let some node := (← memory.get).byView.getD current #[] |>.find? fits | break
+      let mayFail := node.isTheorem && tolerated.contains cursor.pos
+      pure (!node.outcome.failed || mayFail) <&&> job.finds node cursor
+    let some node ← (((← memory.get).byView.getD current #[]).findM? fits : BaseIO _) | break
     unless ← node.isPortable do break
     nodes := nodes.push (node, cursor.pos)
     if node.terminal then return .ok nodes

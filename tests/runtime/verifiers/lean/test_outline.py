@@ -143,6 +143,14 @@ def test_an_outline_patched_from_a_neighbour_equals_one_read_afresh(start, lengt
     assert shape(outline(text)) == shape(read_commands(text, 0, len(text)))
 
 
+def test_the_outline_of_any_head_of_a_known_file_equals_one_read_afresh():
+    padding = "-- " + "x" * 400 + "\n"
+    outline(padding + FILE)
+    for cut in range(len(FILE)):
+        text = padding + FILE[:cut]
+        assert shape(outline(text)) == shape(read_commands(text, 0, len(text)))
+
+
 @given(st.integers(0, len(FILE)), st.integers(0, 30), fragments)
 def test_an_edit_that_passes_keeps_every_protected_word(start, length, inserted):
     candidate = FILE[:start] + inserted + FILE[start + length :]
