@@ -47,6 +47,7 @@ class _Matrix:
         for name, episode in planned:
             if name not in finished:
                 self._plan[episode.task][_condition(episode)].append((name, episode))
+        self.models = {episode.model for _, episode in planned}  # a fork may have only some of the run's
         # An arm that finished may have paid for a reply that an unfinished one still needs.
         payers = [name for name, each in started.items() if _condition(each) in self._plan.get(each.task, ())]
         self._states = history.episode_states(reader, run.id, started.keys() - finished)
@@ -102,7 +103,7 @@ async def work_through(roster: Roster, sitting: Sitting) -> None:
     await admit(sitting, roster, settings.limits)
     matrix = await read(lambda reader: _Matrix(sitting, settings, roster, reader))
     sitting.progress.begin(run.id, "episodes", matrix.total, matrix.done)
-    lanes = sitting.lanes(settings.models, episodes_each=len(settings.controllers))
+    lanes = sitting.lanes(matrix.models, episodes_each=len(settings.controllers))
     await sitting.each(matrix.groups(), matrix.run_group, lanes)
 
 

@@ -30,6 +30,13 @@ def test_the_papers_forks():
     ]
 
 
+async def test_a_fork_may_sample_only_some_of_a_runs_models(log):
+    toy.register(toy.ToyModel("other"))
+    await run_toy(log, toy.toy_tasks(20), models=["toy", "other"])
+    result, outcome = await fork(log, points=1)
+    assert (outcome.complete, len(result.forks)) == (True, 1)
+
+
 async def test_the_audit_and_the_forks_find_a_planted_effect(log):
     await run_planted(log, toy.toy_tasks(30), ["promoted", "branchcredit"])
     with open_reader(log) as reader:
