@@ -17,7 +17,7 @@ from refold.events.judging import JudgeSettings
 from refold.events.runs import Caps, ModelOptions
 from refold.runtime import forking, jobs, learning
 from refold.runtime.checking import check_candidates
-from refold.runtime.design import design_experiment
+from refold.runtime.design import conformed, design_experiment
 from refold.runtime.experiment import run_experiment
 from refold.runtime.importing import run as importing
 from refold.runtime.installation import set_up as setup
@@ -84,11 +84,12 @@ async def check(
     workers: int | None = None,
 ) -> list[Check]:
     """Check the texts of whole candidate files against a task, or against the file at a path."""
-    subject = task if isinstance(task, Task) else file_task(Path(task))
+    subject = conformed(task, Task, "the task") if isinstance(task, Task) else file_task(Path(task))
+    texts = conformed(candidates, list[str], "the candidates")
     required = (require,) if isinstance(require, str) else tuple(require)
     async with open_pool(workers) as pool:
         return await check_candidates(
-            replace(subject, required=required or subject.required), candidates, pool, limits
+            replace(subject, required=required or subject.required), texts, pool, limits
         )
 
 
@@ -125,7 +126,10 @@ async def run(
 ) -> Outcome:
     """Run tasks, task files or an experiment file. `Outcome.complete` is false if the run stopped early."""
     given = [tasks] if isinstance(tasks, Task | str | PathLike) else tasks
-    sources = [each if isinstance(each, Task) else Path(each) for each in given]
+    sources = [
+        Path(each) if isinstance(each, str | PathLike) else conformed(each, Task, f"task {number}")
+        for number, each in enumerate(given, 1)
+    ]
     return await run_experiment(design_experiment(sources, settings), Path(log), facilities)
 
 
@@ -138,6 +142,7 @@ async def resume(
     facilities: Facilities = Facilities(),
 ) -> Outcome:
     """Go on with a run. Register its own models, verifiers and scores again first."""
+    caps = conformed(caps, Caps, "the caps")
     return await jobs.resume(Path(log), run, caps=caps, facilities=facilities, accept_changes=accept_changes)
 
 
@@ -167,7 +172,7 @@ async def fork(
         points=points,
         seed=seed,
         control=control,
-        caps=caps,
+        caps=conformed(caps, Caps, "the caps"),
         facilities=facilities,
     )
     return forks
@@ -197,14 +202,15 @@ async def judge(
     facilities: Facilities = Facilities(),
 ) -> tuple[Judgment, Outcome]:
     """Judge problems with Lean. Answers are accepted only under a stored certificate."""
+    given = read_problems(Path(problems)) if isinstance(problems, str | PathLike) else problems
     return await judging.judge(
-        read_problems(Path(problems)) if isinstance(problems, str | PathLike) else problems,
+        conformed(given, list[Problem], "the problems"),
         Path(log),
         settings,
         certificate=read_certificate(Path(certificate)) if certificate else None,
         fallback=fallback,
-        caps=caps,
-        model_options=options,
+        caps=conformed(caps, Caps, "the caps"),
+        model_options=conformed(options or {}, dict[str, ModelOptions], "the options"),
         facilities=facilities,
     )
 

@@ -40,7 +40,7 @@ def pick_run(reader: Reader, wanted: str | None, what: str, fits: Callable[[Run]
     for run in reversed(reader.runs()):
         if run.started.job in ("repair", "import") and fits(run):
             return run
-    raise RefoldError(f"{reader.path}: no run has {what}. Make one with `refold run` or `refold import`.")
+    raise RefoldError(f"{reader.path}: no run has {what}. Make one with `refold run`.")
 
 
 def controllers_of(run: Run) -> dict[str, Controller | None]:
@@ -59,7 +59,7 @@ def find_controller(run: Run, name: str) -> str | None:
 def pick_controllers(run: Run, wanted: Sequence[str]) -> tuple[str, ...]:
     """Those that are named, or all."""
     picked = []
-    for name in wanted:
+    for name in [wanted] if isinstance(wanted, str) else wanted:
         if (found := find_controller(run, name)) is None:
             raise RefoldError(
                 f"run {run.id} has no controller {name!r}. It has {', '.join(controllers_of(run))}."

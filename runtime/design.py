@@ -2,9 +2,9 @@
 
 import re
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 
@@ -16,6 +16,8 @@ from refold.events.runs import Caps, ModelOptions, Positive, Sampling
 from refold.runtime.experiment import Experiment, parse_controller
 from refold.runtime.files import read_text
 from refold.runtime.tasks.reading import read_tasks
+
+T = TypeVar("T")
 
 _DEFAULT = RepairSettings((), ())
 _LISTS = ("tasks", "models", "controllers", "seeds", "scores")
@@ -51,7 +53,7 @@ def design_experiment(sources: Sequence[Path | Task], given: Mapping[str, Any]) 
     if files := [path for path in paths if path.suffix.lower() == ".toml"]:
         if len(sources) > 1:
             raise RefoldError(f"{files[0]}: an experiment file names its own tasks. Give it alone.")
-        stated = _read_file(files[0])
+        stated = _read_file(files[0], _tidy(given).get("models"))
     design = _convert(_overlay(stated, _tidy(given)), "the options")
     tasks = [source for source in sources if isinstance(source, Task)]
     if design.tasks:
@@ -79,7 +81,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise RefoldError(f"{path}: the TOML is nested too deeply.") from None
 
 
-def _read_file(path: Path) -> dict[str, Any]:
+def _read_file(path: Path, models: Sequence[str] | None) -> dict[str, Any]:
+    """`models` take the place of the file's own, whose options then go too."""
     stated = _read_toml(path)
     design = _convert(stated, str(path))
     if not design.tasks:
@@ -87,6 +90,9 @@ def _read_file(path: Path) -> dict[str, Any]:
     stated["tasks"] = [str(path.parent / Path(task).expanduser()) for task in design.tasks]
     if design.project:
         stated["project"] = str(path.parent / Path(design.project).expanduser())
+    if models:
+        replaced, options = set(design.models).difference(models), stated.get("options", {})
+        stated["options"] = {name: each for name, each in options.items() if name not in replaced}
     return stated
 
 
@@ -110,8 +116,23 @@ def _lower_keys(table: Mapping[str, Any], *, are_names: bool = False) -> dict[st
         if isinstance(value, Mapping):
             lowered[name] = _lower_keys(value, are_names=name == "options")
         elif value is not None:
-            lowered[name] = msgspec.to_builtins(value, enc_hook=str)
+            lowered[name] = msgspec.to_builtins(value, enc_hook=_plain)
     return lowered
+
+
+def _plain(value: Any) -> object:
+    """Of a path, a range, or numpy's arrays and numbers."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return list(value) if isinstance(value, Iterable) else str(value)
+
+
+def conformed(value: object, shape: type[T], what: str) -> T:
+    """A value from a user's program, which no type checker may have seen, as the log can read it back."""
+    try:
+        return msgspec.convert(msgspec.to_builtins(value, enc_hook=_plain), shape)
+    except msgspec.ValidationError as error:
+        raise RefoldError(f"{what}: {str(error).replace('$.', '')}.") from None
 
 
 def _overlay(under: dict[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import sys
 import threading
 from pathlib import Path
 
+import numpy as np
 import pytest
 from runs import PATIENCE, count
 from toy import ToyModel, register, toy_tasks
@@ -94,6 +95,23 @@ def test_a_verifier_that_returns_a_message_is_never_read_as_a_solve(log):
     refold.register_verifier("sloppy", lambda task, text: "error: no")
     with pytest.raises(refold.RefoldError, match="True, False or a Check"):
         refold.run(refold.Task("a", "a", "sloppy", "?"), models="toy", log=log.path)
+
+
+def test_settings_may_be_what_a_notebook_has_at_hand(log):
+    register(ToyModel())
+    assert not refold.run(
+        toy_tasks(1), models="toy", seeds=range(2), calls=np.int64(2), caps={"calls": 1}, log=log.path
+    ).complete
+    assert refold.resume(caps={"calls": 4}, log=log.path).complete
+    assert log.replay(controllers="branchcredit").episodes == 2
+
+
+def test_a_value_of_the_wrong_type_never_reaches_the_log(log):
+    with pytest.raises(refold.RefoldError, match=r"task 1: Expected `str`, got `int` - at `id`"):
+        refold.run(refold.Task(1, "f", "toy", "theorem t\nsorry\n"), log=log.path)
+    with pytest.raises(refold.RefoldError, match=r"the problems: .*answer"):
+        refold.judge([refold.Problem("p", "Compute 2 + 2.", 4, ("4",))], log=log.path)
+    assert not log.path.exists()
 
 
 def test_a_type_checker_sees_a_users_mistakes_and_nothing_else(tmp_path, pytestconfig):

@@ -159,6 +159,17 @@ def test_an_experiment_file_as_other_systems_save_it_reads_like_a_clean_one(log,
     assert count(log, "episodes") == 40
 
 
+def test_a_model_given_in_place_of_the_files_drops_their_options(log, tmp_path):
+    lines = [
+        'tasks = "tasks.jsonl"',
+        'models = ["toy", "openai/big"]',
+        'options."openai/big".concurrency = 2',
+    ]
+    (tmp_path / "night.toml").write_text("\n".join(lines))
+    finish(start_toy(tmp_path, "run", "night.toml", "--model", "toy", "--calls", 1))
+    assert ask(log, "SELECT DISTINCT model FROM episodes") == [("toy",)]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
