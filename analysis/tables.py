@@ -11,6 +11,7 @@ from refold.events.base import Record
 
 Export = Literal["csv", "markdown", "latex"]
 
+_NEGATIVE = re.compile(r"-[0-9]+(\.[0-9]+)?")  # an answer such as -2 is text here, and harmless
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$#]")
 _LATEX = str.maketrans(
@@ -64,7 +65,7 @@ def _inert(value: object) -> object:
     if isinstance(value, int | float | Decimal | None):
         return value
     text = str(value)
-    return "'" + text if _FORMULA.match(text) else text
+    return "'" + text if _FORMULA.match(text) and not _NEGATIVE.fullmatch(text) else text
 
 
 def _markdown(table: Table) -> str:

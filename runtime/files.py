@@ -1,6 +1,7 @@
 """Reading and writing users' files. Every error names the file and the place."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -59,7 +60,9 @@ def _decode(place: str, text: str) -> Any:
     try:
         return msgspec.json.decode(text)
     except msgspec.DecodeError as error:
-        raise RefoldError(f"{place}: {error}. Each line must be one JSON object.") from None
+        has_nan = re.search(r"[:,\[]\s*-?(NaN|Infinity)\s*[,\]}]", text)
+        advice = "JSON has no NaN or Infinity." if has_nan else "Each line must be one JSON object."
+        raise RefoldError(f"{place}: {error}. {advice}") from None
     except RecursionError:
         raise RefoldError(f"{place}: the JSON is nested too deeply.") from None
 

@@ -2,11 +2,13 @@ from pathlib import Path
 
 from refold.cli import options
 from refold.cli.commands.status import print_status
+from refold.cli.output import note
 from refold.cli.sitting import exit_status, sit
 from refold.cli.tables import print_result
 from refold.events.reader import open_reader
 from refold.events.runs import Caps
 from refold.runtime.jobs import resume
+from refold.runtime.repair.solving import RUN_NAME
 
 
 def command(
@@ -42,8 +44,10 @@ def command(
         in_flight=in_flight,
     )
     with open_reader(log) as reader:
-        job = reader.run(outcome.run).started.job
-    (_print_judgment if job == "judge" else print_status)(log, outcome.run, json=json)
+        started = reader.run(outcome.run).started
+    (_print_judgment if started.job == "judge" else print_status)(log, outcome.run, json=json)
+    if started.name == RUN_NAME:
+        note("For the diff, run `refold repair` again; recorded replies are not paid for again.")
     return exit_status(outcome, log)
 
 

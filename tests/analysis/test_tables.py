@@ -37,6 +37,11 @@ def test_a_latex_cell_holds_no_live_symbol(text):
     assert not set(re.sub(r"\\[&%$#_{}]|\\text\w+\{\}|\{[][*]\}", "", row)) & set("\\&%$#_{}~^[")
 
 
+def test_a_negative_answer_is_written_as_it_is_unless_it_could_be_computed():
+    table = Table("", ["answer"], [["-2"], ["-0.5"], ["-1/2"], ["-2+A1"]])
+    assert export([table], "csv").split() == ["answer", "-2", "-0.5", "'-1/2", "'-2+A1"]
+
+
 def test_several_csv_tables_are_told_apart_by_their_titles():
     tables = [Table("One", ["a"], [[1]]), Table("Two", ["b", "c"], [[None, 0.123456789]])]
     assert export(tables, "csv") == "One\na\n1\n\nTwo\nb,c\n,0.123456789\n"
