@@ -6,11 +6,13 @@ from itertools import pairwise
 
 from refold.analysis.answers.equivalence import same_answer
 from refold.analysis.answers.reading import MAX_CHARACTERS
+from refold.analysis.answers.units import SCALES
 
 _BOX = re.compile(r"\\(?:boxed|fbox)(?![a-zA-Z])\s*")
 _MARKER = re.compile(r"^####(?= *[-\d$\\.(])|\banswer\b\**(?: is\b:?|:| =)\**", re.IGNORECASE | re.MULTILINE)
 _MATH = re.compile(r"\$\$?([^$]+)\$|\\\((.+?)\\\)|\\\[(.+?)\\\]", re.DOTALL)
-_NUMBER = re.compile(r"-?\d+(?:,\d{3})*(?:\.\d+)?(?:/\d+)?")
+_EMPTY_BOX = re.compile(r"\\boxed\s*+\{\s*+\}")  # as in "I will use \boxed{}"
+_NUMBER = re.compile(rf"(?<!\S)[^\s\d]*+\d\S*+(?: (?:{'|'.join(SCALES)})\b)?")  # with all that touches it
 _SENTENCE_END = re.compile(r"(?<![.\s][a-z])\.\s+(?=[A-Z])|\n")
 _REASON = re.compile(r",? (?:because|since) |, (?:as|which) ")
 _SPEECH = re.compile(r"(?:I|It|So|Thus|Hence|Therefore)(?:['’]|,? (?!and |or |only)[a-z$\\\d])")
@@ -24,7 +26,7 @@ def final_answer(sample: str) -> str | None:
 
     Failing those, a solution whose last sentence holds just one formula or number is taken to end in it.
     """
-    text = sample.strip()
+    text = _EMPTY_BOX.sub("", _conclusion(sample)).strip()
     if boxes := list(_BOX.finditer(text)):
         answer = _last_boxes(text, boxes)
     elif markers := list(_MARKER.finditer(text)):
@@ -35,6 +37,15 @@ def final_answer(sample: str) -> str | None:
         answer = _only_formula(_SENTENCE_END.split(text[-MAX_CHARACTERS:])[-1])
     answer = re.sub(r"^\$(?=[\d,.]+$)", r"\\$", answer.strip())
     return answer if re.search(r"[^\s.…?*$\\{}]|\{\\\}", answer) else None
+
+
+def _conclusion(sample: str) -> str:
+    """What a reasoning model says after it has thought, or between its answer tags."""
+    thought, _, said = sample.rpartition("</think>")
+    if said.lstrip().startswith("<think>"):
+        return ""  # it was cut off
+    _, opened, tagged = (said := said.strip() or thought).rpartition("<answer>")
+    return tagged.partition("</answer>")[0] if opened and "</answer>" in tagged else said
 
 
 def _last_boxes(text: str, boxes: Sequence[re.Match[str]]) -> str:
@@ -83,5 +94,6 @@ def _is_bare(text: str) -> bool:
 
 def _only_formula(sentence: str) -> str:
     formulas = [found[found.lastindex or 0] for found in _MATH.finditer(sentence)]
-    found = formulas + _NUMBER.findall(_MATH.sub(" ", sentence))
+    numbers = _NUMBER.findall(_MATH.sub(" ", sentence.removesuffix("!")))
+    found = formulas + [number.rstrip(".,;:?").strip('*"') for number in numbers]
     return found[0] if len(found) == 1 else ""
