@@ -18,7 +18,6 @@ from refold.runtime.verifiers.dafny.proofs import Breach, Proofs, quoted, refuse
 from refold.runtime.verifiers.dafny.tree import Node
 
 _ANNOTATIONS = ("invariant", "decreases", "by", "tag", "semicolon")
-_WHOLE_CONDITIONS = ("requires", "ensures", "assert", "if", "while")  # where parentheses cannot regroup
 
 
 class Comparison:
@@ -67,10 +66,8 @@ class Comparison:
         for part in node.parts():
             if isinstance(part, Node) and self._is_annotation(part, old):
                 annotations.append(part)
-            elif isinstance(part, Node) and node.kind in _WHOLE_CONDITIONS:
-                protected.append(_unbracketed(part))
             else:
-                protected.append(part)
+                protected.append(part.unbracketed if isinstance(part, Node) else part)
         return protected, annotations
 
     def _is_annotation(self, node: Node, parent: Node) -> bool:
@@ -198,16 +195,11 @@ def _changed(old: Node, new: Node, offset: int) -> Breach:
     return Breach(offset, f"changes {quoted(old)} to {quoted(new)}")
 
 
-def _unbracketed(node: Node) -> Node:
-    while node.kind == "parentheses" and len(list(node.parts())) == 3 and node.children:
-        node = node.children[0]
-    return node
-
-
 def _peel(expression: Node) -> tuple[list[Node], Node]:
     hints = []
     while expression.kind == "hinted":
-        hint, expression = expression.children
+        hint, rest = expression.children
+        expression = rest.unbracketed
         hints.append(hint)
     return hints, expression
 

@@ -15,16 +15,20 @@ class Edited:
     def __init__(self, original: str, edits: Iterable[Edit]) -> None:
         pieces = []
         self._starts, self._origins = [0], [0]  # of each stretch that was kept
+        self._ends = []  # of those stretches, in the original
         for start, end, replacement in sorted(edits, key=lambda edit: edit[:2]):
             if start >= self._origins[-1]:
                 pieces.append(original[self._origins[-1] : start] + replacement)
                 self._starts.append(self._starts[-1] + len(pieces[-1]))
                 self._origins.append(end)
+                self._ends.append(start)
+        self._ends.append(len(original))
         self.text = "".join(pieces) + original[self._origins[-1] :]
 
     def origin(self, offset: int) -> int:
+        """A place in new text comes from where that was put."""
         stretch = bisect_right(self._starts, offset) - 1
-        return self._origins[stretch] + offset - self._starts[stretch]
+        return min(self._origins[stretch] + offset - self._starts[stretch], self._ends[stretch])
 
 
 def newline_of(text: str) -> str:

@@ -1,6 +1,6 @@
 """The text that Dafny is given: as little of a candidate as decides its verdict."""
 
-from collections.abc import Collection, Iterator, Set
+from collections.abc import Collection, Iterable, Iterator, Set
 from pathlib import Path
 
 from refold.events.checks import Task
@@ -8,8 +8,10 @@ from refold.events.errors import RefoldError
 from refold.runtime.files import read_text
 from refold.runtime.verifiers.dafny.assumptions import attribute_name
 from refold.runtime.verifiers.dafny.edits import Edit, Edited
+from refold.runtime.verifiers.dafny.hardening.rewriting import untyped_patterns
+from refold.runtime.verifiers.dafny.hardening.written import returns_any_scalar
 from refold.runtime.verifiers.dafny.integrity import Review
-from refold.runtime.verifiers.dafny.members import Member
+from refold.runtime.verifiers.dafny.members import FUNCTIONS, Member
 from refold.runtime.verifiers.dafny.program import Included, Program, read
 from refold.runtime.verifiers.dafny.tree import Node
 
@@ -38,13 +40,33 @@ def affected(candidate: Program, review: Review, required: Collection[Member]) -
     return {*required, *cyclic, *dependents}
 
 
+def unconditional(program: Program) -> set[Member]:
+    """The constants, and functions like them, whose claims the solver has even where nothing names them."""
+    found = set()
+    for member in program.members:
+        outer = program.containers(member)[-1:]
+        static = not outer or outer[0].kind == "module" or member.has_modifier("static")
+        closed = not any(formals.children for formals in member.node.all("parameters"))
+        claims = member.kind in FUNCTIONS and (member.node.one("ensures") or not returns_any_scalar(member))
+        if static and closed and (member.kind == "const" or (claims and member.body)):
+            found.add(member)
+    return found
+
+
+def silenced(member: Member) -> Edit:
+    """What takes away the claim of an unconditional member."""
+    if member.body:
+        return member.body.start, member.body.start, " requires false "
+    return member.node.all("binder")[0].end, member.node.end, " "
+
+
 def excerpt(
-    program: Program, folder: Path, checked: Set[Member] | None, hollow: Set[Member], *, legacy: bool
+    program: Program, folder: Path, checked: Set[Member] | None, changes: Iterable[Edit], *, legacy: bool
 ) -> Edited:
-    """The file with only `checked` to verify (None: everything), and without the bodies of `hollow`."""
-    edits = [*_portable(program, folder, legacy), *(_hollowed(member) for member in hollow)]
+    """The file with `changes` made, and only `checked` to verify (None: everything)."""
+    edits = [*_portable(program, folder, legacy), *changes]
     if legacy and "match" in program.words:
-        edits += _untyped_patterns(program)
+        edits += [edit for member in program.members for edit in untyped_patterns(member.node)]
     if checked is not None:
         # They are not cut out: the solver would get other axioms, and a brittle proof another verdict.
         others = (member for member in program.callables.values() if member not in checked)
@@ -52,7 +74,7 @@ def excerpt(
     return Edited(program.source.text, edits)
 
 
-def _hollowed(member: Member) -> Edit:
+def hollowed(member: Member) -> Edit:
     assert member.body
     return member.body.start, member.body.end, " "
 
@@ -63,14 +85,6 @@ def _unverified(member: Member) -> Edit:
         keyword += 1
     offset = member.node.source.end(keyword + (tokens[keyword + 1] == "method"))
     return offset, offset, " {:verify false}"
-
-
-def _untyped_patterns(program: Program) -> Iterator[Edit]:
-    """2.3 takes the type in `case Some(n: nat)` on trust. Without it, `n` has the type of the value."""
-    matches = (n for member in program.members for n in member.node.walk() if n.kind in ("match", "cases"))
-    for case in (case for match in matches for case in match.all("case")):
-        typed = (binder for binder in case.all("binder") if binder.children)
-        yield from ((program.source.end(binder.first), binder.end, "") for binder in typed)
 
 
 def _portable(program: Program, folder: Path, legacy: bool) -> Iterator[Edit]:

@@ -108,9 +108,9 @@ class _Contract:
             raise Breach(new.node.start, "may now rest on itself, through a `{:termination false}` trait")
 
     def addition(self, new: Member) -> None:
-        compiled = new.kind in FUNCTIONS and "method" in new.node.parts()
-        if compiled or not (new.is_lemma or new.kind in FUNCTIONS):
-            raise Breach(new.node.start, "is new, and only lemmas and ghost functions may be added")
+        by_method = "by" in new.node.parts()
+        if by_method or not (new.is_lemma or new.kind in FUNCTIONS):
+            raise Breach(new.node.start, "is new, and only lemmas and functions may be added")
         for node, what in assumptions(new.node):
             if node.kind != "attribute" or attribute_name(node) != "opaque":
                 raise Breach(node.start, f"adds {what}")

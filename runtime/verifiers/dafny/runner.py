@@ -3,6 +3,8 @@
 import base64
 import math
 import tempfile
+from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 
 import anyio
@@ -10,6 +12,8 @@ import msgspec
 
 from refold.events.checks import Limits
 from refold.events.errors import RefoldError
+from refold.runtime.files import read_text
+from refold.runtime.verifiers.dafny.hardening.plan import corrected
 from refold.runtime.verifiers.dafny.report import FILE, Finding, Report, read_report
 from refold.runtime.verifiers.dafny.tokens import Source
 from refold.runtime.verifiers.dafny.toolchain import Toolchain
@@ -17,6 +21,7 @@ from refold.runtime.verifiers.process import MAX_OUTPUT_BYTES, Child, Excess, Li
 
 STARTUP_SECONDS = 10  # for Dafny to start and read the file, beyond the solver's time
 SERVER_CHECKS = 100  # a server keeps some of every program, so it is replaced after this many
+_PRELUDE = "DafnyPrelude.bpl"
 _SERVER_END = "[[DAFNY-SERVER: EOM]]"
 _LOST = (anyio.IncompleteRead, anyio.DelimiterNotFound, anyio.BrokenResourceError, anyio.EndOfStream, OSError)
 
@@ -27,10 +32,15 @@ class Runner:
         self._server = toolchain.server
         self._idle: list[Child] = []
         self._served: dict[Child, int] = {}
+        self._files = ExitStack()
 
-    async def verify(self, text: str, limits: Limits, members: int, *, plain: bool = False) -> Report:
+    async def verify(
+        self, text: str, limits: Limits, members: int, *, plain: bool = False, hardened: bool = False
+    ) -> Report:
         """The solver has `limits.seconds` for a member, and the whole run has `members` times that."""
         options = self.toolchain.options(math.ceil(limits.seconds))
+        if hardened:
+            options.append(f"/dprelude:{self._prelude}")
         overall = Limits(STARTUP_SECONDS + limits.seconds * max(members, 1), limits.megabytes)
         text = text.encode(errors="replace").decode()
         # The server echoes parts of a program, so one that holds its end mark could cut its own report short.
@@ -39,6 +49,18 @@ class Runner:
             if report:
                 return report
         return await self._cold(text, options, overall)
+
+    @cached_property
+    def _prelude(self) -> Path:
+        """A corrected copy of the axioms that Dafny 2.3 gives the solver."""
+        original = self.toolchain.installed(_PRELUDE)
+        if original is None:
+            raise RefoldError(
+                f"{self.toolchain.dafny}: no {_PRELUDE} beside it. Set REFOLD_DAFNY to Dafny itself."
+            )
+        path = Path(self._files.enter_context(tempfile.TemporaryDirectory(prefix="refold-dafny-")), _PRELUDE)
+        path.write_text(corrected(read_text(original)), encoding="utf-8")
+        return path
 
     async def _cold(self, text: str, options: list[str], limits: Limits) -> Report:
         command = [str(self.toolchain.dafny), *options, FILE]
@@ -91,6 +113,7 @@ class Runner:
             await server.kill()
 
     async def aclose(self) -> None:
+        self._files.close()
         self._idle.clear()
         for server in list(self._served):
             await self._release(server, healthy=False)

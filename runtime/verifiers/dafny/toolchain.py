@@ -34,10 +34,14 @@ class Toolchain(Record, frozen=True):
     @property
     def server(self) -> list[str] | None:
         """The command of Dafny 2.3's editor server, if it is installed."""
-        folder, mono = self.dafny.resolve().parent, shutil.which("mono")
-        places = (folder / "DafnyServer.exe", folder.parent / "lib" / "dafny" / "DafnyServer.exe")
-        found = next((place for place in places if place.is_file()), None)
+        mono, found = shutil.which("mono"), self.installed("DafnyServer.exe")
         return [mono, str(found)] if self.legacy and mono and found else None
+
+    def installed(self, name: str) -> Path | None:
+        """A file that comes with Dafny 2.3."""
+        folder = self.dafny.resolve().parent
+        places = (folder / name, folder.parent / "lib" / "dafny" / name)
+        return next((place for place in places if place.is_file()), None)
 
     def options(self, seconds: int) -> list[str]:
         if self.legacy:

@@ -49,6 +49,15 @@ class Node:
             pieces.append(gap + source.tokens[index])
         return "".join(pieces)
 
+    @property
+    def is_bracket(self) -> bool:
+        """Whether it is one expression in parentheses, and not a tuple."""
+        return self.kind == "parentheses" and len(self.children) == 1 and len(list(self.parts())) == 3
+
+    @property
+    def unbracketed(self) -> "Node":
+        return self.children[0].unbracketed if self.is_bracket else self
+
     def all(self, *kinds: str) -> list["Node"]:
         return [child for child in self.children if child.kind in kinds]
 

@@ -4,6 +4,7 @@ from collections.abc import Set
 from dataclasses import dataclass, replace
 
 import anyio
+from msgspec.structs import replace as amended
 
 from refold.events.base import digest
 from refold.events.checks import Check, Limits, Task
@@ -18,7 +19,18 @@ from refold.runtime.verifiers.dafny.baseline import (
     read_task,
     unresolved_body,
 )
-from refold.runtime.verifiers.dafny.excerpt import affected, borrowed, excerpt, folder_of, included
+from refold.runtime.verifiers.dafny.edits import Edit
+from refold.runtime.verifiers.dafny.excerpt import (
+    affected,
+    borrowed,
+    excerpt,
+    folder_of,
+    hollowed,
+    included,
+    silenced,
+    unconditional,
+)
+from refold.runtime.verifiers.dafny.hardening.plan import Hardening, contradiction, in_the_users_terms
 from refold.runtime.verifiers.dafny.integrity import Review, review
 from refold.runtime.verifiers.dafny.members import Member
 from refold.runtime.verifiers.dafny.program import Program, read
@@ -28,6 +40,7 @@ from refold.runtime.verifiers.dafny.toolchain import find_toolchain
 from refold.runtime.verifiers.dafny.verdicts import conclude, owner, refusal
 
 _REMEMBERED = 4096  # tasks whose failing members are kept
+_OMITTED = "Dafny 2.3 accepts this proof, but not with the checks that it is known to omit"
 
 
 @dataclass(frozen=True)
@@ -36,6 +49,8 @@ class _Job:
     program: Program  # the task's own file, or a candidate
     limits: Limits
     plain: bool = False
+    changes: tuple[Edit, ...] = ()  # to the text that Dafny is given
+    hardened: bool = False
 
 
 class DafnyVerifier:
@@ -51,8 +66,7 @@ class DafnyVerifier:
     async def examine(self, task: Task, limits: Limits) -> Baseline:
         program = read_task(task)
         named = named_members(task, program)
-        if program.source.directive is not None:
-            why = "preprocessor directives such as `#if` are not supported"
+        if why := await self._unsupported(task, program):
             return Baseline(_names(named), refusal([why]), unrepairable=why)
         report = await self._survey(_Job(task, program, limits))
         broken = {owner(program, problem) for problem in report.problems}
@@ -81,6 +95,12 @@ class DafnyVerifier:
             self._runner = self._runner or Runner(await find_toolchain())
         return self._runner
 
+    async def _unsupported(self, task: Task, program: Program) -> str:
+        if program.source.directive is not None:
+            return "preprocessor directives such as `#if` are not supported"
+        why = contradiction([program, *(included(program, folder_of(task)) or ())])
+        return why if why and (await self._ready()).toolchain.legacy else ""
+
     async def _check(self, task: Task, candidate: str, limits: Limits, *, plain: bool) -> Check:
         original = read_task(task)
         names = _names(named_members(task, original)) or (await self.examine(task, limits)).required
@@ -90,6 +110,8 @@ class DafnyVerifier:
         edits = review(original, job.program, included(original, folder_of(task)))
         if edits.reasons:
             return refusal(edits.reasons)
+        if why := await self._unsupported(task, original):
+            return refusal([why])
         if edits.unreadable:
             return await self._check_unreadable(job, edits)
         required = [job.program.callables[name] for name in names]
@@ -106,17 +128,45 @@ class DafnyVerifier:
         program, own = job.program, {*required, *edits.edited}
         leaned_on = borrowed(read(job.task.text), program, edits) - own
         touched = None if job.plain else affected(program, edits, required)
-        report = await self._resolve(job, None if touched is None else touched | leaned_on, own)
-        broken = {owner(program, problem) for problem in report.problems} - own - {None}
-        given = await self._failing_in_task(job) if broken else frozenset()
-        excused = {member for member in broken if member and member.name in given}
+        checked = None if touched is None else touched | leaned_on | unconditional(program)
+        report, excused = await self._verify(job, checked, own)
+        if false_axioms := (excused & unconditional(program)) - program.reach(own):
+            job = replace(job, changes=tuple(map(silenced, false_axioms)))
+            report, _ = await self._verify(job, checked, own)
         unproved = sorted(member.name for member in leaned_on if member in excused or gaps(member))
         if unproved:
             return refusal(
                 [f"the proof rests on {name}, which the task has yet to prove" for name in unproved]
             )
-        report.findings = [f for f in report.findings if f.stops or owner(program, f) not in excused]
-        return conclude(program, report, required, own)
+        check = conclude(program, report, required, own)
+        if check.verdict == "solved" and (await self._ready()).toolchain.legacy:
+            claimed = own if required else set(program.members)
+            return await self._check_hardened(job, claimed, everything=checked is None) or check
+        return check
+
+    async def _check_hardened(self, job: _Job, own: Set[Member], *, everything: bool) -> Check | None:
+        """What Dafny 2.3 finds with the checks that it omits put in; None if nothing."""
+        program = job.program
+        hardening = Hardening(program, own)
+        if not hardening.is_needed:
+            return None
+        job = replace(job, changes=(*job.changes, *hardening.edits()), hardened=True)
+        report, _ = await self._verify(job, None if everything else own | hardening.members, own)
+        for finding in report.findings:
+            finding.message = in_the_users_terms(finding.message)
+        check = conclude(program, report, required=(), own=own | hardening.members)
+        return None if check.verdict == "solved" else amended(check, reasons=(*check.reasons, _OMITTED))
+
+    async def _verify(
+        self, job: _Job, checked: Set[Member] | None, own: Set[Member]
+    ) -> tuple[Report, set[Member]]:
+        """Dafny's report less what is excused, and the members that are."""
+        report = await self._resolve(job, checked, own)
+        broken = {owner(job.program, problem) for problem in report.problems} - own - {None}
+        given = await self._failing_in_task(job) if broken else frozenset()
+        excused = {member for member in broken if member and member.name in given}
+        report.findings = [f for f in report.findings if f.stops or owner(job.program, f) not in excused]
+        return report, excused
 
     async def _failing_in_task(self, job: _Job) -> frozenset[str]:
         if _key(job) not in self._failing:
@@ -148,12 +198,15 @@ class DafnyVerifier:
 
     async def _run(self, job: _Job, checked: Set[Member] | None, hollow: Set[Member]) -> Report:
         runner = await self._ready()
-        sent = excerpt(job.program, folder_of(job.task), checked, hollow, legacy=runner.toolchain.legacy)
+        changes = (*job.changes, *map(hollowed, hollow))
+        sent = excerpt(job.program, folder_of(job.task), checked, changes, legacy=runner.toolchain.legacy)
         # New lemmas share the time of the task's members, so a candidate cannot buy more.
         given = read(job.task.text).callables
         members = len(given) if checked is None else sum(member.name in given for member in checked)
         async with self._slots:
-            report = await runner.verify(sent.text, job.limits, members, plain=job.plain)
+            report = await runner.verify(
+                sent.text, job.limits, members, plain=job.plain, hardened=job.hardened
+            )
         for finding in report.findings:
             finding.offset = None if finding.offset is None else sent.origin(finding.offset)
             finding.related = [sent.origin(offset) for offset in finding.related]

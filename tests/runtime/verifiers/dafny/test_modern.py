@@ -30,7 +30,7 @@ def stand_in(tmp_path, monkeypatch):
 
 async def check():
     async with open_pool(1) as pool:
-        return await pool.check(TASK, TEXT, Limits(seconds=7))
+        return await pool.check(TASK, TEXT, Limits(seconds=70))
 
 
 async def test_success_with_the_options_of_dafny_4_and_no_credentials(stand_in, tmp_path):
@@ -38,7 +38,7 @@ async def test_success_with_the_options_of_dafny_4_and_no_credentials(stand_in, 
     found = await check()
     assert (found.verdict, found.diagnostics) == ("solved", ())
     arguments = (tmp_path / "arguments").read_text().split()
-    assert arguments[0] == "verify" and {"--allow-warnings", "--verification-time-limit=7"} <= {*arguments}
+    assert arguments[0] == "verify" and {"--allow-warnings", "--verification-time-limit=70"} <= {*arguments}
     assert "AWS_" not in (tmp_path / "environment").read_text()
 
 
