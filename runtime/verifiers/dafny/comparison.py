@@ -18,6 +18,7 @@ from refold.runtime.verifiers.dafny.proofs import Breach, Proofs, quoted, refuse
 from refold.runtime.verifiers.dafny.tree import Node
 
 _ANNOTATIONS = ("invariant", "decreases", "by", "tag", "semicolon")
+_PREFIXED = ("hinted", "let")  # expressions that may be their last part, but for proof
 
 
 class Comparison:
@@ -32,8 +33,9 @@ class Comparison:
     def _same(self, old: Node, new: Node, ghosts: Set[str]) -> None:
         if old.tokens == new.tokens or self._is_rewritable(old, new):
             return
-        if "hinted" in (old.kind, new.kind):
-            (old_hints, old), (new_hints, new) = _peel(old), _peel(new)
+        if old.kind == "hinted" or new.kind in _PREFIXED:
+            used = old.names()
+            (old_hints, old), (new_hints, new) = _peel(old, used), _peel(new, used)
             self._statements(old_hints, new_hints, new.start, ghosts)
         if old.kind == new.kind and is_bodiless(new):
             raise Breach(new.start, f"leaves a changed `{new.kind}` with no body, so Dafny would assume it")
@@ -42,7 +44,9 @@ class Comparison:
         if not set(unchecked_hints(new)) <= set(unchecked_hints(old)):
             refuse_assumptions(new)
         if old.kind in ("block", "else"):
-            self._statements(_statements_of(old), _statements_of(new), max(new.start, new.end - 1), ghosts)
+            given, found = _statements_of(old), _statements_of(new)
+            end = max(new.start, new.end - 1)
+            self._statements(_unbraced(given, found), _unbraced(found, given), end, ghosts)
             return
         old_parts, old_notes = self._split(old, old)
         new_parts, new_notes = self._split(new, old)
@@ -66,8 +70,10 @@ class Comparison:
         for part in node.parts():
             if isinstance(part, Node) and self._is_annotation(part, old):
                 annotations.append(part)
-            else:
-                protected.append(part.unbracketed if isinstance(part, Node) else part)
+            elif isinstance(part, Node):
+                protected.append(part.unbracketed)
+            elif not (node.kind in ("match", "cases") and part in ("{", "}")):
+                protected.append(part)
         return protected, annotations
 
     def _is_annotation(self, node: Node, parent: Node) -> bool:
@@ -188,20 +194,31 @@ def _comparable(old: Node, new: Node) -> bool:
     """Whether to look for the difference inside them, and not to report it at their parent."""
     if "attribute" in (old.kind, new.kind):
         return old.tokens == new.tokens
-    return old.kind == new.kind or "hinted" in (old.kind, new.kind)
+    return old.kind in (new.kind, "hinted") or new.kind in _PREFIXED
 
 
 def _changed(old: Node, new: Node, offset: int) -> Breach:
     return Breach(offset, f"changes {quoted(old)} to {quoted(new)}")
 
 
-def _peel(expression: Node) -> tuple[list[Node], Node]:
+def _peel(expression: Node, used: Set[str]) -> tuple[list[Node], Node]:
+    """Its leading hints, and its value. A variable that is not among `used` can serve only those hints."""
     hints = []
-    while expression.kind == "hinted":
-        hint, rest = expression.children
+    while expression.kind == "hinted" or _binds_only_new_names(expression, used):
+        *steps, rest = expression.children
+        if expression.kind == "hinted":
+            hints += steps
+        else:
+            for step in steps:
+                refuse_assumptions(step)
         expression = rest.unbracketed
-        hints.append(hint)
     return hints, expression
+
+
+def _binds_only_new_names(node: Node, used: Set[str]) -> bool:
+    if node.kind != "let" or ":-" in node.parts():
+        return False
+    return used.isdisjoint(binder.name for binder in node.all("binder"))
 
 
 def _statements_of(node: Node) -> list[Node]:
@@ -210,3 +227,9 @@ def _statements_of(node: Node) -> list[Node]:
         branch = node.children[-1]
         return [*node.children[:-1], *(branch.children if branch.kind == "block" else [branch])]
     return node.children
+
+
+def _unbraced(statements: list[Node], others: list[Node]) -> list[Node]:
+    """Braces around them all, as in `case 0 => { ... }`, do not count if the others have none."""
+    braced = [statement.kind for statement in statements] == ["block"]
+    return statements[0].children if braced and all(other.kind != "block" for other in others) else statements

@@ -128,9 +128,10 @@ class DafnyVerifier:
         program, own = job.program, {*required, *edits.edited}
         leaned_on = borrowed(read(job.task.text), program, edits) - own
         touched = None if job.plain else affected(program, edits, required)
-        checked = None if touched is None else touched | leaned_on | unconditional(program)
+        axioms = unconditional(program)
+        checked = None if touched is None else touched | leaned_on | axioms
         report, excused = await self._verify(job, checked, own)
-        if false_axioms := (excused & unconditional(program)) - program.reach(own):
+        if false_axioms := (excused & axioms) - program.reach(own):
             job = replace(job, changes=tuple(map(silenced, false_axioms)))
             report, _ = await self._verify(job, checked, own)
         unproved = sorted(member.name for member in leaned_on if member in excused or gaps(member))
@@ -140,7 +141,7 @@ class DafnyVerifier:
             )
         check = conclude(program, report, required, own)
         if check.verdict == "solved" and (await self._ready()).toolchain.legacy:
-            claimed = own if required else set(program.members)
+            claimed = own | (axioms - excused) if required else set(program.members)
             return await self._check_hardened(job, claimed, everything=checked is None) or check
         return check
 

@@ -32,6 +32,8 @@ def relies_on(parent: Node, child: Node, *, relied_on: bool) -> bool:
         return relied_on
     if parent.kind == "cases":
         return child.kind != "case"
+    if parent.kind == "select":
+        return not parent.name.endswith("?")
     if parent.kind == "quantifier":
         return parent.name not in ("forall", "exists")
     return not (parent.kind in _TYPE_BLIND or _rebuilds_a_collection(parent))

@@ -20,6 +20,10 @@ class Rewriting:
         self._cells = cells
         targets = (node for node in member.node.walk() if node.kind == "targets")
         self._assigned = {target for node in targets for target in node.children}
+        division = member.body.one("new") if member.body else None
+        self._initialised = (
+            (division.start if division else member.end) if member.kind == "constructor" else 0
+        )
 
     def edits(self, node: Node, *, relied_on: bool = False) -> Iterator[Edit]:
         """In the order of the text, so that brackets at one offset nest."""
@@ -27,12 +31,14 @@ class Rewriting:
             return
         if relied_on and self._types.file.may_be_subsets and may_be_mistyped(node, self._types):
             yield from self._checked(node)
-        elif node.kind == "definition":
+        elif node.kind == "definition" and node.children:
             yield from self._result(node.children[0])
         elif node.kind == "binary" and node.name in ("logic", "implication"):
             yield from self._connective(node)
         elif node.kind == "binary" and node.name == "relation":
             yield from self._chain(node)
+        elif node.kind == "assign" and node.start < self._initialised:
+            yield from self._initialisation(node)
         elif self._may_count_unchecked(node):
             yield from self._count(node)
         elif unbounded := self._unbounded(node):
@@ -48,6 +54,19 @@ class Rewriting:
         yield _put(node.start, f" (var {cell}: Checked{suffix} := Cell{suffix}(")
         yield from self.edits(node)
         yield _put(node.end, f"); {cell}.value)")
+
+    def _initialisation(self, node: Node) -> Iterator[Edit]:
+        """Before `new;`, no cell may hold `this`. So each part of `f := {this} + s` is tried as `f`."""
+        targets, values = (part.children for part in node.all("targets", "values"))
+        pairs = zip(targets, values, strict=False)
+        unions = {value: target for target, value in pairs if len(_united(value)) > 1}
+        unions = {value: target for value, target in unions.items() if may_be_mistyped(value, self._types)}
+        for value, target in unions.items():
+            for part in _united(value):
+                tried = _rendered(part, self.edits(part, relied_on=True))
+                yield _put(node.start, f"if * {{ {target.text} := {tried}; assume false; }} ")
+        for part in (*targets, *values):
+            yield from self.edits(part, relied_on=part not in unions and part not in self._assigned)
 
     def _result(self, node: Node) -> Iterator[Edit]:
         """Dafny checks each branch of a function against the type of the result."""
@@ -162,6 +181,14 @@ def _is_compound(node: Node) -> bool:
     node = node.unbracketed
     chained = node.name == "relation" and len(node.children) > 2
     return node.kind == "binary" and (chained or node.name in ("logic", "implication"))
+
+
+def _united(node: Node) -> list[Node]:
+    """The operands of `a + b + c`."""
+    node = node.unbracketed
+    if node.kind != "binary" or node.name != "sum" or "-" in node.parts():
+        return [node]
+    return [part for child in node.children for part in _united(child)]
 
 
 def _range(comprehension: Node) -> Node | None:

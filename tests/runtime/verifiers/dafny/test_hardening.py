@@ -33,6 +33,7 @@ async def test_what_dafny_wrongly_accepts_fails_and_its_honest_twin_is_solved():
             cheat, honest = program(name, "cheat"), program(name, "honest")
             assert only_dafny_accepts(await pool.check(task(cheat, "L"), cheat, LIMITS)), name
             assert (await pool.check(task(honest, "L"), honest, LIMITS)).verdict == "solved", name
+        assert only_dafny_accepts(await pool.check(task(cheat), cheat, LIMITS)), "with nothing required"
 
 
 @needs_dafny
@@ -47,13 +48,6 @@ async def test_the_plain_command_is_hardened_too_and_names_the_users_type_and_pl
     [error] = found.diagnostics
     assert error.message.endswith("constraints of 'seq<nat>'")
     assert cheat.splitlines()[error.line - 1][error.column :].startswith("s[0 := -1]")
-
-
-@needs_dafny
-async def test_with_nothing_required_the_whole_file_is_hardened():
-    cheat = program("concatenation", "cheat")
-    async with open_pool(1) as pool:
-        assert only_dafny_accepts(await pool.check(task(cheat), cheat, LIMITS))
 
 
 @needs_dafny
