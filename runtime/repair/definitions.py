@@ -3,13 +3,13 @@
 from refold.events.checks import Check, Limits, Stage, Task
 from refold.runtime.repair.pruning import Change, changed
 from refold.runtime.verifiers.base import Checker
+from refold.runtime.verifiers.lean.data import ANY_PROOF
 from refold.runtime.verifiers.lean.definitions import holes
 from refold.runtime.verifiers.lean.outline import CLAUSES, THEOREMS, Command, outline
 from refold.runtime.verifiers.lean.tokens import words
 
 _ANYTHING = "(by sorry)"
-# A decision is data, but all decisions of one claim are equal.
-_ANY_PROOF = "(by first | exact (sorry : (_ : Prop)) | ((repeat intro _); exact (sorry : Decidable _)))"
+_ANY_PROOF = f"(by {ANY_PROOF})"
 
 
 async def why_not_to_repair(task: Task, checker: Checker, limits: Limits) -> str:

@@ -34,7 +34,8 @@ _CONTINUATIONS = frozenset(["by", "where", "deriving", "with", "fun", "then", "e
     ["termination_by", "termination_by?", "decreasing_by", "partial_fixpoint"]
 )
 _AWAITS_MORE = frozenset([":=", ":", "by", "=>", ",", "do", "where", "→", "↔", "=", "∧", "∨", "<;>", "calc"])
-LOCAL_DEFINITIONS = frozenset(["let", "have", "letI", "haveI", "let_fun"])
+LOCAL_DEFINITIONS = frozenset(["let", "have", "letI", "haveI", "let_fun", "let_delayed", "let_tmp"])
+BLOCKS = frozenset(["do", "by"])  # in these, layout has a meaning and a `:=` need not end a statement
 
 
 def extents(tokens: Sequence[Token]) -> list[tuple[int, int, int, int]]:

@@ -1,167 +1,177 @@
-"""In a required `def`, `abbrev` or `instance`, the proofs may change and the rest may not."""
+"""In a required `def`, `abbrev` or `instance`, proofs and placeholders may change and the rest may not."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
+from itertools import takewhile
+from typing import Literal
 
 from refold.events.base import Record
 from refold.runtime.verifiers.lean.boundaries import LOCAL_DEFINITIONS
+from refold.runtime.verifiers.lean.extents import (
+    begins_a_term,
+    column_of,
+    end_of_argument,
+    end_of_clause,
+    end_of_tactics,
+    end_of_term,
+    indent_of_line,
+)
 from refold.runtime.verifiers.lean.outline import CLAUSES, Command
-from refold.runtime.verifiers.lean.tokens import CLOSING, OPENING, Token, with_depth
+from refold.runtime.verifiers.lean.tactic_options import opens_option
+from refold.runtime.verifiers.lean.tokens import CLOSING, Token, components, with_depth, words
 
-_HOLE = ""
-_BINDERS = frozenset(["∀", "∃", "Σ", "∑", "∏", "exists", "use"])
-_BEFORE_A_TERM = OPENING | {":=", ",", ";", "=>", "↦", "|", "$", "then", "else", "from"}
-_MORE_TACTICS = frozenset(["all_goals", "any_goals", "·", ".", "<;>"])
-_LONGEST_LINE = 200  # tokens; a longer one is not laid out by hand
+_PLACEHOLDERS = frozenset(["sorry", "admit"])
+_AROUND_A_PLACEHOLDER = frozenset([":=", "by", "exact", "all_goals", "intros", "(", ")", ";", "·"])
+_KEYWORDS = LOCAL_DEFINITIONS | {"by", "fun", "if", "match", "exact", "refine"}  # none is an argument
+_READS_LAYOUT = frozenset(["do", "repeat", "iterate", "try", "first", "all_goals", "any_goals"])
 
 
-class _Piece(Record, frozen=True):
-    """A word of a body, or a hole, with the indices of its tokens."""
+class Part(Record, frozen=True):
+    """A stretch of a candidate's body that might be a proof, between two offsets."""
 
-    word: str
-    first: int
+    kind: Literal["body", "term", "tactics"]
+    start: int
     end: int
 
 
+class _Slot(Record, frozen=True):
+    """A part that begins where both bodies have been read to, with the index of its end in each."""
+
+    kind: Literal["body", "term", "tactics"]
+    old_end: int
+    new_end: int
+
+
 def holes(command: Command) -> list[Sequence[Token]]:
-    """The `by` blocks and placeholders of a body: what a candidate may fill in another way."""
-    return [command.tokens[piece.first : piece.end] for piece in _skeleton(command) if piece.word == _HOLE]
-
-
-def keeps_definition(original: Command, candidate: Command) -> bool:
-    """Whether the bodies agree outside the original's holes and termination clauses."""
-    wanted, given = [piece.word for piece in _skeleton(original)], list(_skeleton(candidate))
-    if wanted == [":=", _HOLE]:
-        return True
-    position = 0
-    for index, word in enumerate(wanted):
-        if position == len(given) or word not in (_HOLE, given[position].word):
-            return False
-        if word == _HOLE:
-            position = _end_of_filling(candidate, given, position, wanted[index + 1 : index + 3])
-        else:
-            position += 1
-    return position == len(given)
-
-
-def _end_of_filling(command: Command, given: Sequence[_Piece], start: int, following: Sequence[str]) -> int:
-    """A filling is one term. What comes after that, such as another field, would be data."""
-    limit = _end_of_term(command, given[start].first)
-    sought = [word for word in following if word != _HOLE]
-    ends, depth, position = [], 0, start
-    while position < len(given) and given[position].first < limit:
-        word = given[position].word.strip()
-        depth += (word in OPENING) - (word in CLOSING)
-        position += 1
-        if not depth and [piece.word for piece in given[position : position + len(sought)]] == sought:
-            ends.append(position)
-    return ends[0] if ends and ends[-1] != position else position
-
-
-def _skeleton(command: Command) -> Iterator[_Piece]:
-    """A body's words, with a hole for each proof. In a `do` block the indentation is part of a word."""
-    tokens, index = command.tokens, command.body
-    is_laid_out = any(token.text == "do" for token in tokens)
+    """The `by` blocks and placeholders of a body."""
+    tokens, found = command.tokens, []
+    index = _next_word(tokens, command.body)
     while index < len(tokens):
-        token, first = tokens[index], index
-        if token.text == "by":
-            index = _end_of_term(command, index)
-            yield _Piece(_HOLE, first, index)
-        elif token.text in CLAUSES - {"where"}:
-            index = _end_of_clause(tokens, index)
-        else:
-            index += 1
-            indent = " " * (token.indent or 0) if is_laid_out and token.text not in CLOSING else ""
-            if token.kind != "doc":
-                yield _Piece(_HOLE if token.text == "sorry" else indent + token.text, first, index)
+        end = end_of_term(command, index) if tokens[index].text == "by" else index + 1
+        if tokens[index].text in ("by", "sorry"):
+            found.append(tokens[index:end])
+        index = _next_word(tokens, end)
+    return found
 
 
-def _end_of_term(command: Command, first: int) -> int:
-    """The index after the term or tactic block that begins at `first`."""
-    tokens = command.tokens
-    if tokens[first].text not in ("by", "fun", "<") and tokens[first - 1].text not in _BEFORE_A_TERM:
-        return _end_of_argument(tokens, first)
-    column, in_brackets = _least_column(command, first), _is_in_brackets(command, first)
-    binders, owns_semicolons = 0, False
-    for index, token, depth in with_depth(tokens, first):
-        is_outdented = token.indent is not None and token.indent < column
-        is_separator = (token.text == "," and in_brackets and not binders) or (
-            token.text == ";" and not owns_semicolons
-        )
-        ends = depth < 0 or (depth == 0 and (is_outdented or is_separator or token.text in CLAUSES))
-        if ends and index > first:
-            return index
-        if depth == 0:
-            binders += (token.text in _BINDERS) - (token.text == ",")
-            owns_semicolons |= token.text == "by" or token.text in LOCAL_DEFINITIONS
-    return len(tokens)
+class Bodies:
+    """A definition's body in the task and in a candidate, read side by side."""
 
+    def __init__(self, old: Command, new: Command, new_names: Collection[str]) -> None:
+        self._old, self._new = old, new
+        self._new_names = new_names  # a word that is the same may have come to mean one of these
+        self._is_laid_out = not _READS_LAYOUT.isdisjoint(words(old.tokens))
 
-def _end_of_argument(tokens: Sequence[Token], first: int) -> int:
-    for index, token, depth in with_depth(tokens, first):
-        is_glued = token.start == tokens[index - 1].end and (token.text == "." or token.kind != "symbol")
-        if index > first and (depth < 0 or not (depth or is_glued or token.text in CLOSING)):
-            return index
-    return len(tokens)
+    async def first_change(self, are_proofs: Callable[[Sequence[Part]], Awaitable[bool]]) -> Token | None:
+        """Where the candidate departs from the task in what is neither a placeholder nor a proof.
 
+        The changed parts are asked about together: in `p = q`, each would pass for a proof by the other.
+        """
+        old, new = self._old.tokens, self._new.tokens
+        here, there = self._old.body, self._new.body
+        blocks: list[_Slot] = []  # the `by` blocks around this place, which build data
+        proofs: list[Part] = []
+        while True:
+            here, there = _next_word(old, here), _next_word(new, there)
+            if there == len(new):
+                return None if here == len(old) else new[-1]
+            blocks = [block for block in blocks if there < block.new_end]
+            for slot in dict.fromkeys(self._slots(here, there, blocks[-1] if blocks else None)):
+                was, now = old[here : slot.old_end], new[there : slot.new_end]
+                if not self._are_alike(was, now) and not _is_placeholder(was):
+                    part = Part(slot.kind, now[0].start, now[-1].end)
+                    if not self._may_be_a_proof(there, slot) or not await are_proofs([*proofs, part]):
+                        continue
+                    proofs.append(part)
+                here, there = slot.old_end, slot.new_end
+                break
+            else:
+                if not self._are_alike(old[here : here + 1], new[there : there + 1]):
+                    return new[there]
+                if new[there].text == "by":
+                    blocks.append(self._terms(here, there))
+                here, there = here + 1, there + 1
 
-def _least_column(command: Command, first: int) -> int:
-    """A line that begins left of this column is no more of the term."""
-    tokens = command.tokens
-    if tokens[first].text != "by":
-        return _column_of_field(command, first) + 1
-    tactic = tokens[min(first + 1, len(tokens) - 1)]
-    if tactic.indent is not None:
-        return tactic.indent
-    return max(_indent_of_line(tokens, first), _column_of_field(command, first)) + 1
+    def _may_be_a_proof(self, there: int, slot: _Slot) -> bool:
+        """Whether it is worth asking: the body as a whole has been asked about."""
+        new = self._new.tokens
+        is_number = slot.new_end == there + 1 and new[there].kind == "number"
+        return not is_number and (there - 1, slot.new_end) != (self._new.body, len(new))
 
+    def _are_alike(self, was: Sequence[Token], now: Sequence[Token]) -> bool:
+        is_captured = any(part in self._new_names for token in now for part in components(token.text))
+        return not is_captured and self._spelling(was) == self._spelling(now)
 
-def _column_of_field(command: Command, index: int) -> int:
-    """Where the field or local definition that holds a token begins; -1 if none does."""
-    tokens, is_assigned = command.tokens, False
-    for at in _earlier(command, index):
-        token = tokens[at]
-        is_assigned |= token.text == ":="
-        begins = token.indent is not None or token.text in LOCAL_DEFINITIONS
-        if is_assigned and (begins or tokens[at - 1].text in ("{", "where")):
-            line = _start_of_line(tokens, at)
-            return (line.indent or 0) + token.start - line.start
-    return -1
+    def _spelling(self, tokens: Sequence[Token]) -> list[str]:
+        if not self._is_laid_out:
+            return words(tokens)
+        return [" " * (token.indent or 0) * (token.text not in CLOSING) + token.text for token in tokens]
 
-
-def _is_in_brackets(command: Command, index: int) -> bool:
-    """Far from the start of a body, it is taken to be."""
-    before = min(_earlier(command, index), default=index) - 1
-    return before > command.body
-
-
-def _earlier(command: Command, index: int) -> Iterator[int]:
-    """The indices before this one that lie directly in the same bracket or body, the nearest first."""
-    depth = 0
-    for at in range(index - 1, max(command.body, index - _LONGEST_LINE), -1):
-        depth -= command.tokens[at].text in OPENING
-        if depth < 0:
+    def _slots(self, here: int, there: int, block: _Slot | None) -> Iterator[_Slot]:
+        """What may begin at this place, the longest first."""
+        old, new = self._old.tokens, self._new.tokens
+        if there == self._new.body:
+            yield _Slot("body", _end_of_body(old), _end_of_body(new))
             return
-        if depth == 0:
-            yield at
-        depth += command.tokens[at].text in CLOSING
+        if block and (column := _column_of_tactics(new, there)) is not None:
+            old_end = end_of_tactics(old, here, column, block.old_end)
+            if (new_end := end_of_tactics(new, there, column, block.new_end)) > there:
+                yield _Slot("tactics", old_end, new_end)
+        if here == len(old) or not (_may_be_a_term(old, here) and _may_be_a_term(new, there)):
+            return
+        terms = self._terms(here, there)
+        yield terms
+        if old[here].text == "sorry":
+            yield _Slot("term", here + 1, self._end_of_filling(here, there))
+        arguments = _Slot("term", end_of_argument(old, here), end_of_argument(new, there))
+        if not _KEYWORDS.intersection([old[here].text, new[there].text]):
+            yield arguments
+
+    def _terms(self, here: int, there: int) -> _Slot:
+        return _Slot("term", end_of_term(self._old, here), end_of_term(self._new, there))
+
+    def _end_of_filling(self, here: int, there: int) -> int:
+        """Where the term ends that stands for a `sorry` with more after it, as in `sorry + 1`."""
+        new, limit = self._new.tokens, end_of_term(self._new, there)
+        following = words(self._old.tokens[here + 1 : here + 3])
+        sought = list(takewhile(lambda word: word not in ("by", "sorry"), following))
+        outermost = (index for index, _, depth in with_depth(new[:limit], there) if not depth)
+        ends = (index for index in outermost if words(new[index : index + len(sought)]) == sought)
+        return next((end for end in ends if end > there and new[end].text not in CLOSING), limit)
 
 
-def _end_of_clause(tokens: Sequence[Token], keyword: int) -> int:
-    column = _indent_of_line(tokens, keyword)
-    for index, token, depth in with_depth(tokens, keyword + 1):
-        is_outdented = column and token.indent is not None and token.indent <= column
-        continues = token.text in _MORE_TACTICS or tokens[index - 1].text == "decreasing_by"
-        ends_a_measure = token.text == ";" and tokens[keyword].text != "decreasing_by"
-        ends = token.text not in CLOSING and ((is_outdented and not continues) or ends_a_measure)
-        if depth < 0 or token.text in (*CLAUSES, "deriving") or (depth == 0 and ends):
-            return index
-    return len(tokens)
+def _next_word(tokens: Sequence[Token], index: int) -> int:
+    """Skips doc comments and termination clauses, which are free to change."""
+    while index < len(tokens):
+        if tokens[index].kind == "doc":
+            index += 1
+        elif tokens[index].text in CLAUSES - {"where"}:
+            index = end_of_clause(tokens, index)
+        else:
+            break
+    return index
 
 
-def _indent_of_line(tokens: Sequence[Token], index: int) -> int:
-    return _start_of_line(tokens, index).indent or 0
+def _end_of_body(tokens: Sequence[Token]) -> int:
+    return next((index for index, token in enumerate(tokens) if token.text == "deriving"), len(tokens))
 
 
-def _start_of_line(tokens: Sequence[Token], index: int) -> Token:
-    earlier = reversed(tokens[max(index - _LONGEST_LINE, 0) : index + 1])
-    return next((token for token in earlier if token.indent is not None), tokens[index])
+def _is_placeholder(tokens: Sequence[Token]) -> bool:
+    said = set(words(tokens)) - _AROUND_A_PLACEHOLDER
+    return bool(said) and said <= _PLACEHOLDERS
+
+
+def _may_be_a_term(tokens: Sequence[Token], index: int) -> bool:
+    """A named argument is none: another name would set other data."""
+    token = tokens[index]
+    is_operator = token.kind == "symbol" and token.text not in ("(", "⟨", "‹", "{", "[")
+    is_assigned = words(tokens[index + 1 : index + 2]) == [":="]
+    if token.text in CLOSING or is_assigned or opens_option(tokens, index):
+        return False
+    return begins_a_term(tokens, index) or not is_operator
+
+
+def _column_of_tactics(tokens: Sequence[Token], index: int) -> int | None:
+    """The column of the tactics that go on from here, if any might."""
+    if tokens[index].indent is not None or tokens[index - 1].text in ("·", "=>"):
+        return column_of(tokens, index)
+    return indent_of_line(tokens, index) if tokens[index - 1].text == ";" else None

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from refold.runtime.verifiers.lean.outline import Command, outline
 from refold.runtime.verifiers.lean.screening import placeholders
-from refold.runtime.verifiers.lean.tokens import Token
+from refold.runtime.verifiers.lean.tokens import Token, components
 
 Span = tuple[int, int]
 
@@ -36,6 +36,11 @@ class Edit:
     @cached_property
     def placeholders(self) -> list[Token]:
         return [token for command in self.editable for token in placeholders(command.tokens)]
+
+    @cached_property
+    def new_names(self) -> set[str]:
+        """Of the added lemmas, without their namespaces."""
+        return {components(each.name)[-1] for each in self.lemmas if each.name and not each.anonymous}
 
     def origin(self, offset: int) -> int | None:
         """The index of the task's command that holds an offset; None in an added lemma."""

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
 
-from refold.runtime.verifiers.lean.definitions import keeps_definition
+from refold.runtime.verifiers.lean.boundaries import BLOCKS
 from refold.runtime.verifiers.lean.edit import Edit, Span
+from refold.runtime.verifiers.lean.local_definitions import has_local_definitions
 from refold.runtime.verifiers.lean.outline import (
     DECLARATIONS,
     HEADER,
@@ -16,14 +17,15 @@ from refold.runtime.verifiers.lean.outline import (
     differing,
     outline,
 )
-from refold.runtime.verifiers.lean.screening import objections
+from refold.runtime.verifiers.lean.reach import redefined, run_later
+from refold.runtime.verifiers.lean.screening import hidden_commands, objections
 from refold.runtime.verifiers.lean.tactic_options import plain_options
 from refold.runtime.verifiers.lean.tokens import Token, components, with_depth, words
 
-PREFIXES = ("open", "set_option", "omit", "include", "variable", "unseal")
+PREFIXES = ("open", "set_option", "omit", "include", "variable", "unseal", "attribute")
 ADDABLE = (*sorted(THEOREMS), *PREFIXES, "/-!")
 _LEMMA_MODIFIERS = frozenset(["private", "protected", "public", "nonrec", "noncomputable", "@[", "]"])
-_FREE_OF_LAYOUT = HEADER | SCOPING | {*PREFIXES, "universe", "attribute", "export"}
+_FREE_OF_LAYOUT = HEADER | SCOPING | {*PREFIXES, "universe", "export"}
 
 
 def compare(source: str, required: Sequence[int], candidate: str) -> Edit:
@@ -60,8 +62,9 @@ class _Comparison:
                 edit.violations.append(self._mismatch(index, position))
                 return edit
         if len(edit.starts) < window.stop:
-            edit.violations.append(f"{_title(self._originals[len(edit.starts)])} is missing")
+            edit.violations.append(f"{title(self._originals[len(edit.starts)])} is missing")
         edit.starts += [command.start + growth for command in self._originals[window.stop :]]
+        edit.violations += (*run_later(edit), *redefined(edit))
         return edit
 
     def _source_start(self, index: int) -> int:
@@ -88,12 +91,12 @@ class _Comparison:
             self._reprove(original, command)
             return
         self._distrust_gaps(original.tokens, command.tokens)
-        if _layout(original.tokens) == _layout(command.tokens) or command.kind in _FREE_OF_LAYOUT:
+        if _layout(original.tokens) == _layout(command.tokens) or _is_free_of_layout(command):
             return
         if command.kind in DECLARATIONS:
             edit.reflowed[index] = command
         else:
-            edit.violations.append(f"changes the layout of {_title(original)}, which may change its meaning")
+            edit.violations.append(f"changes the layout of {title(original)}, which may change its meaning")
 
     def _reprove(self, original: Command, command: Command) -> None:
         edit = self._edit
@@ -107,10 +110,7 @@ class _Comparison:
         ):
             return
         self._distrust(command.statement_end, command.end, command.tokens[command.body :])
-        if command.kind not in THEOREMS and not keeps_definition(original, command):
-            edit.violations.append(
-                f"changes {_title(original)} outside its `by` blocks, placeholders and termination clauses"
-            )
+        edit.violations += hidden_commands(command)
 
     def _change_prefixes(self, original: Command, command: Command) -> None:
         """`open ... in` and its kin may come and go before a theorem, whose statement is compared later."""
@@ -119,7 +119,7 @@ class _Comparison:
         for said in sorted(set(own) ^ set(given)):
             if said[0] not in allowed:
                 change = "adds" if said in given else "removes"
-                self._edit.violations.append(f"{change} `{said[0]}` before {_title(original)}")
+                self._edit.violations.append(f"{change} `{said[0]}` before {title(original)}")
         for prefix in _prefixes(command):
             if tuple(words(prefix)) not in own:
                 self._distrust(prefix[0].start, prefix[-1].end, prefix)
@@ -146,15 +146,15 @@ class _Comparison:
         edit.lemmas.append(lemma)
         edit.anchors.append(following)
         self._distrust(lemma.start, following, lemma.tokens)
+        edit.violations += hidden_commands(lemma)
         modifiers = with_depth(lemma.tokens[lemma.modifiers : lemma.keyword])
         said = words(token for _, token, depth in modifiers if not depth)
         wrong = [word for word in said if word not in _LEMMA_MODIFIERS]
         wrong += [prefix[0] for prefix in _prefix_words(lemma) if prefix[0] not in PREFIXES]
-        edit.violations += [f"adds `{word}` before {_title(lemma)}" for word in wrong]
+        edit.violations += [f"adds `{word}` before {title(lemma)}" for word in wrong]
         # Its local definitions would land in a namespace that protected text looks names up in.
-        has_definitions = {"where", "rec"} & set(words(lemma.tokens))
-        if has_definitions and lemma.name and components(lemma.name)[-1] in self._mentioned:
-            edit.violations.append(f"{_title(lemma)} has local definitions, and a name that the task uses")
+        if has_local_definitions(lemma) and lemma.name and components(lemma.name)[-1] in self._mentioned:
+            edit.violations.append(f"{title(lemma)} has local definitions, and a name that the task uses")
 
     def _distrust(self, start: int, end: int, tokens: Sequence[Token] = ()) -> None:
         edit = self._edit
@@ -178,13 +178,13 @@ class _Comparison:
     def _mismatch(self, index: int, position: int) -> str:
         command, later = self._commands[position], self._commands[position:]
         if index >= self._window.stop or any(self._is_kept(index, each) for each in later):
-            return f"adds {_title(command)}; only lemmas may be added"
+            return f"adds {title(command)}; only lemmas may be added"
         original = self._originals[index]
         if (original.kind, original.name) != (command.kind, command.name) and not original.anonymous:
-            return f"{_title(original)} is missing"
+            return f"{title(original)} is missing"
         if index in self._required or (original.name and original.statement != command.statement):
-            return f"changes the statement of {_title(original)}"
-        return f"changes {_title(original)}, which is protected"
+            return f"changes the statement of {title(original)}"
+        return f"changes {title(original)}, which is protected"
 
 
 def _said(command: Command) -> list[str]:
@@ -198,6 +198,10 @@ def _gaps(tokens: Sequence[Token]) -> list[Span]:
     spoken = [token for token in tokens if token.kind != "doc"]
     ends = [*(token.start for token in tokens[:1]), *(token.end for token in spoken)]
     return [(end, token.start) for end, token in zip(ends, spoken, strict=False)]
+
+
+def _is_free_of_layout(command: Command) -> bool:
+    return command.kind in _FREE_OF_LAYOUT and BLOCKS.isdisjoint(words(command.tokens))
 
 
 def _layout(tokens: Sequence[Token]) -> list[tuple[int | None, int]]:
@@ -220,7 +224,7 @@ def _prefix_words(command: Command) -> list[tuple[str, ...]]:
     return [tuple(words(prefix)) or ("/--",) for prefix in _prefixes(command)]
 
 
-def _title(command: Command) -> str:
+def title(command: Command) -> str:
     if command.name and not command.anonymous:
         return f"{command.kind} `{command.name}`"
     return "`" + " ".join(words(command.tokens[command.keyword :])[:4])[:60] + "`"

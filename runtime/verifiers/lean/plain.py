@@ -15,8 +15,14 @@ from refold.runtime.verifiers.lean.probing import answers_after, probed_text, pr
 from refold.runtime.verifiers.lean.project import Setting
 from refold.runtime.verifiers.lean.report import ATTEMPTS, CRASHED, Note, Question, Report, exceeded
 from refold.runtime.verifiers.lean.tokens import Lines, components
+from refold.runtime.verifiers.lean.toolchain import Toolchain
 from refold.runtime.verifiers.lean.verdict import SORRY_WARNING, STANDARD_AXIOMS
-from refold.runtime.verifiers.lean.vocabulary import foreign_command, vocabulary_query
+from refold.runtime.verifiers.lean.vocabulary import (
+    Vocabulary,
+    foreign_words,
+    read_vocabulary,
+    vocabulary_query,
+)
 
 STARTUP_SECONDS = 2.0
 REMEMBERED_TIMES = 4096
@@ -30,7 +36,7 @@ class PlainLean:
     def __init__(self, slots: anyio.CapacityLimiter) -> None:
         self._slots = slots
         self._seconds: dict[int, float] = {}  # that each task's own file took, by the hash of its text
-        self._vocabularies: dict[tuple[Path | None, str], list[str]] = {}
+        self._vocabularies: dict[tuple[Toolchain, Path | None, str], Vocabulary] = {}
 
     async def ask(self, question: Question) -> Report:
         if question.edit.untrusted and (refusal := await self._screen(question)):
@@ -62,13 +68,13 @@ class PlainLean:
     async def _screen(self, question: Question) -> Report | None:
         """Why the untrusted text is not to be given to Lean, if it is not."""
         query = vocabulary_query(question.edit.source)
-        key = (question.setting.root, query)
+        key = (question.setting.toolchain, question.setting.root, query)
         if key not in self._vocabularies:
-            notes = await self._run(question, query) if query else []
+            notes = await self._run(question, query)
             if isinstance(notes, Report):
                 return notes
-            self._vocabularies[key] = [note.message for note in notes if note.severity == "info"]
-        refusal = foreign_command(question, self._vocabularies[key])
+            self._vocabularies[key] = read_vocabulary(notes)
+        refusal = next(foreign_words(question, self._vocabularies[key]), "")
         return Report(refusal=refusal) if refusal else None
 
     async def _imported(self, question: Question, axioms: set[str]) -> tuple[str, ...]:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from refold.events.base import Record
-from refold.runtime.verifiers.lean.outline import THEOREMS, Command, outline
+from refold.runtime.verifiers.lean.local_definitions import local_names
+from refold.runtime.verifiers.lean.outline import PROVABLE, THEOREMS, Command, outline
 from refold.runtime.verifiers.lean.report import Constant, Note, Question, example_name
-from refold.runtime.verifiers.lean.tokens import Place
+from refold.runtime.verifiers.lean.tokens import Place, words
 
 _PROBE = (Path(__file__).parent / "Probe.lean").read_text(encoding="utf-8")
 _PROBE_LINES = _PROBE.count("\n")
@@ -40,9 +42,20 @@ def probes_of(question: Question) -> Iterator[Probe]:
         name = command.namespace + example_name(index) if command.anonymous else originals[index].name
         if index in edit.required or command.kind != "example":
             yield Probe(name, command, index in edit.reflowed)
+        if index in edit.reflowed and command.kind in PROVABLE - THEOREMS:
+            yield from (Probe(f"{name}.{part}", command, True) for part in _parts(command))
     for lemma in edit.lemmas:
         if lemma.name and not lemma.anonymous:
             yield Probe(lemma.name, lemma, False)
+
+
+def _parts(command: Command) -> Iterator[str]:
+    """What `#print` leaves out of a definition: its recursion, and what it may define locally."""
+    names = sorted(local_names(command))
+    inner = [name for marker, name in pairwise(words(command.tokens)) if marker == "rec"]
+    for prefix in ("", *(f"{name}." for name in names)):
+        yield f"{prefix}eq_def"
+        yield from (f"{prefix}{name}.eq_def" for name in inner if prefix)
 
 
 def queries(names: Iterable[str]) -> str:

@@ -1,10 +1,12 @@
 """What untrusted Lean text may hold. All of it is decided from tokens, before Lean sees the text."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
 
 from refold.runtime.verifiers.lean.boundaries import KEYWORDS
-from refold.runtime.verifiers.lean.outline import read_commands
+from refold.runtime.verifiers.lean.local_definitions import runnable
+from refold.runtime.verifiers.lean.outline import DECLARATIONS, Command, read_commands
 from refold.runtime.verifiers.lean.tactic_options import (
     LONGEST_BRACKET,
     bracketed,
@@ -23,11 +25,13 @@ from refold.runtime.verifiers.lean.tokens import (
 
 RUNS_CODE = (
     *("run_tac", "run_conv", "run_cmd", "run_elab", "run_meta", "by_elab", "include_str", "eval%", "#eval"),
-    *("idbg", "dbg_trace", "plausible", "slim_check", "polyrith", "#guard", "#leansearch", "#loogle"),
+    *("idbg", "dbg_trace", "#guard", "#leansearch", "#loogle"),
     *("macro", "macro_rules", "elab", "elab_rules", "simproc", "dsimproc", "initialize"),
 )
 TRUSTS_THE_COMPILER = ("native_decide", "bv_decide", "bv_decide?", "bv_check")
-FORBIDDEN = RUNS_CODE + TRUSTS_THE_COMPILER
+# These run code too. A hypothesis may have such a name, so Lean is asked which is meant.
+LIBRARY_TACTICS = ("plausible", "slim_check", "polyrith")
+FORBIDDEN = RUNS_CODE + LIBRARY_TACTICS + TRUSTS_THE_COMPILER
 _NATIVE_NAMES = frozenset(["reduceBool", "reduceNat", "ofReduceBool", "ofReduceNat", "trustCompiler"])
 _QUERY = re.compile(
     r"#(eval|exit|guard|print|check|reduce|synth|time|count_|find|help|lint|\w*search|[lm]oogle)"
@@ -35,11 +39,27 @@ _QUERY = re.compile(
 
 ATTRIBUTES = frozenset(
     ["simp", "grind", "ext", "norm_cast", "push_cast", "gcongr", "aesop", "refl", "symm", "trans", "congr"]
-).union(["elab_as_elim", "inline", "mono", "fun_prop", "continuity", "measurability", "bound"])
+).union(
+    [
+        "elab_as_elim",
+        "inline",
+        "specialize",
+        "grind!",
+        "grind?",
+        "lia",
+        "defeq",
+        "mono",
+        "fun_prop",
+        "continuity",
+        "measurability",
+        "bound",
+    ]
+)
 _OPTION = re.compile(
     r"""max(Heartbeats|RecDepth|SynthPendingDepth) | exponentiation\.threshold | smartUnfolding | simprocs
+    | cbv\.maxSteps | autoImplicit | relaxedAutoImplicit
     | (synthInstance|linter|pp|backward|tactic|diagnostics)(\.[\w.]+)?
-    | \w+\.warning | trace\.Meta\.[\w.]+""",
+    | \w+\.warning | aesop\.(warn|check)\.[\w.]+ | trace\.(Meta|grind|aesop|omega|split)(\.[\w.]+)?""",
     re.VERBOSE,
 )
 _BEFORE_A_TACTIC = frozenset(
@@ -47,6 +67,8 @@ _BEFORE_A_TACTIC = frozenset(
 )
 _AFTER_A_TACTIC = CLOSING | {";", ",", "|"}
 _BEFORE_A_PHASE = ("aesop", "add", "erase", ",", "[")
+_COMMANDS_ONLY = KEYWORDS - {"open", "set_option"}
+_NEVER_FIELDS = DECLARATIONS | {"attribute"}
 _SORRY_AXIOM = ("sorryAx", "_root_.sorryAx")
 _SEPARATORS = OPENING | CLOSING | {",", ";", "."}
 # Wherever these stand in text that Lean might read in another way, they are taken to be code.
@@ -56,6 +78,7 @@ _ALARMING = re.compile(
 )
 # These have honest uses as tokens, so they alarm only inside what we take for a comment or a string.
 _ALARMING_UNREAD = re.compile(r"unsafe|@\[|attribute|set_option")
+_DEFINING = re.compile(r"(?<![a-z])(def|abbrev|instance|opaque|rec|where)(?![a-z])")
 _BAD_ESCAPE = re.compile(r"""(?:[^\\]++|\\[\\"'nrt]|\\x[0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4})*+\\""")
 
 
@@ -69,6 +92,8 @@ def screen_statement(statement: str) -> list[str]:
         reasons.append("is not one theorem and nothing else")
     elif commands[0].body_start != len(statement) + 1 or not _is_balanced(tokens):
         reasons.append("is not a whole statement, or goes on into a proof")
+    reasons += [f"uses `{token.text}`, which runs code" for token in tokens if token.text in LIBRARY_TACTICS]
+    reasons += runnable(dict.fromkeys(commands), commands)
     if placeholders(tokens):
         reasons.append("holds a placeholder")
     return list(dict.fromkeys(reasons))
@@ -92,10 +117,24 @@ def objections(text: str, tokens: Sequence[Token]) -> Iterator[str]:
             yield "quotes syntax, which could take in the protected commands after it"
         elif word == "@[":
             yield from _attribute_objections(tokens, index)
-    for name in evaluated_options(tokens):
-        yield f"gives the option `{name}` a value that is not plain data, which Lean would run as code"
+        elif word == "attribute":
+            yield from _attribute_objections(tokens, index + 1, is_for_others=True)
+    yield from option_objections(tokens)
     if (alarm := _alarm(text)) and may_be_read_otherwise(text):
         yield f"has `{alarm[0]}` where Lean might not read it as a comment or string"
+
+
+def hidden_commands(command: Command) -> Iterator[str]:
+    """The words of commands inside a declaration. After a syntax error, Lean would go on from there."""
+    for before, token in pairwise(command.tokens[command.keyword :]):
+        is_field = before.text == "." and before.end == token.start and token.text not in _NEVER_FIELDS
+        if token.text in _COMMANDS_ONLY and not is_field:
+            yield f"adds `{token.text}` inside a proof; only lemmas may be added"
+
+
+def option_objections(tokens: Sequence[Token], configurable: Collection[str] = ()) -> Iterator[str]:
+    for name in evaluated_options(tokens, configurable):
+        yield f"gives the option `{name}` a value that is not plain data, which Lean would run as code"
 
 
 def placeholders(tokens: Sequence[Token]) -> list[Token]:
@@ -116,14 +155,17 @@ def _is_aesop_phase(tokens: Sequence[Token], index: int) -> bool:
     return any(word in ("aesop", "aesop?") for word in before) and before[-1] in _BEFORE_A_PHASE
 
 
-def _attribute_objections(tokens: Sequence[Token], index: int) -> Iterator[str]:
+def _attribute_objections(
+    tokens: Sequence[Token], index: int, *, is_for_others: bool = False
+) -> Iterator[str]:
     inside = bracketed(tokens, index)
     if len(inside) == LONGEST_BRACKET:
         yield "has a list of attributes that does not end"
     expects_name = True
-    for _, token, depth in with_depth(inside):
+    for at, token, depth in with_depth(inside):
         if expects_name and token.text not in ("local", "scoped"):
-            if token.text not in ATTRIBUTES:
+            is_local = at > 0 and inside[at - 1].text == "local"
+            if token.text not in ATTRIBUTES or (is_for_others and not is_local):
                 yield f"adds the attribute `{token.text}`, which can change what later text means"
             expects_name = False
         expects_name = expects_name or (depth == 0 and token.text == ",")
@@ -131,9 +173,12 @@ def _attribute_objections(tokens: Sequence[Token], index: int) -> Iterator[str]:
 
 def _alarm(text: str) -> re.Match[str] | None:
     alarm = _ALARMING.search(text)
-    if alarm or not _ALARMING_UNREAD.search(text):
+    if alarm or not (_ALARMING_UNREAD.search(text) or _DEFINING.search(text)):
         return alarm
-    return _ALARMING_UNREAD.search(" ".join(unread_parts(text)))
+    unread = " ".join(unread_parts(text))
+    return _ALARMING_UNREAD.search(unread) or (
+        _DEFINING.search(unread) if re.search(":=|=>", unread) else None
+    )
 
 
 def unread_parts(text: str) -> Iterator[str]:
@@ -176,4 +221,4 @@ def _is_odd(token: Token) -> bool:
 def _is_balanced(tokens: Sequence[Token]) -> bool:
     depths = [depth for _, _, depth in with_depth(tokens)]
     is_closed = min(depths) == 0 == depths[-1] and tokens[-1].text not in OPENING
-    return is_closed and not any(token.text in KEYWORDS - {"open", "set_option"} for token in tokens[1:])
+    return is_closed and not any(token.text in _COMMANDS_ONLY for token in tokens[1:])

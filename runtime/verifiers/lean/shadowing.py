@@ -2,7 +2,9 @@
 
 from collections.abc import Collection, Iterator
 
+from refold.runtime.verifiers.lean.boundaries import BLOCKS
 from refold.runtime.verifiers.lean.edit import Edit
+from refold.runtime.verifiers.lean.local_definitions import has_local_definitions
 from refold.runtime.verifiers.lean.outline import (
     DECLARATIONS,
     SCOPING,
@@ -11,7 +13,7 @@ from refold.runtime.verifiers.lean.outline import (
     outline,
     read_commands,
 )
-from refold.runtime.verifiers.lean.tokens import components, words
+from refold.runtime.verifiers.lean.tokens import components, with_depth
 
 _SAY_NOTHING = SCOPING | {"example", "attribute"}  # that a later statement could rest on
 
@@ -30,14 +32,27 @@ def exposed(edit: Edit, failing: Collection[int]) -> dict[int, Command]:
     }
 
 
-def _captured(edit: Edit) -> Iterator[int]:
-    added = [components(each.name) for each in edit.lemmas if each.name and not each.anonymous]
-    names = {parts[-1] for parts in added}
-    with_namespaces = {part for parts in added for part in parts}  # a new one can divert an `open`
-    # A proof's local definitions are declared under the name of its theorem.
-    hosts = tuple(
-        f"{each.name}." for each in edit.required.values() if {"where", "rec"} & set(words(each.lexed))
+def may_take_variables(edit: Edit, index: int) -> bool:
+    """Whether only the section variables that its proof uses can make an example's statement differ."""
+    *earlier, original = outline(edit.source)[: index + 1]
+    command = edit.required.get(index) or edit.reflowed[index]
+    if command.kind != "example" or not any(each.kind == "variable" for each in earlier):
+        return False
+    is_kept = (
+        edit.text[command.start : command.statement_end]
+        == edit.source[original.start : original.statement_end]
     )
+    is_captured = any(_mentions(edit.source, each, edit.new_names) for each in (*earlier, original))
+    statement = (token.text for _, token, depth in with_depth(original.lexed[: original.body]) if not depth)
+    return is_kept and not is_captured and BLOCKS.isdisjoint(statement)
+
+
+def _captured(edit: Edit) -> Iterator[int]:
+    names = edit.new_names
+    # A new namespace can divert an `open`.
+    with_namespaces = {part for each in edit.lemmas if not each.anonymous for part in components(each.name)}
+    # A proof's local definitions are declared under the name of its theorem.
+    hosts = tuple(f"{each.name}." for each in edit.required.values() if has_local_definitions(each))
     if not names and not hosts:
         return
     first = edit.editable[0].start

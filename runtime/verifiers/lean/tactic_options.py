@@ -1,13 +1,13 @@
 """Lean compiles and runs the value of a tactic's option, so an untrusted one must be plain data."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from refold.runtime.verifiers.lean.tokens import Token, unquoted, with_depth
 
 LONGEST_BRACKET = 200  # tokens; no honest option or list of attributes has more
 
-# The worker knows a tactic's options from the parser. This list stands in for that under plain `lean`.
+# Refused before Lean is asked. A worker knows the others from the parser, plain `lean` from its vocabulary.
 _CONFIGURABLE = re.compile(
     r"""( d?simpa? | simp_\w+ | e?rwa? | rewrite | \w*omega | decide | grind | lia | cutsat | grobner
     | aesop | n?linarith | norm_num | \w+_cast | ring_nf | field_simp | apply_(rules|assumption) | congr
@@ -23,24 +23,35 @@ _PLAIN_SYMBOLS = frozenset(["(", ")", "[", "]", "{", "}", ",", ".", ":=", "*", "
 def plain_options(tokens: Sequence[Token]) -> Iterator[Token]:
     """The brackets that open a `(name := value)` whose value is plain data."""
     for index, token in enumerate(tokens):
-        if _opens_option(tokens, index) and _is_plain(bracketed(tokens, index)):
+        if opens_option(tokens, index) and _is_plain(bracketed(tokens, index)):
             yield token
 
 
-def evaluated_options(tokens: Sequence[Token]) -> Iterator[str]:
+def names_in_options(tokens: Sequence[Token]) -> Iterator[str]:
+    """The names that plain options hold. They are plain only while they mean what they usually do."""
+    for index in range(len(tokens)):
+        if opens_option(tokens, index) and _is_plain(option := bracketed(tokens, index)):
+            yield from (token.text for token in option[2:] if token.kind == "name")
+
+
+def evaluated_options(tokens: Sequence[Token], configurable: Collection[str]) -> Iterator[str]:
     """The names of the options whose values would be run as code."""
+    configurable = {word.rstrip("!?") for word in configurable}
     expected: dict[int, str] = {}  # where an option would begin, and the tactic that it would belong to
     for index, token in enumerate(tokens):
         tactic = expected.pop(index, "")
-        if _opens_option(tokens, index):
+        if opens_option(tokens, index):
             name, inside = unquoted(tokens[index + 1].text), bracketed(tokens, index)
             takes_tactics = name in ("disch", "discharger") and "linarith" not in tactic
-            if (tactic or name.endswith("config")) and not takes_tactics and not _is_plain(inside):
+            is_not_run = takes_tactics or (name == "rule_sets" and tactic.startswith("aesop"))
+            if (tactic or name.endswith("config")) and not is_not_run and not _is_plain(inside):
                 yield name
             expected[index + len(inside) + 2] = tactic
         elif tactic and token.text in ("+", "-"):
             expected[index + 2] = tactic
-        elif _CONFIGURABLE.fullmatch(token.text):
+        elif tactic and token.text in ("!", "?"):
+            expected[index + 1] = tactic
+        elif _CONFIGURABLE.fullmatch(token.text) or token.text.rstrip("!?") in configurable:
             expected[index + 1] = token.text
 
 
@@ -59,7 +70,7 @@ def bracketed(tokens: Sequence[Token], opening: int) -> Sequence[Token]:
     return inside[: next((index for index, _, depth in with_depth(inside) if depth < 0), len(inside))]
 
 
-def _opens_option(tokens: Sequence[Token], index: int) -> bool:
+def opens_option(tokens: Sequence[Token], index: int) -> bool:
     if index + 2 >= len(tokens) or tokens[index].text != "(":
         return False
     return tokens[index + 1].kind == "name" and tokens[index + 2].text == ":="

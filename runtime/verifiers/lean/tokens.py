@@ -62,6 +62,8 @@ def tokenize(text: str, start: int = 0, end: int | None = None) -> Iterator[Toke
             indent = None if line_start is None else first - line_start
             yield Token(cast(Kind, kind), text[first:last], first, last, indent)
             line_start = None
+        elif (newline := text.rfind("\n", first, last)) >= 0:
+            line_start = newline + 1
 
 
 def _interpolated(text: str, first: int, end: int, braces: list[bool]) -> int | None:

@@ -11,6 +11,7 @@ from refold.events.checks import Check, Diagnostic, Stage
 from refold.runtime.verifiers.lean.edit import Edit
 from refold.runtime.verifiers.lean.outline import Command, outline
 from refold.runtime.verifiers.lean.report import OUT_OF_TIME, Constant, Note, Report
+from refold.runtime.verifiers.lean.shadowing import may_take_variables
 from refold.runtime.verifiers.lean.tokens import Lines, Place, unquoted
 
 STANDARD_AXIOMS = frozenset(["propext", "Classical.choice", "Quot.sound"])
@@ -68,6 +69,11 @@ class Findings:
     @cached_property
     def own_errors(self) -> list[Note]:
         return [note for note in self.own_notes if note.severity == "error"]
+
+    def elaborates(self, index: int) -> bool:
+        """Whether Lean got through a required command with no error, placeholders aside."""
+        is_faulty = any(_is_syntax_error(note) or self._origin(note) == index for note in self.own_errors)
+        return not is_faulty and not self._unfinished()
 
     def errors_in(self, commands: set[int]) -> tuple[Diagnostic, ...]:
         errors = (note for note in self.report.notes if note.severity == "error")
@@ -174,16 +180,13 @@ class Findings:
 
     def _changes_of_meaning(self, reference: Reference) -> Iterator[str]:
         meanings, originals = self.meanings(), outline(self.edit.source)
-        for index, command in (self.edit.required | self.edit.reflowed).items():
+        for index in self.edit.required | self.edit.reflowed:
             original = originals[index]
             if index in self.edit.required and index not in meanings:
                 yield f"`{original.name}` was not declared"
-            # An example takes in whichever section variables its proof uses.
-            elif command.kind == "example" and _head(self.edit.text, command) == _head(
-                self.edit.source, original
+            elif meanings.get(index) != reference.meanings.get(index) and not may_take_variables(
+                self.edit, index
             ):
-                continue
-            elif meanings.get(index) != reference.meanings.get(index):
                 yield f"`{original.name}` no longer means what it does in the task"
 
     def _false_lemmas(self) -> Iterator[str]:
@@ -222,10 +225,6 @@ class Findings:
         # A syntax error may be reported at the first token of the command after the one that is cut short.
         is_late = _is_syntax_error(note) and not note.message.endswith("expected command")
         return self.edit.origin(self._lines.offset(note.line, note.column) - is_late)
-
-
-def _head(text: str, command: Command) -> str:
-    return text[command.start : command.body_start].rstrip()
 
 
 def _is_syntax_error(note: Note) -> bool:

@@ -12,6 +12,7 @@ from refold.events.errors import RefoldError
 from refold.runtime.verifiers.base import Baseline
 from refold.runtime.verifiers.lean.baseline import Subject, bad_imports, examine, find_required, widened
 from refold.runtime.verifiers.lean.building import BuildFailed, build_worker
+from refold.runtime.verifiers.lean.data import with_data_kept
 from refold.runtime.verifiers.lean.fleet import Fleet
 from refold.runtime.verifiers.lean.integrity import compare
 from refold.runtime.verifiers.lean.plain import PlainLean
@@ -76,7 +77,7 @@ class LeanVerifier:
             raise RefoldError(f"{subject.name}: {bad_imports(subject, findings)}")
         if edit.reflowed and not findings.own_errors:
             reference = await widened(subject, reference, edit)
-        return findings.check(reference)
+        return await with_data_kept(subject, findings, findings.check(reference))
 
     async def _subject(self, task: Task, limits: Limits, engine: Engine | None = None) -> Subject:
         if len(task.text) > MAX_CHARACTERS:

@@ -7,6 +7,7 @@ from refold.runtime.verifiers.lean.screening import screen_statement
     "claim",
     [
         ": 2 + 2 = 4",
+        ": let rec twice (n : Nat) : Nat := n + n; twice 2 = 4",
         "(n : Nat) (h : let k := 2; n = k) : ∃ m, m = n -- no #eval here",
         ': "sorry".length = 5',
         ": (⟨1, by aesop (add unsafe 50% foo, unsafe 9% bar)⟩ : Fin 2) = 1",
@@ -26,6 +27,8 @@ def test_an_honest_statement_passes(claim):
         ": True #eval 1",
         ": (True",
         ": True /-",
+        ": let rec code := Lean.Syntax.missing; ∀ _ : autoParam True code, True",
+        ": (⟨1, by plausible⟩ : Fin 2) = 1",
         ": (sorry : Nat) = 1",
         ": (unsafe unsafeCast ()) = 1",
         ": (by_elab pure default) = 1",

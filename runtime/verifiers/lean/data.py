@@ -1,0 +1,66 @@
+"""Whether what a candidate changed in a definition was a proof. Only Lean can tell one from data."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from msgspec.structs import replace
+
+from refold.events.checks import Check, Stage
+from refold.runtime.verifiers.lean.baseline import Subject
+from refold.runtime.verifiers.lean.definitions import Bodies, Part
+from refold.runtime.verifiers.lean.edit import Edit
+from refold.runtime.verifiers.lean.integrity import compare, title
+from refold.runtime.verifiers.lean.outline import THEOREMS, outline
+from refold.runtime.verifiers.lean.report import Question
+from refold.runtime.verifiers.lean.tokens import Lines
+from refold.runtime.verifiers.lean.verdict import Findings
+
+# A goal whose sort is still open could be data too. A decision is data, but all of one claim are equal.
+ANY_PROOF = (
+    "first | ((fail_if_success exact (sorry : (_ : Type _))); exact (sorry : (_ : Prop)))"
+    " | ((repeat intro _); exact (sorry : Decidable _))"
+)
+# What is put in a part's place. A part that proves `False` is never reached, so it may be data.
+_STAND_INS = {
+    "body": ":= by {any}",
+    "term": "(by {any} | exact False.elim ({part}))",
+    "tactics": "(first | (all_goals {any}) | ((all_goals exfalso); ({part})))",
+}
+
+
+async def with_data_kept(subject: Subject, findings: Findings, check: Check) -> Check:
+    """The check, rejected if its proofs hold and a required definition has come to mean something else."""
+    edit = findings.edit
+    if check.stage < Stage.CONTEXT:
+        return check
+    for index, command in edit.required.items():
+        if command.kind in THEOREMS:
+            continue
+        bodies = Bodies(outline(edit.source)[index], command, edit.new_names)
+        # Where only placeholders were filled, Lean need not be asked.
+        change = await bodies.first_change(_are_never_proofs)
+        change = change and await bodies.first_change(partial(_are_proofs, subject, edit, index))
+        if change:
+            line, _ = Lines(edit.text).place(change.start)
+            reason = f"line {line}: changes {title(command)} outside its proofs and placeholders"
+            return replace(check, verdict="rejected", stage=Stage.GOALS, reasons=(reason,), axioms=())
+    return check
+
+
+async def _are_never_proofs(_: Sequence[Part]) -> bool:
+    return False
+
+
+async def _are_proofs(subject: Subject, edit: Edit, index: int, parts: Sequence[Part]) -> bool:
+    """Whether the definition still elaborates with stand-ins that only a proof's place accepts."""
+    text, lines = edit.text, Lines(edit.text)
+    for part in reversed(parts):
+        _, column = lines.place(part.start)
+        in_its_column = "\n" + " " * column + text[part.start : part.end]
+        stand_in = _STAND_INS[part.kind].format(any=ANY_PROOF, part=in_its_column)
+        text = text[: part.start] + stand_in + text[part.end :]
+    trial = compare(edit.source, list(edit.required), text)
+    if trial.violations:
+        return False
+    report = await subject.engine.ask(Question(subject.setting, trial, subject.limits, whole=False))
+    return Findings(trial, report).elaborates(index)

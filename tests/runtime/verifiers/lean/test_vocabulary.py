@@ -1,0 +1,57 @@
+"""What a library adds to Lean is refused on the plain path as it is by a worker."""
+
+import subprocess
+
+import anyio
+import pytest
+
+from refold.events.checks import Task
+from refold.runtime.verifiers.lean.toolchain import find_toolchain
+
+LIBRARY = """\
+namespace Library
+scoped macro "conjure " name:ident : command => `(axiom $name : False)
+end Library
+macro "!!! " name:ident : command => `(axiom $name : False)
+macro "both " name:ident : command => `(axiom $name : False)
+macro "both" : tactic => `(tactic| skip)
+macro "plausible" : tactic => `(tactic| trivial)
+macro "mine" options:Lean.Parser.Tactic.optConfig : tactic => `(tactic| simp $options)
+"""
+HEAD = "import Library\nopen Library\ntheorem goal : True := by\n  "
+
+
+@pytest.fixture(scope="module")
+def task(tmp_path_factory):
+    root, toolchain = tmp_path_factory.mktemp("project"), anyio.run(find_toolchain)
+    (root / "lakefile.toml").write_text('name = "library"\n[[lean_lib]]\nname = "Library"\n')
+    (root / "Library.lean").write_text(LIBRARY)
+    subprocess.run(
+        [toolchain.program("lake"), "build", "Library"], cwd=root, env=toolchain.environment, check=True
+    )
+    return Task("task", "", "lean", HEAD + "sorry", ("goal",), project=str(root))
+
+
+@pytest.mark.parametrize("path", ["check", "confirm"])
+@pytest.mark.parametrize(
+    ("proof", "reason"),
+    [
+        ("trivial conjure oops", "conjure"),
+        ("trivial !!! oops", "!!!"),
+        ("trivial both oops", "both"),
+        ("trivial norm_cast_add_elim ne_eq", "norm_cast_add_elim"),
+        ("with_reducible plausible", "plausible"),
+        ("mine (maxSteps := Nat.succ 9)", "plain"),
+        ("simp? ! (maxSteps := Nat.succ 9)", "plain"),
+    ],
+)
+def test_a_command_or_a_tactic_that_would_run_code_is_refused(lean, task, proof, reason, path):
+    check = getattr(lean, path)(task, HEAD + proof)
+    assert check.verdict == "rejected"
+    assert reason in check.reasons[0]
+
+
+@pytest.mark.parametrize("path", ["check", "confirm"])
+def test_the_same_words_are_free_in_a_comment(lean, task, path):
+    check = getattr(lean, path)(task, HEAD + "mine (maxSteps := 9) -- conjure !!! both plausible")
+    assert check.verdict == "solved"
