@@ -31,7 +31,9 @@ class Candidates:
         """A candidate that was checked, or with None the task's own file."""
         return self._original if candidate is None else self._checked.known[candidate].attempt
 
-    async def check(self, text: str, checker: Checker, limits: Limits, log: RunLog, episode: str) -> Checked:
+    async def check(
+        self, text: str, checker: Checker, limits: Limits, log: RunLog, episode: str | None
+    ) -> Checked:
         start, end, replacement = smallest_edit(self.task.text, text)
         candidate = digest(self.task.id, f"{start}:{end}", replacement)
 

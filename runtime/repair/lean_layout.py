@@ -60,11 +60,13 @@ class Layout:
         return Change(step.start, steps[1].start - len(gap.lstrip(_SEPARATORS)))
 
 
-def separable_tail(task: Task) -> str:
-    """What follows the required declarations, if it is long and they can be checked without it."""
+def separable_tail(task: Task, kept: int = 0) -> str:
+    """What follows the required declarations and `kept` more commands, if it is long and can be left off."""
+    if task.language != "lean":
+        return ""
     commands = outline(task.text)
-    last = max(index for index, each in enumerate(commands) if each.name in task.required)
-    scopes = [each.kind for each in commands[:last] if each.kind in ("mutual", "end")]
+    last = kept + max(index for index, each in enumerate(commands) if each.name in task.required)
+    scopes = [each.kind for each in commands[: last + 1] if each.kind in ("mutual", "end")]
     if len(commands) - last <= _SHORT_TAIL or scopes[-1:] == ["mutual"]:
         return ""
     return task.text[commands[last + 1].start :]

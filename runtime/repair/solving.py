@@ -52,10 +52,15 @@ class Solver:
         version = await self._prune(name, candidates, Version(found.text(task), found.check))
         return Attempted(name, state.calls, version, ())
 
+    async def check(self, task: Task, text: str) -> Check:
+        """Check and record a text that is no episode's candidate."""
+        baseline = await self.sitting.checker.examine(task, self.settings.limits)
+        return await self._checking(None, Candidates(task, baseline.check))(text)
+
     async def _prune(self, episode: str, candidates: Candidates, found: Version) -> Version:
         """A proof that holds costs a pass over the rest of its file, so it is first pruned without that."""
         task, check = candidates.task, self._checking(episode, candidates)
-        tail = separable_tail(task) if task.language == "lean" else ""
+        tail = separable_tail(task)
         if tail and found.text.endswith(tail):
             head = replace(task, id=f"{task.id} (head)", text=task.text.removesuffix(tail))
             check_head = self._checking(episode, Candidates(head, found.check))
@@ -64,7 +69,7 @@ class Solver:
                 return Version(pruned.text + tail, whole)
         return await _pruned(task, found, check)
 
-    def _checking(self, episode: str, candidates: Candidates) -> Checking:
+    def _checking(self, episode: str | None, candidates: Candidates) -> Checking:
         sitting, limits = self.sitting, self.settings.limits
 
         async def check(text: str) -> Check:

@@ -74,6 +74,39 @@ async def test_an_error_outside_every_proof_is_not_passed_over(tmp_path):
     assert [(left.declaration, left.line) for left in result.files[0].left] == [(None, 2)]
 
 
+FILLER = "".join(f"def filler{n} := {n}\n" for n in range(50))
+
+
+async def test_a_far_query_is_run_for_the_file_and_not_for_each_proof(tmp_path):
+    proofs = "".join(EASY.replace("easy", f"easy{n}") for n in range(4))
+    query = '#eval do (← IO.FS.Handle.mk "runs" .append).putStr "."\n'.replace("runs", str(tmp_path / "runs"))
+    file = write(tmp_path / "A.lean", proofs + FILLER + query)
+    result = await repair(file)
+    assert (result.repaired, result.left) == (4, 0)
+    assert (tmp_path / "runs").read_text() == ".."
+    git_apply(tmp_path, result.diff)
+    assert "sorry" not in file.read_text()
+    assert file.read_text().endswith(FILLER + query)
+
+
+async def test_only_the_proof_that_breaks_a_far_command_is_sought_again(tmp_path, monkeypatch):
+    guarded = "theorem guarded (p : Prop) (h : p) : p := sorry\n"
+    guard = "/-- info: 'guarded' depends on axioms: [sorryAx] -/\n#guard_msgs in #print axioms guarded\n"
+    last = EASY.replace("easy", "last")
+    file = write(tmp_path / "A.lean", EASY + guarded + last + FILLER + guard)
+    result = await repair(file, {"calls": 2}, write=True)
+    (outcome,) = result.files
+    assert [(each.declaration, each.episode) for each in outcome.repaired] == [
+        ("easy", "r1-1"),
+        ("last", "r1-3"),
+    ]
+    assert [(each.declaration, each.episode) for each in outcome.left] == [("guarded", "r1-4")]
+    assert "breaks the rest of the file" in outcome.left[0].reason
+    assert outcome.written
+    assert file.read_text().count("sorry\n") == 1
+    assert guarded in file.read_text()
+
+
 async def test_no_model_is_asked_for_data_or_for_what_may_not_change(tmp_path, monkeypatch):
     text = (
         "def size : Nat := by exact gone\n"

@@ -212,6 +212,9 @@ def skim : WalkM (Except String.Pos.Raw (Array (Node × String.Pos.Raw))) := do
     if node.terminal then return .ok nodes
     cursor := { pos := cursor.pos + node.text, recovering := node.recovering, hasLeading := false }
     view := node.view
+    -- Only a linter can fail at the end of a file, so a known file may be cut short anywhere.
+    let isStrict := warningAsError.get node.outcome.state.scopes.head!.opts
+    if cursor.pos == job.input.inputString.rawEndPos && !isStrict then return .ok nodes
   return .error cursor.pos
 
 def walkFile : WalkM Unit := do

@@ -1,0 +1,105 @@
+"""A file on its way to being repaired: each failing declaration in turn, on top of those before it.
+
+A proof that holds may cost a pass over the rest of its file. So each is sought in a text that ends soon after
+it, and the whole file is checked once at the end.
+"""
+
+from msgspec.structs import replace
+
+from refold.events.base import Record, digest
+from refold.events.checks import Check, Task
+from refold.runtime.candidates import smallest_edit
+from refold.runtime.interruption import Interrupted
+from refold.runtime.repair.definitions import why_not_to_repair
+from refold.runtime.repair.lean_layout import separable_tail
+from refold.runtime.repair.reasons import why_not_solved
+from refold.runtime.repair.solving import Solver
+
+COMMANDS_AHEAD = 40
+
+Names = tuple[str, ...]
+
+
+class Mended(Record, frozen=True):
+    names: Names
+    check: Check
+    episode: str | None = None  # None: an earlier repair mended them
+    calls: int = 0
+    # The edit, counted from the end of the text, so that it still fits if an earlier repair changes.
+    start: int = 0
+    end: int = 0
+    replacement: str = ""
+
+    def applied(self, text: str) -> str:
+        return text[: len(text) - self.start] + self.replacement + text[len(text) - self.end :]
+
+
+class Unmended(Record, frozen=True):
+    names: Names
+    reason: str
+    episode: str | None = None
+
+
+class Draft:
+    def __init__(self, task: Task, solver: Solver) -> None:
+        self.text = task.text
+        self.mended: list[Mended] = []
+        self.unmended: list[Unmended] = []
+        self._original = task
+        self._solver = solver
+        self._is_checked_whole = True
+
+    async def repair(self, names: Names, *, in_whole_file: bool = False) -> None:
+        tail = "" if in_whole_file else separable_tail(self._task(names, self.text), COMMANDS_AHEAD)
+        try:
+            result = await self._solve(self._task(names, self.text.removesuffix(tail)), len(tail))
+        except Interrupted as interruption:
+            self._solver.sitting.leave_unfinished(str(interruption))
+            result = Unmended(names, f"not finished: {interruption}")
+        if isinstance(result, Unmended):
+            self.unmended.append(result)
+        else:
+            self._keep(result)
+            self._is_checked_whole &= not tail
+
+    async def settle(self) -> None:
+        """If the whole file does not hold, take the repairs one by one, and seek again any that breaks it."""
+        if self._is_checked_whole:
+            return
+        names = tuple(name for each in self.mended for name in each.names)
+        if (await self._solver.check(self._task(names, self._original.text), self.text)).verdict == "solved":
+            return
+        found, self.mended, self.text = self.mended, [], self._original.text
+        for each in found:
+            check = await self._solver.check(self._task(each.names, self.text), each.applied(self.text))
+            if check.verdict == "solved":
+                self._keep(replace(each, check=check))
+            else:
+                await self.repair(each.names, in_whole_file=True)
+
+    async def _solve(self, task: Task, cut_off: int) -> Mended | Unmended:
+        names, checker, limits = task.required, self._solver.sitting.checker, self._solver.settings.limits
+        baseline = await checker.examine(task, limits)
+        if baseline.unrepairable:
+            return Unmended(names, baseline.unrepairable)
+        if baseline.check.verdict == "solved":
+            return Mended(names, baseline.check)
+        if reason := await why_not_to_repair(task, checker, limits):
+            return Unmended(names, reason)
+        tried = await self._solver.solve(task, baseline)
+        if tried.result is None:
+            return Unmended(names, why_not_solved(tried, baseline.check), tried.episode)
+        start, end, replacement = smallest_edit(task.text, tried.result.text)
+        length = len(task.text) + cut_off
+        return Mended(
+            names, tried.result.check, tried.episode, tried.calls, length - start, length - end, replacement
+        )
+
+    def _keep(self, mended: Mended) -> None:
+        self.text = mended.applied(self.text)
+        self.mended.append(mended)
+
+    def _task(self, names: Names, text: str) -> Task:
+        family = f"{self._original.id}:{names[0]}"
+        name = f"{family}@{digest(text)[:12]}"
+        return replace(self._original, id=name, family=family, text=text, required=names)

@@ -1,0 +1,29 @@
+"""Why a declaration was left, in one line."""
+
+from collections import Counter
+from textwrap import shorten
+
+from refold.events.checks import Check, Stage
+from refold.runtime.repair.solving import Attempted
+
+
+def why_not_solved(attempted: Attempted, before: Check) -> str:
+    """What is wrong with the proof, and what else stood in the way of those that Lean or Dafny accepted."""
+    reason = f"no proof found in {attempted.calls} calls; {complaint(before)}"
+    refused = filter(_was_refused, attempted.failures)
+    obstacles = Counter(why for check in refused for why in check.reasons[:1])
+    return "; ".join([reason, *(f"a candidate was refused: {why}" for why, _ in obstacles.most_common(1))])
+
+
+def _was_refused(check: Check) -> bool:
+    return check.stage == Stage.CONTEXT or (check.verdict == "rejected" and not check.only_placeholders)
+
+
+def complaint(check: Check) -> str:
+    errors = (each for each in check.diagnostics if each.severity == "error")
+    said = next((each.message for each in errors), None) or next(iter(check.reasons), check.verdict)
+    return first_line(said)
+
+
+def first_line(message: str) -> str:
+    return shorten(message.strip().partition("\n")[0].rstrip(":"), 200, placeholder=" ...")
