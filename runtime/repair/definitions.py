@@ -1,41 +1,49 @@
 """A hole in a Lean definition may stand for data, which no check could tell right from wrong."""
 
+from collections.abc import Sequence
+
 from refold.events.checks import Check, Limits, Stage, Task
 from refold.runtime.repair.pruning import Change, changed
 from refold.runtime.verifiers.base import Checker
 from refold.runtime.verifiers.lean.data import ANY_PROOF
 from refold.runtime.verifiers.lean.definitions import holes
+from refold.runtime.verifiers.lean.extents import term_around
 from refold.runtime.verifiers.lean.outline import CLAUSES, THEOREMS, Command, outline
-from refold.runtime.verifiers.lean.tokens import words
+from refold.runtime.verifiers.lean.tokens import Lines, Token, words
 
 _ANYTHING = "(by sorry)"
 _ANY_PROOF = f"(by {ANY_PROOF})"
 
 
-async def why_not_to_repair(task: Task, checker: Checker, limits: Limits) -> str:
+async def why_not_to_repair(task: Task, broken: Check, checker: Checker, limits: Limits) -> str:
     """Why a required definition must be left to its author. Empty if only proofs are at stake."""
     commands = outline(task.text) if task.language == "lean" else ()
     definitions = [each for each in commands if each.name in task.required and each.kind not in THEOREMS]
     if not definitions:
         return ""
-    as_anything = await checker.check(task, _filled(task.text, definitions, _ANYTHING), limits)
-    as_proofs = await checker.check(task, _filled(task.text, definitions, _ANY_PROOF), limits)
+    gaps = [gap for command in definitions for gap in _gaps(task.text, command, broken)]
+    as_anything = await checker.check(task, _filled(task.text, gaps, _ANYTHING), limits)
+    as_proofs = await checker.check(task, _filled(task.text, gaps, _ANY_PROOF), limits)
     if as_proofs.stage in (Stage.UNCHECKED, Stage.SYNTAX):
         return "refold cannot tell its proofs from its data, which a repair must not change"
     if as_proofs.errors > as_anything.errors:
-        return "a `sorry` or `by` block in it stands for a value, not a proof, and any value would verify"
+        return "a `sorry`, `by` block or broken term in it stands for a value, and any value would verify"
     has_theorems = len(definitions) < len(task.required)
     if not has_theorems and (error := _fixed_error(definitions, as_anything)):
-        return (
-            "its error lies outside its `by` blocks, and the rest of a definition may not change. "
-            f"If a proof term is at fault, put `sorry` in its place: {error}"
-        )
+        return f"its error lies outside its proofs, and the rest of a definition may not change: {error}"
     return ""
 
 
-def _filled(text: str, definitions: list[Command], filling: str) -> str:
-    spans = (hole for command in definitions for hole in holes(command))
-    return changed(text, [Change(hole[0].start, hole[-1].end, filling) for hole in spans])
+def _gaps(text: str, command: Command, broken: Check) -> list[Sequence[Token]]:
+    """Its `by` blocks and placeholders, and the terms outside those in which Lean finds an error."""
+    found, lines = holes(command), Lines(text)
+    errors = (lines.offset(each.line, each.column) for each in broken.diagnostics if each.severity == "error")
+    outside = [at for at in errors if not any(hole[0].start <= at < hole[-1].end for hole in found)]
+    return found + list(filter(None, (term_around(command, at) for at in outside)))
+
+
+def _filled(text: str, gaps: list[Sequence[Token]], filling: str) -> str:
+    return changed(text, [Change(gap[0].start, gap[-1].end, filling) for gap in gaps])
 
 
 def _fixed_error(definitions: list[Command], blanked: Check) -> str:

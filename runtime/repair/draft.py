@@ -84,7 +84,7 @@ class Draft:
             return Unmended(names, baseline.unrepairable)
         if baseline.check.verdict == "solved":
             return Mended(names, baseline.check)
-        if reason := await why_not_to_repair(task, checker, limits):
+        if reason := await why_not_to_repair(task, baseline.check, checker, limits):
             return Unmended(names, reason)
         tried = await self._solver.solve(task, baseline)
         if tried.result is None:

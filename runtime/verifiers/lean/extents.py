@@ -1,5 +1,6 @@
 """Where the terms, tactics and clauses of a body end, as far as brackets and layout can tell."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
 from refold.runtime.verifiers.lean.boundaries import LOCAL_DEFINITIONS
@@ -40,6 +41,18 @@ def end_of_term(command: Command, first: int) -> int:
             conditions += (token.text in ("if", "bif")) - (token.text == "else")
             owns_semicolons |= token.text == "by" or token.text in LOCAL_DEFINITIONS
     return len(tokens)
+
+
+def term_around(command: Command, offset: int) -> Sequence[Token]:
+    """The smallest whole term of a body that holds an offset: a field's value, say. Empty if none does."""
+    if offset >= command.end:
+        return ()
+    tokens = command.tokens
+    at = bisect_right(tokens, offset, key=lambda token: token.start) - 1
+    for first in range(at, max(command.body, at - _LONGEST_LINE), -1):
+        if begins_a_term(tokens, first) and (end := end_of_term(command, first)) > at:
+            return tokens[first:end]
+    return ()
 
 
 def end_of_argument(tokens: Sequence[Token], first: int) -> int:

@@ -1,3 +1,4 @@
+import re
 import subprocess
 
 import pytest
@@ -52,7 +53,7 @@ def test_the_command_keeps_what_succeeds_and_says_what_is_left(refold, tmp_path)
     assert file.read_text() == text
     assert "A.lean:5: repaired double_eq_two_mul (axioms: " in done.stderr
     assert "A.lean:7: left wrong: no proof found in 4 calls; omega could not prove" in done.stderr
-    assert "left secret: a `sorry` or `by` block in it stands for a value" in done.stderr
+    assert "left secret: a `sorry`, `by` block or broken term in it stands for a value" in done.stderr
     git_apply(tmp_path, done.stdout)
     assert RENAMED.replace("double_eq", "double_eq_two_mul") in file.read_text()
     assert not {"first", "done", "maxSteps"} & set(file.read_text().replace("(", " ").split())
@@ -112,16 +113,36 @@ async def test_no_model_is_asked_for_data_or_for_what_may_not_change(tmp_path, m
         "def size : Nat := by exact gone\n"
         "def index : Fin 5 := by\n  refine ⟨3, ?_⟩\n  exact gone\n"
         "def both : Fin 5 := ⟨sorry, by exact gone⟩\n"
-        "def term : Fin 5 := ⟨3, Nat.gone⟩\n"
+        "def term : Fin 5 := ⟨gone, by omega⟩\n"
+        "def fields (n : Nat) : Nat where\n  gone := n\n"
         "def same : DecidableEq Nat := by exact gone\n"
     )
     with Loopback("```lean\nby exact inferInstance\n```") as server:
         server.patch(monkeypatch)
         (file,) = (await repair(write(tmp_path / "A.lean", text), HOSTED)).files
     reasons = {left.declaration: left.reason for left in file.left}
-    assert "put `sorry` in its place" in reasons.pop("term")
-    assert [name for name, why in reasons.items() if "stands for a value" in why] == ["size", "index", "both"]
+    assert "lies outside its proofs" in reasons.pop("fields")
+    assert [name for name, why in reasons.items() if "stands for a value" in why] == [
+        "size",
+        "index",
+        "both",
+        "term",
+    ]
     assert ([each.declaration for each in file.repaired], len(server.asked)) == (["same"], 1)
+
+
+async def test_a_broken_proof_term_is_mended_and_the_data_beside_it_stays(tmp_path):
+    kept = (
+        "structure Even where\n  n : Nat\n  even : n % 2 = 0\n"
+        "def Even.add (a b : Even) : Even where\n  n := a.n + b.n\n"
+    )
+    proof = "  even := by have := a.even; have := b.even; omega\n"
+    terms = "def twice (k : Nat) : Even where\n  n := 2 * k\n  even := {}\ndef three : Fin 5 := ⟨3, {}⟩\n"
+    file = write(tmp_path / "A.lean", kept + proof + terms.format("Nat.mul_mod_gone 2 k", "Nat.gone"))
+    result = await repair(file, write=True)
+    assert (result.repaired, result.left, result.files[0].written) == (2, 0, True)
+    pattern = re.escape(kept + proof + terms).replace(re.escape("{}"), ".+")
+    assert re.fullmatch(pattern, file.read_text())
 
 
 async def test_all_else_stays_byte_for_byte_in_the_diff_and_in_the_file(tmp_path):

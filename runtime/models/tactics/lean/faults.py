@@ -15,7 +15,8 @@ from refold.runtime.models.tactics.lean.blocks import (
     steps_of,
 )
 from refold.runtime.models.tactics.lean.portfolios import is_portfolio, moves_of
-from refold.runtime.verifiers.lean.outline import Command
+from refold.runtime.verifiers.lean.extents import term_around
+from refold.runtime.verifiers.lean.outline import CLAUSES, THEOREMS, Command
 from refold.runtime.verifiers.lean.screening import placeholders
 from refold.runtime.verifiers.lean.tokens import Lines
 
@@ -149,6 +150,8 @@ class Proof:
         step = step_at(self.blocks, offset) or self.blocks[0].steps[0]
         if step.head == "by" and step.blocks:
             step = step.blocks[0].steps[0]
+        if step.block.is_term and self.command.kind not in THEOREMS and step.head not in CLAUSES:
+            step = self._term_around(offset) or step
         refuted: list[str] = []
         if move := _within_move(step):
             # An error that `first` cannot catch: the later moves never ran, nor did any if it does not parse.
@@ -162,6 +165,14 @@ class Proof:
             refuted += [] if move else moves_of(self.text, outer.blocks[:-1])
             anchor, rest = outer, rest + self._rest(outer)
         return Fault(offset, diagnostic, anchor, tuple(passed), self._lifted(step), rest, tuple(refuted))
+
+    def _term_around(self, offset: int) -> Step | None:
+        """A definition's data may not change, so the smallest term that fails is taken for the proof."""
+        if not (term := term_around(self.command, offset)):
+            return None
+        block = Block(self.blocks[0].opener, None, 0, 0, is_term=True)
+        block.steps.append(Step(block, 0, term[0].text, term[0].start, term[-1].end))
+        return block.steps[0]
 
     def _lifted(self, step: Step) -> str:
         return lifted(self.text, step.start, step.end, 0 if step.block.is_term else step.block.margin)

@@ -10,7 +10,7 @@ from refold.runtime.models.tactics.lean.library import PLACEHOLDERS
 from refold.runtime.models.tactics.lean.mends import advised, renamed, renamings, respellings, unknown_name
 from refold.runtime.models.tactics.lean.planning import PAGE, Plan
 from refold.runtime.models.tactics.lean.portfolios import choice, portfolio
-from refold.runtime.verifiers.lean.outline import CLAUSES
+from refold.runtime.verifiers.lean.outline import CLAUSES, THEOREMS
 
 MAX_FAULTS = 12  # in one call
 MAX_COPIED = 20_000  # characters of the steps after a fault, over all the moves that must run them again
@@ -72,6 +72,8 @@ def _step_and_rest(proof: Proof, fault: Fault, closers: list[str], plan: Plan) -
     fragment = sequence(*fault.passed, _replacement(fault, step, names, closers, plan))
     if not block.is_term:
         return anchor.start, block.end, _as_one(fault, fragment)
+    if block not in proof.blocks:  # a term among a definition's data
+        return anchor.start, anchor.end, under("(by", fragment) + ")"
     is_whole_term = anchor.head not in CLAUSES and block.opener.text in (":=", "=>")
     return (anchor.start, anchor.end, under("by", fragment)) if is_whole_term else None
 
@@ -89,7 +91,7 @@ def _as_one(fault: Fault, fragment: str) -> str:
 
 
 def _goal(fault: Fault, plan: Plan) -> Goal:
-    if not any(fault.address):
+    if not any(fault.address) and plan.library.target.kind in THEOREMS:
         return plan.library.goal
     if fault.diagnostic and fault.diagnostic.goals:
         return printed_goal(fault.diagnostic.goals[0])
