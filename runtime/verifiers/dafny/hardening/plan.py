@@ -47,8 +47,9 @@ class Hardening:
         for edits in self._edits.values():
             yield from edits
         for module, suffix in self._suffixes.items():
-            end = module.end - 1 if module else len(self._program.source.text)
-            yield end, end, "\n" + _CELLS.replace("NAME", suffix)
+            first = next(member for member in self._program.members if member.kind != "include")
+            offset = module.node.end if module else first.node.start  # the file may end inside a comment
+            yield offset, offset, "\n" + _CELLS.replace("NAME", suffix)
         for export in (member for member in self._program.members if member.kind == "export"):
             if used := self._suffixes.get(self._module_of(export)):
                 yield export.node.end, export.node.end, f" reveals Checked{used}, Cell{used}"

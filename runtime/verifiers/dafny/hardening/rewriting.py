@@ -20,10 +20,7 @@ class Rewriting:
         self._cells = cells
         targets = (node for node in member.node.walk() if node.kind == "targets")
         self._assigned = {target for node in targets for target in node.children}
-        division = member.body.one("new") if member.body else None
-        self._initialised = (
-            (division.start if division else member.end) if member.kind == "constructor" else 0
-        )
+        self._initialised = _end_of_initialisation(member)
 
     def edits(self, node: Node, *, relied_on: bool = False) -> Iterator[Edit]:
         """In the order of the text, so that brackets at one offset nest."""
@@ -95,13 +92,16 @@ class Rewriting:
     def _chain(self, node: Node) -> Iterator[Edit]:
         """`a < b < c < F()` is a conjunction too, and is cut before each late call."""
         cuts = {index - 1 for index, operand in enumerate(node.children) if index > 2 and _calls(operand)}
+        disjoint = "!" in node.parts()  # `a !! b !! c` holds `c` against all before it
         if cuts:
             yield _put(node.start, " (" + "!(!(" * len(cuts))
+        copies = []
         for index, operand in enumerate(node.children):
             edits = list(self.edits(operand))
             yield from edits
+            copies += [f"({_rendered(operand, edits)})"] if cuts else []
             if index in cuts:
-                copy = _rendered(operand, edits)
+                copy = " + ".join(copies) if disjoint else copies[-1]
                 yield _put(operand.end, f")) && {copy if len(copy) < _MAX_COPY else 'too long'}")
         if cuts:
             yield _put(node.end, ")")
@@ -181,6 +181,13 @@ def _is_compound(node: Node) -> bool:
     node = node.unbracketed
     chained = node.name == "relation" and len(node.children) > 2
     return node.kind == "binary" and (chained or node.name in ("logic", "implication"))
+
+
+def _end_of_initialisation(member: Member) -> int:
+    if member.kind != "constructor" or member.body is None:
+        return 0
+    division = member.body.one("new")
+    return division.start if division else member.end
 
 
 def _united(node: Node) -> list[Node]:
