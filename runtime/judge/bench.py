@@ -1,6 +1,5 @@
 """Lean's part of a judge run: whether a statement is well typed, and whether a proof proves it."""
 
-import time
 from collections.abc import Sequence
 
 import anyio
@@ -12,6 +11,7 @@ from refold.events.errors import RefoldError
 from refold.events.judging import JudgeSettings
 from refold.runtime.judge.statements import NAME, lean_file
 from refold.runtime.verifiers.base import Baseline, Checker
+from refold.runtime.verifiers.stopwatch import stopwatch
 
 
 def claim_task(statement: str, settings: JudgeSettings) -> Task:
@@ -61,6 +61,6 @@ class Bench:
     async def check(self, statement: str, file: str) -> tuple[Check, float]:
         """An audited verdict on a whole file, and the seconds that it took."""
         async with self._turns:
-            began = time.monotonic()
-            check = await self._checker.check(claim_task(statement, self._settings), file, self.limits)
-            return check, round(time.monotonic() - began, 4)
+            with stopwatch() as watch:
+                check = await self._checker.check(claim_task(statement, self._settings), file, self.limits)
+                return check, watch.seconds

@@ -15,6 +15,7 @@ from refold.runtime.verifiers.lean.project import Setting
 from refold.runtime.verifiers.lean.report import Question, Report
 from refold.runtime.verifiers.lean.screening import FORBIDDEN
 from refold.runtime.verifiers.lean.tokens import Lines, Place
+from refold.runtime.verifiers.stopwatch import restart_stopwatch
 
 IMPORT_SECONDS = 600.0
 # A worker cancels its own work at the time limit. It is killed if it stays silent for this much longer.
@@ -60,6 +61,7 @@ class Worker:
             line = await self.child.within(
                 patience if self.answered else Limits(IMPORT_SECONDS, limits.megabytes), begin
             )
+            restart_stopwatch()
             while not line:
                 line = await self.child.within(patience, next_line)
         except (anyio.IncompleteRead, anyio.BrokenResourceError, anyio.ClosedResourceError, OSError):
