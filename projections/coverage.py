@@ -26,6 +26,7 @@ class Observation(Record, frozen=True):
     classes: tuple[AnswerClass, ...]
     split: Split | None = None
     subject: str = ""
+    sample_count: int = 0  # 0 if it is not known
 
     @property
     def labelled(self) -> bool:

@@ -119,7 +119,12 @@ def ranked(classed: SamplesClassed, samples: int | None = None) -> list[tuple[in
 def observe(dossiers: Iterable[tuple[str, Dossier]], refold: Refold) -> list[Observation]:
     """The problems that were judged to the end."""
     return [
-        Observation(name, _classes(dossier, dossier.classed, refold), subject=dossier.listed.subject)
+        Observation(
+            name,
+            _classes(dossier, dossier.classed, refold),
+            subject=dossier.listed.subject,
+            sample_count=len(dossier.classed.members[: refold.samples]),
+        )
         for name, dossier in dossiers
         if dossier.judged and dossier.classed
     ]

@@ -104,6 +104,7 @@ def _certificates(
             upper_bound=found.upper_bound or 1.0,
             pipeline=evidence.pipeline,
             refold=evidence.refold,
+            fewest_samples=min(each.sample_count for each in evidence.observations if each.labelled),
         )
         for name, found in calibrations.items()
         if found.thresholds

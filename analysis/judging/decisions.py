@@ -37,6 +37,7 @@ class Certificate(Record, frozen=True, forbid_unknown_fields=True):
     upper_bound: float
     pipeline: Pipeline
     refold: Refold
+    fewest_samples: int  # of any labelled problem
 
     def __post_init__(self) -> None:
         if self.thresholds not in SELECTORS[self.selector].grid:
@@ -88,6 +89,8 @@ def _decide(observation: Observation, certificate: Certificate | None, fallback:
 def _shortfall(observation: Observation, certificate: Certificate | None) -> str:
     if certificate is None:
         return "proved, but there is no certificate"
+    if observation.sample_count < certificate.fewest_samples:  # a lone sample has all of the vote
+        return f"fewer than the {certificate.fewest_samples} samples that the certificate holds for"
     found = features_of(observation)
     rule = zip(SELECTORS[certificate.selector].features, certificate.thresholds, strict=True)
     return next((_SHORTFALLS[feature] for feature, threshold in rule if found[feature] < threshold), "")

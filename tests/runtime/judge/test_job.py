@@ -1,6 +1,7 @@
 """The model-driven path: a loopback server plays the models, and Lean is real."""
 
 import os
+import time
 from collections import Counter
 
 import anyio
@@ -8,6 +9,7 @@ import pytest
 from loopback import Loopback, Say
 from msgspec.structs import replace
 
+import refold
 from refold.analysis.judging.evidence import run_evidence
 from refold.events.checks import Limits
 from refold.events.errors import RefoldError
@@ -16,12 +18,15 @@ from refold.events.reader import open_reader
 from refold.events.runs import Caps
 from refold.projections.judging import Refold
 from refold.runtime.jobs import resume
+from refold.runtime.judge.bench import Bench
 from refold.runtime.judge.job import judge
 from refold.runtime.judge.problems import Problem
 from refold.runtime.judge.statements import absurd, rivals, statement_in
 from refold.runtime.sitting import Facilities
 from refold.runtime.verifiers.lean.toolchain import find_toolchain
 from refold.runtime.verifiers.lean.verifier import LeanVerifier
+from refold.runtime.verifiers.lean.worker import Worker
+from refold.runtime.verifiers.pool import open_pool
 
 ONE_WORKER = Facilities(workers=1)
 FORMALIZING = JudgeSettings(formalizer="openai/formalizer", statements=1)
@@ -176,6 +181,37 @@ async def test_a_projects_mathlib_is_imported(tmp_path, monkeypatch):
         found, _ = await judge([Problem("p", "p", None, ("2",))], tmp_path / "log.duckdb", settings)
     assert found.diagnostics["p"].selected == "2"
     assert "Mathlib is imported" in server.asked[0].system
+
+
+async def test_a_tactic_is_not_charged_for_the_start_of_its_worker(monkeypatch):
+    start, ready = Worker.start, []
+
+    async def start_slowly(*arguments):
+        await anyio.sleep(0.5)
+        ready.append(time.monotonic())
+        return await start(*arguments)
+
+    monkeypatch.setattr(Worker, "start", start_slowly)
+    async with open_pool(1) as pool:
+        bench = Bench(pool, JudgeSettings(limits=Limits(seconds=120)))
+        check, seconds = await bench.check(": 1 < 2", bench.file(": 1 < 2", "decide"))
+        assert check.verdict == "solved"
+        assert 0 < seconds < time.monotonic() - ready[0]
+
+
+async def test_a_certificate_does_not_cover_a_problem_with_fewer_samples(tmp_path):
+    def problem(n, samples):
+        return Problem(f"p{n}", f"What is ${n} + 1$?", str(n + 1), (str(n + 1),) * samples)
+
+    log = tmp_path / "log.duckdb"
+    await judge([problem(n, 4) for n in range(35)], log, JudgeSettings(), facilities=ONE_WORKER)
+    certificate = refold.Log(log).certify().certificates["covcal"]
+    new = [problem(100, 4), problem(101, 1)]
+    found, _ = await judge(new, log, JudgeSettings(), certificate=certificate, facilities=ONE_WORKER)
+    assert [(each.outcome, each.reason) for each in found.decisions] == [
+        ("accepted", ""),
+        ("abstained", "fewer than the 4 samples that the certificate holds for"),
+    ]
 
 
 async def test_a_slow_proof_is_a_timeout_and_stays_typed(tmp_path, monkeypatch):
