@@ -7,11 +7,12 @@ from msgspec.structs import replace
 
 from refold.events.checks import Check, Stage
 from refold.runtime.verifiers.lean.baseline import Subject
-from refold.runtime.verifiers.lean.definitions import Bodies, Part
+from refold.runtime.verifiers.lean.definitions import Bodies, Part, new_clauses
 from refold.runtime.verifiers.lean.edit import Edit
 from refold.runtime.verifiers.lean.integrity import compare, title
 from refold.runtime.verifiers.lean.outline import THEOREMS, outline
 from refold.runtime.verifiers.lean.report import Question
+from refold.runtime.verifiers.lean.shadowing import names_in_scope
 from refold.runtime.verifiers.lean.tokens import Lines
 from refold.runtime.verifiers.lean.verdict import Findings
 
@@ -25,6 +26,7 @@ _STAND_INS = {
     "body": ":= by {any}",
     "term": "(by {any} | exact False.elim ({part}))",
     "tactics": "(first | (all_goals {any}) | ((all_goals exfalso); ({part})))",
+    "unit": "({part})",
 }
 
 
@@ -34,25 +36,30 @@ async def with_data_kept(subject: Subject, findings: Findings, check: Check) -> 
     if check.stage < Stage.CONTEXT:
         return check
     for index, command in edit.required.items():
-        if command.kind in THEOREMS:
-            continue
-        bodies = Bodies(outline(edit.source)[index], command, edit.new_names)
-        # Where only placeholders were filled, Lean need not be asked.
-        change = await bodies.first_change(_are_never_proofs)
-        change = change and await bodies.first_change(partial(_are_proofs, subject, edit, index))
-        if change:
-            line, _ = Lines(edit.text).place(change.start)
+        if command.kind not in THEOREMS and (offset := await _first_change(subject, edit, index)) is not None:
+            line, _ = Lines(edit.text).place(offset)
             reason = f"line {line}: changes {title(command)} outside its proofs and placeholders"
             return replace(check, verdict="rejected", stage=Stage.GOALS, reasons=(reason,), axioms=())
     return check
 
 
-async def _are_never_proofs(_: Sequence[Part]) -> bool:
+async def _first_change(subject: Subject, edit: Edit, index: int) -> int | None:
+    old, new = outline(edit.source)[index], edit.required[index]
+    holds = partial(_holds, subject, edit, index)
+    if (clauses := new_clauses(old, new)) and not await holds(clauses):
+        return clauses[0].start
+    bodies = Bodies(old, new, names_in_scope(edit, new))
+    # Where only placeholders were filled, Lean need not be asked.
+    change = await bodies.first_change(_never_holds) and await bodies.first_change(holds)
+    return change.start if change else None
+
+
+async def _never_holds(_: Sequence[Part]) -> bool:
     return False
 
 
-async def _are_proofs(subject: Subject, edit: Edit, index: int, parts: Sequence[Part]) -> bool:
-    """Whether the definition still elaborates with stand-ins that only a proof's place accepts."""
+async def _holds(subject: Subject, edit: Edit, index: int, parts: Sequence[Part]) -> bool:
+    """Whether the definition still elaborates with a stand-in for each part."""
     text, lines = edit.text, Lines(edit.text)
     for part in reversed(parts):
         _, column = lines.place(part.start)

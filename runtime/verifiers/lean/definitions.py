@@ -15,6 +15,7 @@ from refold.runtime.verifiers.lean.extents import (
     end_of_term,
     indent_of_line,
 )
+from refold.runtime.verifiers.lean.local_definitions import has_local_definitions
 from refold.runtime.verifiers.lean.outline import CLAUSES, Command
 from refold.runtime.verifiers.lean.tactic_options import opens_option
 from refold.runtime.verifiers.lean.tokens import CLOSING, Token, components, with_depth, words
@@ -22,13 +23,14 @@ from refold.runtime.verifiers.lean.tokens import CLOSING, Token, components, wit
 _PLACEHOLDERS = frozenset(["sorry", "admit"])
 _AROUND_A_PLACEHOLDER = frozenset([":=", "by", "exact", "all_goals", "intros", "(", ")", ";", "·"])
 _KEYWORDS = LOCAL_DEFINITIONS | {"by", "fun", "if", "match", "exact", "refine"}  # none is an argument
+_AFTER_A_TERM = frozenset([":", "|", "then", "with"])
 _READS_LAYOUT = frozenset(["do", "repeat", "iterate", "try", "first", "all_goals", "any_goals"])
 
 
 class Part(Record, frozen=True):
-    """A stretch of a candidate's body that might be a proof, between two offsets."""
+    """A stretch of a candidate's body, between two offsets, that has to be a proof or else one `unit`."""
 
-    kind: Literal["body", "term", "tactics"]
+    kind: Literal["body", "term", "tactics", "unit"]
     start: int
     end: int
 
@@ -53,6 +55,28 @@ def holes(command: Command) -> list[Sequence[Token]]:
     return found
 
 
+def new_clauses(old: Command, new: Command) -> list[Part]:
+    """The termination clauses of local definitions that changed. Each might run on into the data after it."""
+    known = {tuple(words(clause)) for clause in _clauses(old)}
+    changed = (clause for clause in _clauses(new) if clause and tuple(words(clause)) not in known)
+    return [Part("unit", clause[0].start, clause[-1].end) for clause in changed if has_local_definitions(old)]
+
+
+def _clauses(command: Command) -> Iterator[Sequence[Token]]:
+    """The tactics or the measure of each."""
+    tokens = command.tokens
+    for index, token in enumerate(tokens):
+        if token.text in CLAUSES - {"where"}:
+            clause = tokens[index + 1 : end_of_clause(tokens, index)]
+            names = words(takewhile(lambda each: each.kind == "name", clause))
+            if token.text == "decreasing_by":
+                yield clause
+            elif words(clause[len(names) : len(names) + 1]) == ["=>"]:
+                yield clause[len(names) + 1 :]
+            else:
+                yield clause[names[:1] == ["structural"] :]
+
+
 class Bodies:
     """A definition's body in the task and in a candidate, read side by side."""
 
@@ -61,7 +85,7 @@ class Bodies:
         self._new_names = new_names  # a word that is the same may have come to mean one of these
         self._is_laid_out = not _READS_LAYOUT.isdisjoint(words(old.tokens))
 
-    async def first_change(self, are_proofs: Callable[[Sequence[Part]], Awaitable[bool]]) -> Token | None:
+    async def first_change(self, holds: Callable[[Sequence[Part]], Awaitable[bool]]) -> Token | None:
         """Where the candidate departs from the task in what is neither a placeholder nor a proof.
 
         The changed parts are asked about together: in `p = q`, each would pass for a proof by the other.
@@ -69,7 +93,7 @@ class Bodies:
         old, new = self._old.tokens, self._new.tokens
         here, there = self._old.body, self._new.body
         blocks: list[_Slot] = []  # the `by` blocks around this place, which build data
-        proofs: list[Part] = []
+        parts: list[Part] = []
         while True:
             here, there = _next_word(old, here), _next_word(new, there)
             if there == len(new):
@@ -77,13 +101,10 @@ class Bodies:
             blocks = [block for block in blocks if there < block.new_end]
             for slot in dict.fromkeys(self._slots(here, there, blocks[-1] if blocks else None)):
                 was, now = old[here : slot.old_end], new[there : slot.new_end]
-                if not self._are_alike(was, now) and not _is_placeholder(was):
-                    part = Part(slot.kind, now[0].start, now[-1].end)
-                    if not self._may_be_a_proof(there, slot) or not await are_proofs([*proofs, part]):
-                        continue
-                    proofs.append(part)
-                here, there = slot.old_end, slot.new_end
-                break
+                doubts = self._doubts(was, now, slot)
+                if not doubts or (self._is_worth_asking(there, slot) and await holds(parts + doubts)):
+                    here, there, parts = slot.old_end, slot.new_end, parts + doubts
+                    break
             else:
                 if not self._are_alike(old[here : here + 1], new[there : there + 1]):
                     return new[there]
@@ -91,8 +112,19 @@ class Bodies:
                     blocks.append(self._terms(here, there))
                 here, there = here + 1, there + 1
 
-    def _may_be_a_proof(self, there: int, slot: _Slot) -> bool:
-        """Whether it is worth asking: the body as a whole has been asked about."""
+    def _doubts(self, was: Sequence[Token], now: Sequence[Token], slot: _Slot) -> list[Part]:
+        """What Lean has to confirm, if one is to stand for the other."""
+        if self._are_alike(was, now):
+            return []
+        if not _is_placeholder(was):
+            return [Part(slot.kind, now[0].start, now[-1].end)]
+        # A filling might run on into data, such as another field.
+        inside = (token for _, token, depth in with_depth(now) if not depth and token is not now[0])
+        may_run_on = any(token.text in (",", ";") or token.indent is not None for token in inside)
+        return [Part("unit", now[0].start, now[-1].end)] if may_run_on and slot.kind == "term" else []
+
+    def _is_worth_asking(self, there: int, slot: _Slot) -> bool:
+        """A number is no proof, and the body as a whole has been asked about."""
         new = self._new.tokens
         is_number = slot.new_end == there + 1 and new[there].kind == "number"
         return not is_number and (there - 1, slot.new_end) != (self._new.body, len(new))
@@ -120,7 +152,7 @@ class Bodies:
             return
         terms = self._terms(here, there)
         yield terms
-        if old[here].text == "sorry":
+        if old[here].text == "sorry" and _AFTER_A_TERM.intersection(words(old[here + 1 : here + 2])):
             yield _Slot("term", here + 1, self._end_of_filling(here, there))
         arguments = _Slot("term", end_of_argument(old, here), end_of_argument(new, there))
         if not _KEYWORDS.intersection([old[here].text, new[there].text]):
@@ -130,7 +162,7 @@ class Bodies:
         return _Slot("term", end_of_term(self._old, here), end_of_term(self._new, there))
 
     def _end_of_filling(self, here: int, there: int) -> int:
-        """Where the term ends that stands for a `sorry` with more after it, as in `sorry + 1`."""
+        """Where the term ends that stands for a `sorry` with more after it, as in `(sorry : Nat)`."""
         new, limit = self._new.tokens, end_of_term(self._new, there)
         following = words(self._old.tokens[here + 1 : here + 3])
         sought = list(takewhile(lambda word: word not in ("by", "sorry"), following))

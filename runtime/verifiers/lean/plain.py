@@ -11,7 +11,14 @@ import anyio
 from refold.events.checks import Limits
 from refold.runtime.verifiers import process
 from refold.runtime.verifiers.lean.outline import HEADER, outline
-from refold.runtime.verifiers.lean.probing import answers_after, probed_text, probes_of, queries
+from refold.runtime.verifiers.lean.probing import (
+    Probe,
+    answers_after,
+    further_probes,
+    probed_text,
+    probes_of,
+    queries,
+)
 from refold.runtime.verifiers.lean.project import Setting
 from refold.runtime.verifiers.lean.report import ATTEMPTS, CRASHED, Note, Question, Report, exceeded
 from refold.runtime.verifiers.lean.tokens import Lines, components
@@ -41,7 +48,15 @@ class PlainLean:
     async def ask(self, question: Question) -> Report:
         if question.edit.untrusted and (refusal := await self._screen(question)):
             return refusal
-        probes, text = list(probes_of(question)), probed_text(question)
+        probes = list(probes_of(question))
+        report = await self._probe(question, probes)
+        while further := further_probes(probes, report.constants):
+            probes += further
+            report = await self._probe(question, probes)
+        return report
+
+    async def _probe(self, question: Question, probes: Sequence[Probe]) -> Report:
+        text = probed_text(question)
         notes = await self._run(question, text + queries(probe.name for probe in probes))
         if isinstance(notes, Report):
             return notes

@@ -2,19 +2,19 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
 from pathlib import Path
 
 from refold.events.base import Record
-from refold.runtime.verifiers.lean.local_definitions import local_names
+from refold.runtime.verifiers.lean.local_definitions import has_local_definitions
 from refold.runtime.verifiers.lean.outline import PROVABLE, THEOREMS, Command, outline
 from refold.runtime.verifiers.lean.report import Constant, Note, Question, example_name
-from refold.runtime.verifiers.lean.tokens import Place, words
+from refold.runtime.verifiers.lean.tokens import Place
 
 _PROBE = (Path(__file__).parent / "Probe.lean").read_text(encoding="utf-8")
 _PROBE_LINES = _PROBE.count("\n")
 _AXIOMS = re.compile(r"'.*' (?:does not depend on any axioms|depends on axioms: \[(.*)\])\s*", re.DOTALL)
 _PRIVATE = re.compile(r"_private\.\S*?\.0\.|✝[⁰-⁹¹²³]*")
+_EQUATION = ".eq_def"  # `#print` leaves out the body of a recursive definition
 _AUXILIARY = re.compile(r"[^\s(@]+\.(match|_?proof)_[\d_]+")
 
 
@@ -43,19 +43,23 @@ def probes_of(question: Question) -> Iterator[Probe]:
         if index in edit.required or command.kind != "example":
             yield Probe(name, command, index in edit.reflowed)
         if index in edit.reflowed and command.kind in PROVABLE - THEOREMS:
-            yield from (Probe(f"{name}.{part}", command, True) for part in _parts(command))
+            yield Probe(name + _EQUATION, command, True)
     for lemma in edit.lemmas:
         if lemma.name and not lemma.anonymous:
             yield Probe(lemma.name, lemma, False)
 
 
-def _parts(command: Command) -> Iterator[str]:
-    """What `#print` leaves out of a definition: its recursion, and what it may define locally."""
-    names = sorted(local_names(command))
-    inner = [name for marker, name in pairwise(words(command.tokens)) if marker == "rec"]
-    for prefix in ("", *(f"{name}." for name in names)):
-        yield f"{prefix}eq_def"
-        yield from (f"{prefix}{name}.eq_def" for name in inner if prefix)
+def further_probes(probes: Sequence[Probe], constants: Iterable[Constant]) -> list[Probe]:
+    """For the local definitions that the equations so far have shown."""
+    commands = {probe.name: probe.command for probe in probes}
+    hosts = {probe.command: probe.name for probe in reversed(probes) if has_local_definitions(probe.command)}
+    found: dict[str, Command] = {}
+    for constant in constants:
+        command = commands[constant.name]
+        if command in hosts and constant.name.endswith(_EQUATION):
+            local = re.findall(rf"{re.escape(hosts[command])}(?:\.[^\s.(){{}}]+)+", constant.statement)
+            found |= {name + _EQUATION: command for name in local}
+    return [Probe(name, command, True) for name, command in found.items() if name not in commands]
 
 
 def queries(names: Iterable[str]) -> str:

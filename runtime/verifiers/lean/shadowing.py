@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from refold.runtime.verifiers.lean.boundaries import BLOCKS
 from refold.runtime.verifiers.lean.edit import Edit
-from refold.runtime.verifiers.lean.local_definitions import has_local_definitions
+from refold.runtime.verifiers.lean.local_definitions import has_local_definitions, local_names
 from refold.runtime.verifiers.lean.outline import (
     DECLARATIONS,
     SCOPING,
@@ -47,11 +47,21 @@ def may_take_variables(edit: Edit, index: int) -> bool:
     return is_kept and not is_captured and BLOCKS.isdisjoint(statement)
 
 
+def names_in_scope(edit: Edit, command: Command) -> set[str]:
+    """The names that a candidate may have added, and that a required definition could come to mean."""
+    hosts = (each for each in edit.required.values() if _scope(command).startswith(f"{each.name}."))
+    return edit.new_names.union(*map(local_names, hosts))
+
+
+def _scope(command: Command) -> str:
+    """Local definitions are declared under the name of their host, so that a name below it can see them."""
+    return max(command.namespace, command.name[: command.name.rfind(".") + 1], key=len)
+
+
 def _captured(edit: Edit) -> Iterator[int]:
     names = edit.new_names
     # A new namespace can divert an `open`.
     with_namespaces = {part for each in edit.lemmas if not each.anonymous for part in components(each.name)}
-    # A proof's local definitions are declared under the name of its theorem.
     hosts = tuple(f"{each.name}." for each in edit.required.values() if has_local_definitions(each))
     if not names and not hosts:
         return
@@ -62,7 +72,7 @@ def _captured(edit: Edit) -> Iterator[int]:
             continue
         opens = edit.source.find("open", command.start, command.end) >= 0
         sought = with_namespaces if opens else names
-        is_exposed = command.namespace.startswith(hosts) or _mentions(edit.source, command, sought)
+        is_exposed = _scope(command).startswith(hosts) or _mentions(edit.source, command, sought)
         if command.kind not in DECLARATIONS:
             is_passed_on |= is_exposed
         elif is_exposed or is_passed_on:
