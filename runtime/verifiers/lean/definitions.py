@@ -142,7 +142,7 @@ class Bodies:
         """What may begin at this place, the longest first."""
         old, new = self._old.tokens, self._new.tokens
         if there == self._new.body:
-            yield _Slot("body", _end_of_body(old), _end_of_body(new))
+            yield _Slot("body", _end_of_body(self._old), _end_of_body(self._new))
             return
         if block and (column := _column_of_tactics(new, there)) is not None:
             old_end = end_of_tactics(old, here, column, block.old_end)
@@ -183,8 +183,9 @@ def _next_word(tokens: Sequence[Token], index: int) -> int:
     return index
 
 
-def _end_of_body(tokens: Sequence[Token]) -> int:
-    return next((index for index, token in enumerate(tokens) if token.text == "deriving"), len(tokens))
+def _end_of_body(command: Command) -> int:
+    indices = range(command.body, len(command.tokens))
+    return next((index for index in indices if command.tokens[index].text == "deriving"), indices.stop)
 
 
 def _is_placeholder(tokens: Sequence[Token]) -> bool:

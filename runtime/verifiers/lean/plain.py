@@ -28,6 +28,8 @@ from refold.runtime.verifiers.lean.vocabulary import (
     Vocabulary,
     foreign_words,
     read_vocabulary,
+    recalled,
+    remember,
     vocabulary_query,
 )
 
@@ -82,14 +84,17 @@ class PlainLean:
 
     async def _screen(self, question: Question) -> Report | None:
         """Why the untrusted text is not to be given to Lean, if it is not."""
-        query = vocabulary_query(question.edit.source)
-        key = (question.setting.toolchain, question.setting.root, query)
-        if key not in self._vocabularies:
+        toolchain, query = question.setting.toolchain, vocabulary_query(question.edit.source)
+        key = (toolchain, question.setting.root, query)
+        vocabulary = self._vocabularies.get(key) or recalled(toolchain, query)
+        if vocabulary is None:
             notes = await self._run(question, query)
             if isinstance(notes, Report):
                 return notes
-            self._vocabularies[key] = read_vocabulary(notes)
-        refusal = next(foreign_words(question, self._vocabularies[key]), "")
+            vocabulary = read_vocabulary(notes)
+            remember(toolchain, query, vocabulary)
+        self._vocabularies[key] = vocabulary
+        refusal = next(foreign_words(question, vocabulary), "")
         return Report(refusal=refusal) if refusal else None
 
     async def _imported(self, question: Question, axioms: set[str]) -> tuple[str, ...]:

@@ -37,23 +37,10 @@ _QUERY = re.compile(
     r"#(eval|exit|guard|print|check|reduce|synth|time|count_|find|help|lint|\w*search|[lm]oogle)"
 )
 
-ATTRIBUTES = frozenset(
-    ["simp", "grind", "ext", "norm_cast", "push_cast", "gcongr", "aesop", "refl", "symm", "trans", "congr"]
-).union(
-    [
-        "elab_as_elim",
-        "inline",
-        "specialize",
-        "grind!",
-        "grind?",
-        "lia",
-        "defeq",
-        "mono",
-        "fun_prop",
-        "continuity",
-        "measurability",
-        "bound",
-    ]
+ATTRIBUTES = frozenset[str]().union(
+    ["simp", "grind", "grind!", "grind?", "lia", "ext", "norm_cast", "push_cast", "gcongr", "aesop", "defeq"],
+    ["refl", "symm", "trans", "congr", "mono", "fun_prop", "continuity", "measurability", "bound"],
+    ["elab_as_elim", "inline", "specialize", "semireducible"],
 )
 _OPTION = re.compile(
     r"""max(Heartbeats|RecDepth|SynthPendingDepth) | exponentiation\.threshold | smartUnfolding | simprocs

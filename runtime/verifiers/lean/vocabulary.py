@@ -1,10 +1,13 @@
 """The words that a task's imports give Lean. They stand in, under plain `lean`, for a worker's parse."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
-from refold.events.base import Record
+import msgspec
+
+from refold.events.base import Record, digest
 from refold.runtime.verifiers.lean.boundaries import KEYWORDS, MODIFIERS
 from refold.runtime.verifiers.lean.outline import outline
 from refold.runtime.verifiers.lean.report import Note, Question
@@ -15,6 +18,7 @@ from refold.runtime.verifiers.lean.screening import (
     unread_parts,
 )
 from refold.runtime.verifiers.lean.tokens import components, tokenize, words
+from refold.runtime.verifiers.lean.toolchain import Toolchain, cache_folder
 
 _QUERY = (Path(__file__).parent / "Vocabulary.lean").read_text(encoding="utf-8")
 _KNOWN = KEYWORDS | MODIFIERS | {"lemma", "deriving", "@[", "/--", "/-!"}  # the outline deals with these
@@ -36,6 +40,26 @@ def read_vocabulary(notes: Iterable[Note]) -> Vocabulary:
     """From Lean's answer to the query, if it gave one."""
     answers = [note.message.split() for note in notes if note.severity == "info"]
     return Vocabulary(*answers) if len(answers) == len(Vocabulary.__struct_fields__) else Vocabulary()
+
+
+def recalled(toolchain: Toolchain, query: str) -> Vocabulary | None:
+    try:
+        return msgspec.json.decode(_record(toolchain, query).read_bytes(), type=Vocabulary)
+    except (OSError, msgspec.DecodeError):
+        return None
+
+
+def remember(toolchain: Toolchain, query: str, vocabulary: Vocabulary) -> None:
+    """Only a toolchain's own words are kept for later runs: a library may be built again."""
+    if query == vocabulary_query("") and vocabulary.commands:
+        record = _record(toolchain, query)
+        with suppress(OSError):  # a record that is missing or cut short is only asked for again
+            record.parent.mkdir(parents=True, exist_ok=True)
+            record.write_bytes(msgspec.json.encode(vocabulary))
+
+
+def _record(toolchain: Toolchain, query: str) -> Path:
+    return cache_folder() / "vocabularies" / toolchain.version / digest(str(toolchain.prefix), query)[:16]
 
 
 def foreign_words(question: Question, imported: Vocabulary) -> Iterator[str]:

@@ -7,6 +7,7 @@ import pytest
 
 from refold.events.checks import Task
 from refold.runtime.verifiers.lean.toolchain import find_toolchain
+from refold.runtime.verifiers.lean.vocabulary import Vocabulary, recalled, remember, vocabulary_query
 
 LIBRARY = """\
 namespace Library
@@ -55,3 +56,15 @@ def test_a_command_or_a_tactic_that_would_run_code_is_refused(lean, task, proof,
 def test_the_same_words_are_free_in_a_comment(lean, task, path):
     check = getattr(lean, path)(task, HEAD + "mine (maxSteps := 9) -- conjure !!! both plausible")
     assert check.verdict == "solved"
+
+
+@pytest.mark.parametrize(
+    ("source", "commands", "is_kept"),
+    [("import Init.Core\n", ["seal"], True), ("import Library\n", ["seal"], False), ("", [], False)],
+)
+def test_only_a_toolchains_own_words_are_kept_on_disk(tmp_path, monkeypatch, source, commands, is_kept):
+    toolchain, query = anyio.run(find_toolchain), vocabulary_query(source)
+    vocabulary = Vocabulary(commands, [], [])
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    remember(toolchain, query, vocabulary)
+    assert recalled(toolchain, query) == (vocabulary if is_kept else None)
