@@ -13,14 +13,15 @@ from refold.runtime.verifiers.lean.outline import (
     outline,
     read_commands,
 )
-from refold.runtime.verifiers.lean.tokens import components, with_depth
+from refold.runtime.verifiers.lean.screening import placeholders
+from refold.runtime.verifiers.lean.tokens import components, with_depth, words
 
 _SAY_NOTHING = SCOPING | {"example", "attribute"}  # that a later statement could rest on
 
 
 def exposed(edit: Edit, failing: Collection[int]) -> dict[int, Command]:
-    """The protected declarations that a new name might capture. Lean must say if they mean the same."""
-    captured = list(_captured(edit))
+    """The protected declarations that a new lemma might change. Lean must say if they mean the same."""
+    captured = sorted({*_captured(edit), *_swayed(edit)})
     if not captured:
         return {}
     ends = [*edit.starts[1:], len(edit.text)]
@@ -30,6 +31,16 @@ def exposed(edit: Edit, failing: Collection[int]) -> dict[int, Command]:
         for index in captured
         if index not in failing and index not in edit.required and index not in edit.reflowed
     }
+
+
+def revivals(edit: Edit, failing: Collection[int]) -> Iterator[str]:
+    """A broken definition has no meaning to compare, so no lemma may lend it one."""
+    originals, last = outline(edit.source), max(edit.required, default=0)
+    for index in sorted(failing):
+        command = originals[index]
+        is_protected = index < last and index not in edit.required and command.kind in DECLARATIONS - THEOREMS
+        if is_protected and _mentions(edit.source, command, edit.new_names):
+            yield f"adds a lemma that `{command.name}` names, which is broken and protected"
 
 
 def may_take_variables(edit: Edit, index: int) -> bool:
@@ -76,6 +87,15 @@ def _captured(edit: Edit) -> Iterator[int]:
         if command.kind not in DECLARATIONS:
             is_passed_on |= is_exposed
         elif is_exposed or is_passed_on:
+            yield index
+
+
+def _swayed(edit: Edit) -> Iterator[int]:
+    """An attribute such as `simp` can change what tactics do, and so the data that they build."""
+    tagged = [each.start for each in edit.lemmas if "@[" in words(each.tokens[: each.keyword])]
+    for index, command in enumerate(outline(edit.source)) if tagged else ():
+        is_data = command.kind in DECLARATIONS - THEOREMS and not placeholders(command.lexed)
+        if is_data and edit.starts[index] > tagged[0] and "by" in words(command.lexed):
             yield index
 
 

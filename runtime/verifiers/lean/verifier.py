@@ -18,7 +18,7 @@ from refold.runtime.verifiers.lean.integrity import compare
 from refold.runtime.verifiers.lean.plain import PlainLean
 from refold.runtime.verifiers.lean.project import Settings
 from refold.runtime.verifiers.lean.report import Engine, Question
-from refold.runtime.verifiers.lean.shadowing import exposed
+from refold.runtime.verifiers.lean.shadowing import exposed, revivals
 from refold.runtime.verifiers.lean.toolchain import Toolchain
 from refold.runtime.verifiers.lean.verdict import Findings, Reference, refused
 
@@ -70,6 +70,9 @@ class LeanVerifier:
         baseline, reference = await self._study(subject, required)
         if edit.text == subject.text:
             return baseline.check
+        edit.violations += revivals(edit, reference.failing)
+        if edit.violations:
+            return refused(edit)
         edit.reflowed |= exposed(edit, reference.failing)
         question = Question(subject.setting, edit, subject.limits, reference.failing, whole=False)
         findings = Findings(edit, await subject.engine.ask(question))

@@ -298,3 +298,33 @@ async def test_checks_of_a_real_file_are_the_same_in_any_order_and_agree_with_pl
                 checks[attempt].errors,
                 checks[attempt].axioms,
             )
+
+
+@pytest.mark.parametrize("path", ["check", "confirm"])
+@pytest.mark.parametrize(
+    ("claim", "proof", "verdict"), [("chosen = 1", "rfl", "rejected"), ("chosen < 2", "by decide", "solved")]
+)
+def test_a_new_simp_lemma_may_not_sway_data_that_a_search_chose(lean, path, claim, proof, verdict):
+    text = (
+        "@[irreducible] def Hard := True\nLEMMA"
+        "def chosen : Nat := by first | (have : Hard := (by simp); exact 1) | exact 0\n"
+        f"theorem goal : {claim} := PROOF\n"
+        "def later : Fin 2 := ⟨1, by sorry⟩\ninstance : Inhabited (Fin 9) := by exact ⟨sorry⟩\n"
+    )
+    stated = "Hard" if verdict == "rejected" else "Hard ∨ 1 = 2"
+    lemma = f"@[simp] theorem easy : {stated} := by simp [Hard]\n"
+    task = task_of(text.replace("LEMMA", "").replace("PROOF", "sorry"), "goal")
+    check = getattr(lean, path)(task, text.replace("LEMMA", lemma).replace("PROOF", proof))
+    assert check.verdict == verdict, check
+
+
+def test_a_new_lemma_may_not_give_a_broken_definition_its_meaning(lean):
+    text = (
+        "LEMMA\nnoncomputable def size : Nat := Classical.choose (α := Nat) gone\n"
+        "theorem goal : size = 7 := PROOF\n"
+    )
+    task = task_of(text.replace("LEMMA", "").replace("PROOF", "sorry"), "goal")
+    candidate = text.replace("LEMMA", "theorem gone : ∃ n, n = 7 := ⟨7, rfl⟩")
+    check = lean.check(task, candidate.replace("PROOF", "Classical.choose_spec gone"))
+    assert check.verdict == "rejected"
+    assert "`size`" in check.reasons[0]
