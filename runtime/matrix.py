@@ -54,6 +54,9 @@ class _Matrix:
         self._replies = history.recorded_replies(reader, run.id, payers)
         self._checks = history.recorded_checks(reader, run.id, self._plan)
 
+    def largest_group(self) -> int:
+        return max((len(group) for task in self._plan.values() for group in task.values()), default=0)
+
     def groups(self) -> Iterator[_Group]:
         """Task by task, so that a task's checks are shared, warm, and then forgotten."""
         for task, conditions in self._plan.items():
@@ -104,7 +107,7 @@ async def work_through(roster: Roster, sitting: Sitting) -> None:
     matrix = await read(lambda reader: _Matrix(sitting, settings, roster, reader))
     sitting.progress.begin(run.id, "episodes", matrix.total, matrix.done)
     lanes = sitting.lanes(matrix.models, episodes_each=len(settings.controllers))
-    await sitting.each(matrix.groups(), matrix.run_group, lanes)
+    await sitting.each(matrix.groups(), matrix.run_group, lanes, matrix.largest_group() * settings.calls)
 
 
 async def _work(sitting: Sitting) -> None:

@@ -1,4 +1,4 @@
-"""Doing a piece of work once, however many ask for it and whenever they ask."""
+"""What concurrent tasks share: work that is done once, and word of a change."""
 
 from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
@@ -26,3 +26,17 @@ class Once(Generic[Value]):
                 if waiters := self._waiting.pop(key):
                     waiters.set()
         return self.known[key]
+
+
+class Changes:
+    def __init__(self) -> None:
+        self._next: anyio.Event | None = None  # made only when someone waits
+
+    async def wait(self) -> None:
+        self._next = self._next or anyio.Event()
+        await self._next.wait()
+
+    def announce(self) -> None:
+        if self._next:
+            self._next.set()
+            self._next = None

@@ -12,6 +12,7 @@ from refold.events.errors import RefoldError
 from refold.events.log import RunLog
 from refold.events.reader import Run
 from refold.events.runs import RunEnded
+from refold.runtime.intake import Intake
 from refold.runtime.interruption import Interrupted
 from refold.runtime.models.gateway import Gateway
 from refold.runtime.notices import notices
@@ -79,14 +80,20 @@ class Sitting:
             return max(1, self.facilities.in_flight // episodes_each)
         return 2 * self.checker.capacity + sum(map(self.gateway.concurrency, models))
 
-    async def each(self, items: Iterable[Item], work: Callable[[Item], Awaitable[None]], lanes: int) -> None:
-        """Work through items in order, `lanes` at a time. The next is drawn only when a lane is free."""
-        remaining = iter(items)
+    async def each(
+        self, items: Iterable[Item], work: Callable[[Item], Awaitable[None]], lanes: int, most_calls: int = 0
+    ) -> None:
+        """Work through items in order, `lanes` at a time. The next is drawn only when a lane is free.
+
+        Given the `most_calls` that an item makes, fewer are under way as a cap comes near.
+        """
+        remaining, intake = iter(items), Intake(self.gateway.budget, most_calls)
 
         async def lane(first: Item) -> None:
             for item in chain([first], remaining):
                 try:
-                    await work(item)
+                    async with intake.turn():
+                        await work(item)
                 except Interrupted as interruption:
                     self.leave_unfinished(str(interruption))
                 except Exception as error:

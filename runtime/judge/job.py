@@ -74,6 +74,14 @@ def _models(settings: JudgeSettings) -> list[str]:
     return list(dict.fromkeys(name for name in named if name and name != BUILT_IN))
 
 
+def _most_calls(settings: JudgeSettings) -> int:
+    """For one problem. A model's draft of a statement may take a second call, to repair it."""
+    sampling = settings.samples if settings.model else 0
+    proving = settings.prover_calls if settings.prover else 0
+    per_class = proving if settings.formalizer == BUILT_IN else settings.statements * (2 + proving)
+    return sampling + settings.classes * per_class
+
+
 def _needs(settings: JudgeSettings) -> jobs.Needs:
     versions = {"judge prompts": prompts.VERSION} | (REPAIR_VERSIONS if settings.prover else {})
     return jobs.Needs(_models(settings), [claim_task(": True", settings)], versions)
@@ -104,7 +112,7 @@ async def _work(sitting: Sitting) -> None:
         await Hearing(court, name, waiting[name]).run()
         sitting.progress.advance(solved=any(draft.proof for draft in waiting[name].drafts.values()))
 
-    await sitting.each(waiting, hear, sitting.lanes(_models(settings)))
+    await sitting.each(waiting, hear, sitting.lanes(_models(settings)), _most_calls(settings))
 
 
 def _needs_of_run(_: Reader, run: Run) -> jobs.Needs:

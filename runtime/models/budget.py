@@ -9,6 +9,7 @@ from refold.events.reader import Reader
 from refold.events.runs import Caps, ModelOptions
 from refold.runtime.models.base import Request
 from refold.runtime.models.prices import Tariff, tariff_of
+from refold.runtime.sharing import Changes
 
 TEMPLATE_TOKENS = 256  # what a server's chat template may add to a prompt
 ROUNDING_DOLLARS = 1e-12
@@ -33,7 +34,19 @@ class Budget:
     def __init__(self, caps: Caps, spent: Spend) -> None:
         self.caps = caps
         self.spent = spent
+        self.changes = Changes()
+        self._earlier = spent
+        self._margin = NOTHING  # a run stops one reservation short of its caps
         self._reserved = NOTHING
+
+    @property
+    def is_capped(self) -> bool:
+        return self.caps != Caps()
+
+    @property
+    def of_this_sitting(self) -> Spend:
+        """With the calls in flight at their worst, since the cheap ones land first."""
+        return self.spent + self._reserved - self._earlier
 
     @property
     def in_flight(self) -> int:
@@ -45,11 +58,22 @@ class Budget:
         if self._passed(self.spent + reserved):
             return False
         self._reserved = reserved
+        margin = self._margin
+        self._margin = Spend(0, max(margin.tokens, worst.tokens), max(margin.dollars, worst.dollars))
+        self.changes.announce()
         return True
 
     def settle(self, worst: Spend, cost: Spend) -> None:
         self.spent += cost
         self._reserved = self._reserved - worst if self._reserved.calls > 1 else NOTHING
+        self.changes.announce()
+
+    def affords(self, calls: float) -> bool:
+        """Whether this sitting could make so many calls in all, at the mean cost of its calls so far."""
+        so_far = self.of_this_sitting
+        scale = calls / max(so_far.calls, 1)
+        forecast = Spend(round(calls), round(scale * so_far.tokens), scale * so_far.dollars)
+        return not self._passed(self._earlier + forecast + self._margin)
 
     def refusal(self, worst: Spend) -> str | None:
         """Why `worst` will not fit, however little the calls in flight turn out to cost."""

@@ -40,14 +40,9 @@ class Gateway:
         self.unusable: dict[str, str] = {}  # models whose set-up is at fault, and how
         self._log = log
         self._lanes = {name: Lane(name, models[name], options.get(name, ModelOptions())) for name in models}
-        self._budget = Budget(caps, spent)
+        self.budget = Budget(caps, spent)
         self._redactor = Redactor()
         self._quiet_until: dict[tuple[str, str], float] = {}
-        self._changed: anyio.Event | None = None
-
-    @property
-    def spent(self) -> Spend:
-        return self._budget.spent
 
     def concurrency(self, model: str) -> int:
         """The most calls that this model is ever sent at once."""
@@ -64,8 +59,8 @@ class Gateway:
 
     async def drained(self) -> None:
         """Return when no attempt is in flight."""
-        while self._budget.in_flight:
-            await self._next_change()
+        while self.budget.in_flight:
+            await self.budget.changes.wait()
 
     async def ask(self, model: str, request: Request, episode: str) -> Reply:
         """A reply, posted to the log but not yet durable. Raises Interrupted or PromptTooLong."""
@@ -88,12 +83,12 @@ class Gateway:
 
     async def _reserve(self, call: Call) -> None:
         while not (reason := self.halted(call.lane.name)):
-            if self._budget.reserve(call.worst):
+            if self.budget.reserve(call.worst):
                 return
-            if refusal := self._budget.refusal(call.worst):
+            if refusal := self.budget.refusal(call.worst):
                 self._halt(call.lane, refusal)
             else:
-                await self._next_change()
+                await self.budget.changes.wait()
         raise Interrupted(reason)
 
     async def _attempt(self, call: Call) -> Reply | float:
@@ -158,21 +153,7 @@ class Gateway:
             lane.halted = reason
             lane.halting.set()
             lane.slots.lift()
-            self._announce_change()
-
-    def _settle(self, call: Call, cost: Spend) -> None:
-        self._budget.settle(call.worst, cost)
-        self._announce_change()
-
-    async def _next_change(self) -> None:
-        """Wait until a call settles or a model is halted."""
-        self._changed = self._changed or anyio.Event()
-        await self._changed.wait()
-
-    def _announce_change(self) -> None:
-        if self._changed:
-            self._changed.set()
-            self._changed = None
+            self.budget.changes.announce()
 
     def _warn(self, model: str, event: str, error: str) -> None:
         now = time.monotonic()
@@ -185,7 +166,7 @@ class Gateway:
             with anyio.CancelScope(shield=True):  # a request that is recorded must also get an outcome
                 await self._log.append(call.episode, call.about_to_be_sent(self._log.store))
         except Exception:
-            self._settle(call, NOTHING)
+            self.budget.settle(call.worst, NOTHING)
             raise
 
     def _record_reply(self, call: Call, reply: Reply) -> None:
@@ -193,12 +174,13 @@ class Gateway:
         tokens = reply.input_tokens + reply.output_tokens
         dollars = lane.tariff.dollars(reply) if lane.tariff else None
         presumed = NOTHING if tokens else call.worst
-        self._settle(call, Spend(1, tokens + presumed.tokens, (dollars or 0.0) + presumed.dollars))
+        cost = Spend(1, tokens + presumed.tokens, (dollars or 0.0) + presumed.dollars)
+        self.budget.settle(call.worst, cost)
         lane.health.answered(time.monotonic())
         lane.slots.widen()
         self._log.post(call.episode, call.replied(reply, dollars, presumed, self._log.store))
 
     def _record_failure(self, call: Call, error: str, maybe_billed: bool, *, will_retry: bool) -> None:
         presumed = call.worst if maybe_billed else NOTHING
-        self._settle(call, presumed)
+        self.budget.settle(call.worst, presumed)
         self._log.post(call.episode, call.failed(error, will_retry, presumed, self._log.store))

@@ -87,6 +87,28 @@ async def test_a_capped_run_resumes_to_the_same_commitments_and_asks_nothing_twi
     assert count(log, "checks") == count(tmp_path / "unbroken.duckdb", "checks")
 
 
+@pytest.mark.parametrize("arms", [COUPLED[:1], ALL_FOUR])
+@pytest.mark.parametrize("cap", [{"calls": 100}, {"tokens": 25_000}, {"dollars": 0.025}])
+async def test_a_tight_cap_is_spent_on_episodes_that_finish(log, cap, arms):
+    options = {"toy": {"price": {"input": 1, "output": 1}}}
+    design = {"controllers": arms, "sampling": {"max_tokens": 100}, "options": options}
+    assert not (await run_toy(log, toy_tasks(96), ToyModel(seconds=0.002), caps=cap, **design)).complete
+    of_finished = count(log, "calls JOIN episodes USING (run, episode) WHERE status = 'finished'")
+    assert of_finished > count(log, "calls") / 2 > 40
+    assert count(log, "episodes WHERE status = 'finished'") > count(log, "episodes") / 2
+
+
+@pytest.mark.parametrize("cap", [{"calls": 16 * 6}, {"tokens": 10**7}])
+async def test_a_cap_that_covers_the_run_holds_no_episode_back(log, cap):
+    class Waiting(ToyModel):
+        async def complete(self, request):
+            reply = await super().complete(request)
+            await until(lambda: len(self.asked) >= 16 * 2)
+            return reply
+
+    assert (await run_toy(log, toy_tasks(16), Waiting(), caps=cap)).complete
+
+
 async def test_cancelling_a_run_lets_the_calls_in_flight_land(log):
     class Slow(ToyModel):
         async def complete(self, request):

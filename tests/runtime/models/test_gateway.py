@@ -30,7 +30,7 @@ async def test_every_attempt_is_recorded_and_only_the_reply_is_paid(tmp_path):
         assert await b.rows("SELECT attempt, episode, dollars FROM calls") == [
             {"attempt": 3, "episode": "e", "dollars": None}
         ]
-        assert b.gateway.spent.calls == 1
+        assert b.gateway.budget.spent.calls == 1
 
 
 async def test_retry_after_is_waited_out(tmp_path):
@@ -171,8 +171,8 @@ async def test_a_silent_model_times_out_three_times_and_each_counts_as_billed(tm
     async with bench(tmp_path, Scripted(seconds=100), timeout_seconds=0.01) as b:
         with pytest.raises(Interrupted, match="timeout_seconds"):
             await b.ask()
-        assert b.gateway.spent.calls == 3
-        assert await b.folded_spend() == b.gateway.spent
+        assert b.gateway.budget.spent.calls == 3
+        assert await b.folded_spend() == b.gateway.budget.spent
 
 
 async def test_a_cancelled_call_is_recorded_and_frees_its_slot(tmp_path):

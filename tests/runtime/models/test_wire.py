@@ -171,7 +171,7 @@ async def test_a_closed_port_interrupts_at_no_cost_and_hides_the_urls_password(r
         async with bench(tmp_path, f"{route}/m") as b:
             with pytest.raises(Interrupted, match=r"cannot connect to http://.*127.0.0.1") as raised:
                 await b.ask()
-            assert b.gateway.spent.calls == 0
+            assert b.gateway.budget.spent.calls == 0
     assert KEY not in "".join(traceback.format_exception(raised.value))
 
 
@@ -216,5 +216,5 @@ async def test_a_request_is_recorded_before_it_is_sent_and_its_connection_is_kep
     with Loopback(answer).patch(monkeypatch) as server:
         async with BlockingPortal() as portal, bench(tmp_path, f"{route}/m") as b:
             await b.ask()
-            assert await b.folded_spend() == b.gateway.spent
+            assert await b.folded_spend() == b.gateway.budget.spent
     assert seen == [([(1, None)], True), ([(1, "failed"), (2, None)], True)]
