@@ -70,8 +70,10 @@ class Proposals:
 
     async def _check(self, brief: Brief, reply: str, episode: str) -> Checked | Miss:
         task, sitting = brief.task, self.sitting
-        code = extract_code(reply, task.language, task.required)
-        text = code and language(task.language).syntax.splice(task, brief.parent.text(task), code)
+        parent = brief.parent.text(task)
+        broken = task.text if brief.parent.check.verdict == "solved" else parent
+        code = extract_code(reply, task.language, task.required, parent=parent, broken=broken)
+        text = code and language(task.language).syntax.splice(task, parent, code)
         if not text:
             return "empty"
         return await self.candidates.check(text, sitting.checker, self.settings.limits, sitting.log, episode)

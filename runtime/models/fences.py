@@ -9,6 +9,10 @@ _FENCE = re.compile(r"```+|^[ \t]*+(~~~+)(?=[ \t]*+\w*+[ \t]*+$)")
 _LABEL = re.compile(r"[ \t]*+[{.]*+([A-Za-z][\w+#-]*+)?")
 _CODE_ON_THE_FENCE = re.compile(r" ?(?:(lean4?|dafny) )?((?:theorem|lemma|method|by) .*)", re.IGNORECASE)
 _LANGUAGE = re.compile(r"^(?:lean4?|dafny) ")
+# Unindented, opening with a capital, Markdown or a tag, and running on in plain words.
+_PROSE = re.compile(
+    r"(?:\*\*|#+ |> |\d+\. |[-*] [A-Z]|`[^`]++` [a-z]|</?\w+>$)|[A-Z][a-z'’]*+(?:[,:!.]? [A-Za-z`]|[:!.]?$)"
+)
 
 
 class Block(NamedTuple):
@@ -18,7 +22,7 @@ class Block(NamedTuple):
 
 
 def fenced_blocks(text: str) -> list[Block]:
-    """Every block, in order. One that is never closed runs to the end."""
+    """Every block, in order. One that is never closed runs to the end, or to the prose after it."""
     lines = text.split("\n")
     last_comment_end = text.count("\n", 0, max(text.rfind("-/"), 0))
     blocks = []
@@ -38,7 +42,20 @@ def fenced_blocks(text: str) -> list[Block]:
     return blocks
 
 
-def ends_in_comment(line: str, began_in_one: bool) -> bool:
+def between_prose(text: str) -> list[str]:
+    """The stretches of lines that are not prose."""
+    stretches: list[list[str]] = [[]]
+    in_comment = False
+    for line in text.split("\n"):
+        if not in_comment and _PROSE.match(line):
+            stretches.append([])
+        else:
+            stretches[-1].append(line)
+            in_comment = _ends_in_comment(line, in_comment)
+    return [code for code in map(tidy, stretches) if code]
+
+
+def _ends_in_comment(line: str, began_in_one: bool) -> bool:
     """Whether a Lean block comment is open after this line. Such a comment may hold prose and fences."""
     opened, closed = line.rfind("/-"), line.rfind("-/")
     return opened > closed or (began_in_one and closed < 0)
@@ -56,8 +73,8 @@ def _read_body(lines: list[str], start: int, fence: str, last_comment_end: int) 
                 return number if opens_the_next else number + 1, lines[start:number]
             if _closes_after_code(line, fence):
                 return number + 1, [*lines[start:number], lines[number].rstrip().rstrip("`")]
-        in_comment = ends_in_comment(line, in_comment)
-    return len(lines), lines[start:]
+        in_comment = _ends_in_comment(line, in_comment)
+    return len(lines), between_prose("\n".join(lines[start:]))[:1]
 
 
 def _closes_after_code(line: str, fence: str) -> bool:
