@@ -11,6 +11,9 @@ from refold.events.base import Record
 
 Export = Literal["csv", "markdown", "latex"]
 
+# What a terminal would obey, and the marks that make text read in another order than it is written.
+CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
 _NEGATIVE = re.compile(r"-[0-9]+(\.[0-9]+)?")  # an answer such as -2 is text here, and harmless
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$#]")
@@ -47,10 +50,12 @@ def span(interval: tuple[float, float] | None, digits: int = 3) -> str | None:
 
 
 def export(tables: Sequence[Table], form: Export) -> str:
-    """Tables as one text, in which no cell can act as a formula or as markup."""
+    """Tables as one text, in which no cell can act as a formula, as markup or as a terminal code."""
     if form == "csv":
-        return "\n".join(_csv(table, titled=len(tables) > 1) for table in tables)
-    return "\n".join(map(_markdown if form == "markdown" else _latex, tables))
+        parts = [_csv(table, titled=len(tables) > 1) for table in tables]
+    else:
+        parts = list(map(_markdown if form == "markdown" else _latex, tables))
+    return CONTROL.sub("\ufffd", "\n".join(parts))
 
 
 def _csv(table: Table, *, titled: bool) -> str:

@@ -1,18 +1,15 @@
 """Results on standard output. Text from users and models is never read as markup or terminal codes."""
 
-import re
 import sys
 from contextlib import suppress
 
 import msgspec
 
-from refold.analysis.tables import Table, cell_text
-
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+from refold.analysis.tables import CONTROL, Table, cell_text
 
 
 def printable(text: str) -> str:
-    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
+    return CONTROL.sub("\ufffd", text).replace("\r\n", "\n").replace("\r", "\ufffd")
 
 
 def say(text: str) -> None:
@@ -26,7 +23,8 @@ def note(text: str) -> None:
 
 
 def to_json(document: object) -> str:
-    return msgspec.json.Encoder(enc_hook=str, decimal_format="number").encode(document).decode()
+    text = msgspec.json.Encoder(enc_hook=str, decimal_format="number").encode(document).decode()
+    return CONTROL.sub(lambda control: f"\\u{ord(control[0]):04x}", text)
 
 
 def print_json(document: object) -> None:

@@ -73,10 +73,12 @@ def read_model_options(path: Path) -> dict[str, ModelOptions]:
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
+    text = re.sub(r"\r\n?", "\n", read_text(path))
     try:
-        return _tidy(tomllib.loads(re.sub(r"\r\n?", "\n", read_text(path))))
+        return _tidy(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
-        raise RefoldError(f"{path}: {error}.") from None
+        unseen = " The file has no-break spaces, which are not spaces in TOML." if "\xa0" in text else ""
+        raise RefoldError(f"{path}: {error}.{unseen}") from None
     except RecursionError:
         raise RefoldError(f"{path}: the TOML is nested too deeply.") from None
 

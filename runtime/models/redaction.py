@@ -13,6 +13,7 @@ SHORTEST_IN_REPLIES = 16  # a local server's key is often a plain word, which a 
 _SECRET_NAME = re.compile(r"(?:^|_)(?:KEY|TOKEN|SECRET|PASSWORD)(?:_ID|_BEDROCK)?$", re.IGNORECASE)
 _USER_INFO = re.compile(r"://([^/\s]+)@")
 _IN_QUERY = re.compile(r"[?&][\w-]*(?:key|token|secret|password|sig)=([^&\s]+)", re.IGNORECASE)
+_SIGNED_TOKEN = re.compile(r"bedrock-api-key-[\w+/=]{16,}")  # made from AWS credentials, so in no variable
 _KEY_SHAPES = re.compile(
     r"""(?<=://)[^/\s]+(?=@)
       | (?<=\?)[\w-]+=[^\s'"]+
@@ -32,7 +33,7 @@ class Redactor:
         self._in_replies = [secret for secret in secrets if len(secret) >= SHORTEST_IN_REPLIES]
 
     def reply(self, text: str) -> str:
-        return _hide(text, self._in_replies)
+        return _SIGNED_TOKEN.sub(HIDDEN, _hide(text, self._in_replies))
 
     def error(self, text: str) -> str:
         """One short, printable line."""

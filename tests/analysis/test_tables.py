@@ -1,12 +1,15 @@
 import csv
 import io
+import json
 import re
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from refold.analysis.tables import Table, export
+from refold.cli.output import printable, to_json
 
 TEXT = st.text(st.sampled_from("ab =+-@\t\n\r,;\"'|\\*_`<>[]&%$#{}~^"), max_size=12)
 
@@ -35,6 +38,14 @@ def test_a_markdown_cell_is_read_back_as_plain_text(text):
 def test_a_latex_cell_holds_no_live_symbol(text):
     row = export([Table("", ["a"], [[text]])], "latex").split("\\midrule\n")[1].split(" \\\\\n")[0]
     assert not set(re.sub(r"\\[&%$#_{}]|\\text\w+\{\}|\{[][*]\}", "", row)) & set("\\&%$#_{}~^[")
+
+
+@pytest.mark.parametrize("code", ["\x1b[2J", "\x9b2J", "\x07", "\x00", "\u202e"])
+def test_no_terminal_code_gets_out_and_json_loses_nothing(code):
+    table = Table(code, [code], [[code]], code)
+    exports = [export([table, table], form) for form in ("csv", "markdown", "latex")]
+    assert not any(code in text for text in (*exports, printable(code), to_json(code)))
+    assert json.loads(to_json([code])) == [code]
 
 
 def test_a_negative_answer_is_written_as_it_is_unless_it_could_be_computed():

@@ -177,11 +177,12 @@ def test_a_model_given_in_place_of_the_files_drops_their_options(log, tmp_path):
         ('tasks = "tasks.jsonl"\ncalls = "six"', "calls"),
         ('tasks = "tasks.jsonl"\n[weights]\nprogress = nan', "progress"),
         ("tasks = [\n", "bad.toml"),
+        ('tasks =\xa0"tasks.jsonl"', "no-break spaces"),
         ("calls = 2", "names no tasks"),
     ],
 )
 def test_a_bad_experiment_file_gets_a_short_error(log, tmp_path, refold, text, cause):
-    (tmp_path / "bad.toml").write_text(text)
+    (tmp_path / "bad.toml").write_text(text, encoding="utf-8")
     err = refold("run", "bad.toml", status=2).stderr
     assert cause in err
     assert len(err.splitlines()) == 1

@@ -116,6 +116,15 @@ async def test_each_kind_of_statement_gets_its_due(tmp_path, monkeypatch):
     assert sum(len(each.proved) > 1 for each in as_in_the_paper.observations) == 5
 
 
+async def test_a_tight_cap_is_spent_on_problems_that_finish(tmp_path, monkeypatch):
+    problems = [Problem(f"p{number}", f"Riddle {number}", "7") for number in range(30)]
+    settings = JudgeSettings(model="openai/solver", samples=4)
+    with Loopback(r"\boxed{7}").patch(monkeypatch):
+        found, _ = await judge(problems, tmp_path / "log.duckdb", settings, caps=Caps(calls=22))
+    assert found.unfinished == 30 - 22 // 4
+    assert rows(tmp_path / "log.duckdb", "SELECT count(DISTINCT episode) FROM calls") == [(6,)]
+
+
 async def test_a_capped_run_resumes_without_paying_or_checking_twice(tmp_path, monkeypatch):
     log = tmp_path / "log.duckdb"
     settings = replace(FORMALIZING, model="openai/solver", samples=4, statements=2)

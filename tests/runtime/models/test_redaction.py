@@ -34,6 +34,10 @@ def test_a_key_is_hidden_before_a_long_error_is_cut(monkeypatch):
     assert SECRET[:6] not in Redactor().error("x" * (ERROR_CHARS - 9) + SECRET + "y" * 50)
 
 
+def test_a_token_signed_from_aws_credentials_is_hidden_in_a_reply():
+    assert Redactor().reply(f"Bearer bedrock-api-key-{SECRET}+/== is yours") == "Bearer [hidden] is yours"
+
+
 def test_a_local_servers_plain_word_of_a_key_does_not_spoil_a_proof(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "placeholder")
     assert Redactor().reply("exact placeholder_lemma") == "exact placeholder_lemma"
