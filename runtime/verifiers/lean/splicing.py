@@ -2,16 +2,15 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import dropwhile
 
 from refold.events.checks import Task
 from refold.runtime.verifiers.lean.boundaries import KEYWORDS
+from refold.runtime.verifiers.lean.counterparts import Counterparts, claim, restates
 from refold.runtime.verifiers.lean.outline import (
     DECLARATIONS,
     PROVABLE,
-    SCOPING,
-    THEOREMS,
     Command,
     attach_strays,
     differing,
@@ -20,7 +19,6 @@ from refold.runtime.verifiers.lean.outline import (
 )
 from refold.runtime.verifiers.lean.tokens import components, tokenize, words
 
-_QUERIES = ("#print", "#check")
 # How a bare proof is known for tactics. Anything else is taken for a term.
 _TACTIC = re.compile(
     r"""( d?simpa? | simp_(all|arith|rw) | e?rwa? | rewrite | exacts? | apply | refine'? | r?intros?
@@ -32,6 +30,7 @@ _TACTIC = re.compile(
     | suffices | match | change | conv | generalize | revert | specialize | exfalso | symm
     | g?congr | clear | infer_instance | and_intros | (interval|fin)_cases | contrapose
     | ac_rfl | open | set_option | classical | sorry | admit | native_decide | bv_(decide|omega)
+    | skip | rename_i | next | case'? | with_reducible | injections? | iterate | focus
     | run_tac | obtain | · )[?!]*""",
     re.VERBOSE,
 )
@@ -61,7 +60,7 @@ class _Draft:
         required = frozenset(task.required)
         provable = (command for command in self._commands if command.kind in PROVABLE)
         self.targets = [command for command in provable if command.name in required or not required]
-        self._is_target = frozenset(self.targets).__contains__
+        self._counterparts = Counterparts(self._commands, self.targets)
         self._replaced: dict[str, str] = {}
         # By name: the target that each addition precedes, and its text.
         self._added: dict[str, tuple[Command, str]] = {}
@@ -69,20 +68,29 @@ class _Draft:
 
     def take(self, code: str, commands: Sequence[Command], *, inherited: bool) -> bool:
         """Take in whatever `commands` do not merely echo, and say whether there was anything."""
+        known = self._counterparts
+        commands = attach_strays(commands, known.is_echo)
+        originals = known.of(commands)
+        strays = _afterthoughts(commands, originals, known)
         pending: list[Command] = []
-        target, useful = self.targets[0], False
-        for command in attach_strays(commands, self._is_echo):
-            original = self._original(command)
-            if original and self._is_target(original):
+        target, useful, opens = self.targets[0], False, ""
+        for command in commands:
+            original = originals.get(command)
+            if original and known.is_target(original):
                 target, useful = original, True
-                self._replaced[original.name] = self._reproved(original, code, command)
-                self._add(target, code, pending, inherited)
+                self._replaced[original.name] = _opened(opens, target, self._reproved(target, code, command))
+                self._add(target, code, pending, opens, inherited)
                 pending = []
-            elif original is None and not self._is_echo(command):
+            elif original:
+                if not restates(original, command):
+                    self._replaced[original.name] = code[command.start : command.end]
+            elif command in strays or known.is_echo(command):
+                continue
+            elif command.kind == "open":  # it may not reach the rest of the file
+                opens += f"{code[command.start : command.end]} in\n"
+            else:
                 pending.append(command)
-            elif original and not _restates(original, command):
-                self._replaced[original.name] = code[command.start : command.end]
-        self._add(target, code, pending, inherited)
+        self._add(target, code, pending, opens, inherited)
         return useful or bool(pending)
 
     def prove(self, proof: str) -> None:
@@ -95,7 +103,8 @@ class _Draft:
         elif first.text == "by":
             body = " := " + _indent_after_by(proof)
         else:
-            is_tactic = _TACTIC.fullmatch(first.text) or proof.startswith(("rfl;", "rfl\n"))
+            word = next((token.text for token in tokenize(proof) if token.text != "("), "")
+            is_tactic = _TACTIC.fullmatch(word) or proof.startswith(("rfl;", "rfl\n"))
             opener = "" if first.text == "|" else " := by" if is_tactic else " :="
             body = f"{opener}\n{textwrap.indent(proof, '  ')}"
         self._replaced[target.name] = self._statement(target) + _shift(body, _margin(target))
@@ -124,11 +133,11 @@ class _Draft:
                 kept.append((target, text))
         return kept[::-1]
 
-    def _add(self, target: Command, code: str, commands: Sequence[Command], inherited: bool) -> None:
+    def _add(self, target: Command, code: str, commands: list[Command], opens: str, inherited: bool) -> None:
         for command in commands:
             name = command.name.removeprefix(target.namespace) or f"{command.kind} {command.start}"
             text = _shift(self._spelt(code, command), _margin(target) - _margin(command))
-            self._added[name] = (target, text)
+            self._added[name] = (target, _opened(opens, target, text))
             (self._inherited.add if inherited else self._inherited.discard)(name)
 
     def _spelt(self, code: str, command: Command) -> str:
@@ -139,31 +148,6 @@ class _Draft:
         text = f"{code[command.start : keyword.start]}theorem{code[keyword.end : command.end]}"
         return _shift(text, 2) if _hangs_on_its_column(text) else text
 
-    @cached_property
-    def _by_handle(self) -> dict[tuple[str, ...], list[Command]]:
-        found: dict[tuple[str, ...], list[Command]] = {}
-        for command in self._commands:
-            found.setdefault(_handle(command), []).append(command)
-        return found
-
-    def _original(self, command: Command) -> Command | None:
-        """The task's declaration that this one stands for. An excerpt may leave its namespace out."""
-        alike = self._by_handle.get(_handle(command), []) if command.name else []
-        if not command.anonymous:
-            alike = [each for each in alike if f".{each.name}".endswith(f".{command.name}")]
-
-        restated = [each for each in alike if _claim(each) == _claim(command)]
-        meant = {command.name, self.targets[0].namespace + command.name}
-        changed = [each for each in alike if self._is_target(each) or each.name in meant]
-        return max(
-            restated or changed, key=lambda each: (each.name in meant, self._is_target(each)), default=None
-        )
-
-    def _is_echo(self, command: Command) -> bool:
-        if command.kind in SCOPING or command.kind in _QUERIES:
-            return True
-        return not command.name and _handle(command) in self._by_handle
-
     def _reproved(self, target: Command, code: str, command: Command) -> str:
         """The task's own modifiers and statement, unless they were changed, with the command's proof."""
         shift = _margin(target) - _margin(command)
@@ -172,7 +156,7 @@ class _Draft:
         if given_words == own_words or own_words not in given_words:
             prefixes = own + ("" if given_words == own_words else prefixes)
         body = code[command.statement_end : command.end]
-        if _claim(command) == _claim(target) and not _hangs_on_its_column(body):
+        if claim(command) == claim(target) and not _hangs_on_its_column(body):
             return prefixes + self._statement(target).removeprefix(own) + _shift(body, shift)
         modifiers = self._source[target.start + len(own) : target.tokens[target.keyword].start]
         return prefixes + modifiers + _shift(code[command.tokens[command.keyword].start : command.end], shift)
@@ -184,27 +168,24 @@ class _Draft:
         return self._replaced.get(command.name, self._source[command.start : command.end])
 
 
-def _handle(command: Command) -> tuple[str, ...]:
-    """What an echo of a command is known by, wherever it stands."""
-    if command.anonymous:
-        return tuple(command.statement)
-    return ("named", command.name.rpartition(".")[2]) if command.name else tuple(words(command.lexed))
+def _afterthoughts(
+    commands: Sequence[Command], originals: Mapping[Command, Command], known: Counterparts
+) -> set[Command]:
+    """What follows a reply's last proof and cannot serve it: trials of it, and the rest of a longer file."""
+    proofs = [
+        at for at, each in enumerate(commands) if each in originals and known.is_target(originals[each])
+    ]
+    after = commands[proofs[-1] + 1 :] if proofs else []
+    trials = {each for each in after if each.kind == "example" or each.kind.startswith("#")}
+    return trials.union(dropwhile(lambda each: each not in originals, after))
 
 
-def _claim(command: Command) -> list[str]:
-    """A statement without its keyword and name, which a reply may spell in another way."""
-    return command.statement[1 if command.anonymous else 2 :]
+def _opened(opens: str, target: Command, text: str) -> str:
+    return opens.replace("\n", "\n" + " " * _margin(target)) + text
 
 
 def _prefixes(text: str, command: Command) -> str:
     return text[command.start : command.tokens[command.modifiers].start]
-
-
-def _restates(original: Command, command: Command) -> bool:
-    """Whether a neighbour is only echoed. Its proof may be left out, as it is in an excerpt."""
-    if original.kind in THEOREMS:
-        return _claim(original) == _claim(command)
-    return words(original.tokens[original.keyword + 2 :]) == words(command.tokens[command.keyword + 2 :])
 
 
 def _hangs_on_its_column(body: str) -> bool:

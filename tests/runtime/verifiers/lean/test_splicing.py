@@ -37,6 +37,9 @@ def file(proof, before=""):
             " := rfl",
         ),
         (file(" := by\n  omega"), " := by\n  omega"),
+        ("(induction n) <;> rfl", " := by\n  (induction n) <;> rfl"),
+        ("(Nat.add_zero n).trans rfl", " :=\n  (Nat.add_zero n).trans rfl"),
+        ("theorem goal (n : Nat) : n + 0 = n := rfl\n#eval two\nexample : 1 + 0 = 1 := goal 1", " := rfl"),
     ],
 )
 def test_a_reply_changes_the_proof_and_not_a_byte_more(code, proof):
@@ -46,6 +49,33 @@ def test_a_reply_changes_the_proof_and_not_a_byte_more(code, proof):
 def test_new_lemmas_and_prefixes_go_before_the_target_and_its_doc_comment():
     code = f"open Nat in\ntheorem goal (n : Nat) : n + 0 = n := step\n\n{STEP}"
     assert splice(code) == file(" := step", f"{STEP}\n\nopen Nat in\n")
+
+
+def test_a_namespace_is_opened_for_the_replys_declarations_alone():
+    code = f"open Nat\n\n{STEP}\ntheorem goal (n : Nat) : n + 0 = n := step"
+    expected = file(" := step", f"open Nat in\n{STEP}\n\nopen Nat in\n")
+    assert splice(code) == splice(code, expected) == expected
+
+
+def test_a_reply_may_go_on_past_the_end_of_a_task_that_was_cut():
+    head = "theorem goal : True := {}\ndef near := 1\n"
+    task = Task("task", "", "lean", head.format("sorry"), ("goal",))
+    far = "open Nat\ndef far := 2\n@[simp] theorem far_eq : far = 2 := rfl\n"
+    assert splice(head.format("trivial") + far, task.text, task) == head.format("trivial")
+
+
+@pytest.mark.parametrize("target", range(4))
+def test_examples_of_one_statement_are_told_apart(target):
+    def examples(proof):
+        return [f"example : True := {proof if at == target else 'sorry'}\n" for at in range(4)]
+
+    task = Task("task", "", "lean", "".join(examples("sorry")), (f"example#{target + 1}",))
+    parent, mended = "".join(examples("gone")), examples("trivial")
+    for reply in (mended, mended[target : target + 1], mended[max(target - 1, 0) : target + 2]):
+        assert splice("".join(reply), parent, task) == "".join(mended)
+    assert splice(STEP, parent, task) == parent.replace(
+        "example : True := gone", f"{STEP}\n\nexample : True := gone"
+    )
 
 
 def test_a_new_lemma_is_spelt_in_a_way_that_needs_no_library():
