@@ -25,7 +25,8 @@ _TELLTALES = {
 def native_task(row: Row, project: Path | None) -> Task:
     _refuse_misspelt_keys(row)
     if not row.has("text") and not row.has("path"):
-        raise row.error("a task needs `text` or `path`.")
+        benchmarks = "`formal_statement`, `lean4_code` or `hints_removed`"
+        raise row.error(f"a task needs `text` or `path`, or a benchmark's {benchmarks}.")
     path = row.path("path") if row.has("path") else None
     try:
         text = read_text(path) if path and not row.has("text") else row.text("text")

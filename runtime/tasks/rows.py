@@ -23,7 +23,7 @@ class Row:
 
     def get(self, key: str, kind: type[T]) -> T:
         try:
-            return msgspec.convert(self.values.get(key), kind)
+            return msgspec.convert(self.values.get(key), kind, strict=False)
         except msgspec.ValidationError as error:
             raise self.error(f"`{key}` is wrong: {error}.") from None
 

@@ -146,6 +146,12 @@ def test_sorrydb_entries_become_their_declarations(tmp_path, project, caplog):
     assert "count=1" in caplog.text
 
 
+def test_a_sorrydb_place_may_be_written_as_a_data_frame_exports_it(tmp_path, project):
+    write(project / "A.lean", LEAN)
+    (task,) = read_tasks([sorry_list(tmp_path / "sorries.json", ("A.lean", 1.0, "23"))], project)
+    assert task.required == ("one",)
+
+
 @pytest.mark.parametrize(
     ("place", "cause"),
     [(("A.lean", 1, 3), "Check out commit abc123"), (("../A.lean", 1, 23), "not a path inside")],
