@@ -1,18 +1,20 @@
 """A hole in a Lean definition may stand for data, which no check could tell right from wrong."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from refold.events.checks import Check, Limits, Stage, Task
 from refold.runtime.repair.pruning import Change, changed
 from refold.runtime.verifiers.base import Checker
 from refold.runtime.verifiers.lean.data import ANY_PROOF
 from refold.runtime.verifiers.lean.definitions import holes
-from refold.runtime.verifiers.lean.extents import term_around
+from refold.runtime.verifiers.lean.extents import argument_at, term_around
 from refold.runtime.verifiers.lean.outline import CLAUSES, THEOREMS, Command, outline
 from refold.runtime.verifiers.lean.tokens import Lines, Token, words
 
 _ANYTHING = "(by sorry)"
 _ANY_PROOF = f"(by {ANY_PROOF})"
+
+Gap = Sequence[Token]
 
 
 async def why_not_to_repair(task: Task, broken: Check, checker: Checker, limits: Limits) -> str:
@@ -21,7 +23,18 @@ async def why_not_to_repair(task: Task, broken: Check, checker: Checker, limits:
     definitions = [each for each in commands if each.name in task.required and each.kind not in THEOREMS]
     if not definitions:
         return ""
-    gaps = [gap for command in definitions for gap in _gaps(task.text, command, broken)]
+    around = _gaps(task.text, definitions, broken, term_around)
+    reason = await _objection(task, definitions, around, checker, limits)
+    # In `xs.head h` the whole is a value, and the argument at fault is a proof.
+    within = _gaps(task.text, definitions, broken, lambda *place: argument_at(*place) or term_around(*place))
+    if reason and within != around:
+        return await _objection(task, definitions, within, checker, limits) and reason
+    return reason
+
+
+async def _objection(
+    task: Task, definitions: list[Command], gaps: list[Gap], checker: Checker, limits: Limits
+) -> str:
     as_anything = await checker.check(task, _filled(task.text, gaps, _ANYTHING), limits)
     as_proofs = await checker.check(task, _filled(task.text, gaps, _ANY_PROOF), limits)
     if as_proofs.stage in (Stage.UNCHECKED, Stage.SYNTAX):
@@ -34,15 +47,17 @@ async def why_not_to_repair(task: Task, broken: Check, checker: Checker, limits:
     return ""
 
 
-def _gaps(text: str, command: Command, broken: Check) -> list[Sequence[Token]]:
-    """Its `by` blocks and placeholders, and the terms outside those in which Lean finds an error."""
-    found, lines = holes(command), Lines(text)
+def _gaps(
+    text: str, definitions: list[Command], broken: Check, term_at: Callable[[Command, int], Gap]
+) -> list[Gap]:
+    """Their `by` blocks and placeholders, and the terms outside those in which Lean finds an error."""
+    found, lines = [hole for command in definitions for hole in holes(command)], Lines(text)
     errors = (lines.offset(each.line, each.column) for each in broken.diagnostics if each.severity == "error")
     outside = [at for at in errors if not any(hole[0].start <= at < hole[-1].end for hole in found)]
-    return found + list(filter(None, (term_around(command, at) for at in outside)))
+    return found + list(filter(None, (term_at(command, at) for command in definitions for at in outside)))
 
 
-def _filled(text: str, gaps: list[Sequence[Token]], filling: str) -> str:
+def _filled(text: str, gaps: list[Gap], filling: str) -> str:
     return changed(text, [Change(gap[0].start, gap[-1].end, filling) for gap in gaps])
 
 

@@ -11,7 +11,7 @@ from refold.events.checks import Check, Task
 from refold.runtime.candidates import smallest_edit
 from refold.runtime.interruption import Interrupted
 from refold.runtime.repair.definitions import why_not_to_repair
-from refold.runtime.repair.lean_layout import separable_tail
+from refold.runtime.repair.lean_layout import adds_commands, separable_tail, up_to_required
 from refold.runtime.repair.reasons import why_not_solved
 from refold.runtime.repair.solving import Solver
 
@@ -50,14 +50,18 @@ class Draft:
         self._is_checked_whole = True
 
     async def repair(self, names: Names, *, in_whole_file: bool = False) -> None:
-        tail = "" if in_whole_file else separable_tail(self._task(names, self.text), COMMANDS_AHEAD)
+        task = self._task(names, self.text)
+        tail = "" if in_whole_file else separable_tail(task, COMMANDS_AHEAD)
         try:
-            result = await self._solve(self._task(names, self.text.removesuffix(tail)), len(tail))
+            result = await self._solve(_cut(task, tail), len(tail))
         except Interrupted as interruption:
             self._solver.sitting.leave_unfinished(str(interruption))
             result = Unmended(names, f"not finished: {interruption}")
         if isinstance(result, Unmended):
             self.unmended.append(result)
+        elif tail and adds_commands(task, result.applied(self.text)):
+            # A new lemma may clash with what was cut off, and later repairs would be built on it.
+            await self._keep_if_whole_holds(result)
         else:
             self._keep(result)
             self._is_checked_whole &= not tail
@@ -71,11 +75,14 @@ class Draft:
             return
         found, self.mended, self.text = self.mended, [], self._original.text
         for each in found:
-            check = await self._solver.check(self._task(each.names, self.text), each.applied(self.text))
-            if check.verdict == "solved":
-                self._keep(replace(each, check=check))
-            else:
-                await self.repair(each.names, in_whole_file=True)
+            await self._keep_if_whole_holds(each)
+
+    async def _keep_if_whole_holds(self, found: Mended) -> None:
+        check = await self._solver.check(self._task(found.names, self.text), found.applied(self.text))
+        if check.verdict == "solved":
+            self._keep(replace(found, check=check))
+        else:
+            await self.repair(found.names, in_whole_file=True)
 
     async def _solve(self, task: Task, cut_off: int) -> Mended | Unmended:
         names, checker, limits = task.required, self._solver.sitting.checker, self._solver.settings.limits
@@ -100,6 +107,11 @@ class Draft:
         self.mended.append(mended)
 
     def _task(self, names: Names, text: str) -> Task:
+        """Its id, by which replies are reused, does not change when a repair further down is written."""
         family = f"{self._original.id}:{names[0]}"
-        name = f"{family}@{digest(text)[:12]}"
-        return replace(self._original, id=name, family=family, text=text, required=names)
+        task = replace(self._original, family=family, text=text, required=names)
+        return replace(task, id=f"{family}@{digest(up_to_required(task))[:12]}")
+
+
+def _cut(task: Task, tail: str) -> Task:
+    return replace(task, id=f"{task.id} (cut)", text=task.text.removesuffix(tail)) if tail else task

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from refold.events.checks import Task
 from refold.events.errors import RefoldError
 from refold.runtime.files import read_text, replacing
+from refold.runtime.notices import notices
 from refold.runtime.repair.diffs import unified
 from refold.runtime.repair.draft import Draft
 from refold.runtime.repair.ordering import units
@@ -45,6 +46,10 @@ class Source:
         baseline = await solver.sitting.checker.examine(self.task, solver.settings.limits)
         if baseline.unrepairable and not baseline.failing:
             raise RefoldError(baseline.unrepairable)
+        if self._bom and self.task.language == "lean":
+            notices.warning(
+                "Lean will refuse the byte order mark; save the file without it", file=self.task.id
+            )
         draft = Draft(self.task, solver)
         for names in units(self.task, baseline.failing):
             await draft.repair(names)

@@ -72,6 +72,17 @@ def separable_tail(task: Task, kept: int = 0) -> str:
     return task.text[commands[last + 1].start :]
 
 
+def up_to_required(task: Task) -> str:
+    """All that the required proofs can rest on. In Dafny, that is the whole file."""
+    if task.language != "lean":
+        return task.text
+    return task.text[: max(each.end for each in outline(task.text) if each.name in task.required)]
+
+
+def adds_commands(task: Task, text: str) -> bool:
+    return len(outline(text)) > len(outline(task.text))
+
+
 def alternatives(step: Step) -> list[Block]:
     return [block for block in step.blocks if block.is_alternative]
 

@@ -17,6 +17,7 @@ _MARK = "refold took"
 _SUGGESTION = re.compile(r"Try th(?:is|ese):\s*(?:\[apply\] )?")
 _SEARCH_LIMIT = re.compile(r" \((?:maxSteps|transparency) := [\w.]+\)")
 _OPTIONAL = re.compile(rf"{_SEARCH_LIMIT.pattern}| \+contextual| generalizing(?: (?!with\b)\w\S*)+")
+_SIMPA = re.compile(r"(?s)simpa\b(.*?)\s+using\s.*")
 _COMMENT = re.compile(r" *--[^\r\n]*")
 
 
@@ -139,8 +140,10 @@ def _dropped(layout: Layout, step: Step) -> Iterator[Change]:
 
 
 def _shortened(layout: Layout, step: Step) -> Iterator[Change]:
-    """Without an option, or an item of its list that the task did not have."""
+    """Without an option, a term to use, or an item of its list that the task did not have."""
     own = layout.text[step.start : step.blocks[0].opener.start if step.blocks else step.end]
+    if simpa := _SIMPA.fullmatch(own):  # if `simp` closes the goal, Lean never reads the term
+        yield Change(step.start, step.end, f"simp{simpa[1]}")
     for option in _OPTIONAL.finditer(own):
         yield Change(step.start + option.start(), step.start + option.end())
     for item in listed_items(own):
@@ -164,12 +167,14 @@ def _laid_out(layout: Layout, block: Block) -> Iterator[Change]:
     """One short step stays on the line that opens it, unless the task had it below. More go below."""
     opened = block.opener.end
     gap, proof, line = layout.text[opened : block.start], layout.lifted(block), layout.line_up_to(opened)
-    if "\n" not in proof and len(line) + len(proof) < LINE_WIDTH:
+    margin = len(line) - len(line.lstrip(" ·")) + 2
+    is_below = "\n" in gap and gap.isspace()
+    hangs = is_below and block.margin > max(margin, len(line) - len("by"))  # as a portfolio in a term does
+    if "\n" not in proof and (hangs or len(line) + len(proof) < LINE_WIDTH):
         was_below = re.search(re.escape(line) + r"[ \r]*\n", layout.old)
-        if "\n" in gap and gap.isspace() and not was_below:
+        if is_below and not was_below:
             yield Change(opened, block.start, " ")
-    elif gap == " " and not block.is_term:
-        margin = len(line) - len(line.lstrip(" ·")) + 2
+    elif (gap == " " or hangs) and not block.is_term:
         yield Change(opened, block.end, layout.written("\n" + proof, margin))
 
 

@@ -94,7 +94,7 @@ async def _pruned(task: Task, version: Version, check: Checking) -> Version:
 
 
 def earlier_replies(reader: Reader, files: Collection[str]) -> dict[str, Reply]:
-    """What earlier repairs of these files paid for. A task's id holds the digest of its text."""
+    """What earlier repairs of these files paid for. A task's id holds a digest of its text."""
     replies: dict[str, Reply] = {}
     for run in reader.runs():
         if run.started.name == RUN_NAME:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import takewhile
 
 from refold.events.checks import Limits
 from refold.events.errors import RefoldError
@@ -92,7 +93,7 @@ async def widened(subject: Subject, reference: Reference, edit: Edit) -> Referen
 def _failing(subject: Subject, findings: Findings) -> tuple[str, ...]:
     wrong = findings.failing | findings.unproved
     names = []
-    for index, command in enumerate(outline(subject.text)):
+    for index, command in enumerate(takewhile(lambda each: each.kind != "#exit", outline(subject.text))):
         is_open_example = command.kind == "example" and placeholders(command.lexed)  # it leaves no constant
         if command.kind in PROVABLE and (index in wrong or is_open_example):
             names.append(command.name)

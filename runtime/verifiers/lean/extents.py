@@ -55,6 +55,17 @@ def term_around(command: Command, offset: int) -> Sequence[Token]:
     return ()
 
 
+def argument_at(command: Command, offset: int) -> Sequence[Token]:
+    """The argument that begins at an offset, as `h` does in `xs.head h`. Empty if none does."""
+    tokens = command.tokens
+    at = bisect_right(tokens, offset, key=lambda token: token.start) - 1
+    if at <= command.body or tokens[at].start != offset or begins_a_term(tokens, at):
+        return ()
+    before = tokens[at - 1]
+    is_applied = before.end < offset and (before.kind != "symbol" or before.text in CLOSING)
+    return tokens[at : end_of_argument(tokens, at)] if is_applied else ()
+
+
 def end_of_argument(tokens: Sequence[Token], first: int) -> int:
     for index, token, depth in with_depth(tokens, first):
         is_glued = token.start == tokens[index - 1].end and (token.text == "." or token.kind != "symbol")

@@ -43,6 +43,12 @@ LEAN = [
         f"{AND} ⟨(by\n  first\n  | rfl\n    done\n  | exact Nat.le_of_lt h\n    done\n  | skip), trivial⟩\n",
         f"{AND} ⟨Nat.le_of_lt h, trivial⟩\n",
     ),
+    # A proof that began far to the right comes back, and `simpa` loses the term that it never read.
+    (
+        f"{AND} ⟨Nat.le_of_lt h,{' ' * 20}sorry⟩\n",
+        f"{AND} ⟨Nat.le_of_lt h,{' ' * 20}by\n{' ' * 95}simpa using this⟩\n",
+        f"{AND} ⟨Nat.le_of_lt h,{' ' * 20}by simp⟩\n",
+    ),
     # The task's own needless step stays, and so does the place of its comment.
     (
         f"{AND} by\n  have := h\n  refine ⟨?_, trivial⟩ -- split\n",

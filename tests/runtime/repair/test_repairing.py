@@ -108,6 +108,21 @@ async def test_only_the_proof_that_breaks_a_far_command_is_sought_again(tmp_path
     assert guarded in file.read_text()
 
 
+async def test_a_lemma_that_clashes_with_a_far_declaration_costs_it_no_repair(tmp_path, monkeypatch):
+    file = write(tmp_path / "A.lean", EASY + FILLER + EASY.replace("easy", "far"))
+    lemma = "theorem far {a b : Nat} : a < b → a ≤ b := by omega\n" + EASY.replace("sorry", "exact far h")
+    with Loopback(f"```lean\n{lemma}```", "```lean\nby omega\n```") as server:
+        server.patch(monkeypatch)
+        result = await repair(file, HOSTED)
+    assert (result.repaired, result.left, len(server.asked)) == (2, 0, 3)
+
+
+async def test_each_example_that_lean_reads_is_repaired(tmp_path):
+    example = "example (a : Nat) : a ≤ a + 1 := sorry\n"
+    result = await repair(write(tmp_path / "A.lean", f"{example * 2}#exit\n{example}"))
+    assert (result.repaired, result.left) == (2, 0)
+
+
 async def test_no_model_is_asked_for_data_or_for_what_may_not_change(tmp_path, monkeypatch):
     text = (
         "def size : Nat := by exact gone\n"
@@ -138,14 +153,16 @@ async def test_a_broken_proof_term_is_mended_and_the_data_beside_it_stays(tmp_pa
     )
     proof = "  even := by have := a.even; have := b.even; omega\n"
     terms = "def twice (k : Nat) : Even where\n  n := 2 * k\n  even := {}\ndef three : Fin 5 := ⟨3, {}⟩\n"
-    file = write(tmp_path / "A.lean", kept + proof + terms.format("Nat.mul_mod_gone 2 k", "Nat.gone"))
+    terms += "def two : Fin 5 := Fin.mk 2 {}\ndef one := go.val\nwhere go : Fin 5 := ⟨1, {}⟩\n"
+    broken = terms.format("Nat.mul_mod_gone 2 k", *["Nat.gone"] * 3)
+    file = write(tmp_path / "A.lean", kept + proof + broken)
     result = await repair(file, write=True)
-    assert (result.repaired, result.left, result.files[0].written) == (2, 0, True)
+    assert (result.repaired, result.left, result.files[0].written) == (4, 0, True)
     pattern = re.escape(kept + proof + terms).replace(re.escape("{}"), ".+")
     assert re.fullmatch(pattern, file.read_text())
 
 
-async def test_all_else_stays_byte_for_byte_in_the_diff_and_in_the_file(tmp_path):
+async def test_all_else_stays_byte_for_byte_in_the_diff_and_in_the_file(tmp_path, caplog):
     before = (
         "\ufeff-- a\r\n-- b\x0c\u2028 \n\r\ntheorem t (a : Nat) :\n    a ≤ a + 1 := by\r\n  sorry\r\n-- end"
     )
@@ -156,6 +173,7 @@ async def test_all_else_stays_byte_for_byte_in_the_diff_and_in_the_file(tmp_path
     link.symlink_to(file)
     result = await repair(link, write=True)
     assert (file.read_bytes(), file.stat().st_mode & 0o777, link.is_symlink()) == (after, 0o640, True)
+    assert "Lean will refuse the byte order mark" in caplog.text
     git_apply(tmp_path, write(file, before) and result.diff)
     assert file.read_bytes() == after
 
@@ -213,6 +231,16 @@ async def test_a_rerun_after_a_cap_pays_for_no_reply_twice(tmp_path, monkeypatch
         assert "not finished" in capped.files[0].left[0].reason
         again = await repair(file, HOSTED)
         assert (again.repaired, again.left, len(server.asked)) == (2, 0, 3)
+
+
+async def test_a_repair_written_further_down_does_not_make_a_failure_cost_again(tmp_path, monkeypatch):
+    file = write(tmp_path / "A.lean", FALSE + EASY)
+    with Loopback("```lean\nby intros; omega\n```") as server:
+        server.patch(monkeypatch)
+        first = await repair(file, HOSTED | {"calls": 2}, write=True)
+        assert (first.repaired, first.left, len(server.asked)) == (1, 1, 3)
+        again = await repair(file, HOSTED | {"calls": 2})
+        assert (again.left, len(server.asked)) == (1, 3)
 
 
 async def test_a_model_that_cannot_be_used_is_bad_set_up_and_no_failed_proof(tmp_path, monkeypatch):

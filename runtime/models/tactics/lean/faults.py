@@ -15,8 +15,8 @@ from refold.runtime.models.tactics.lean.blocks import (
     steps_of,
 )
 from refold.runtime.models.tactics.lean.portfolios import is_portfolio, moves_of
-from refold.runtime.verifiers.lean.extents import term_around
-from refold.runtime.verifiers.lean.outline import CLAUSES, THEOREMS, Command
+from refold.runtime.verifiers.lean.extents import argument_at, term_around
+from refold.runtime.verifiers.lean.outline import CLAUSES, THEOREMS, Command, outline
 from refold.runtime.verifiers.lean.screening import placeholders
 from refold.runtime.verifiers.lean.tokens import Lines
 
@@ -150,7 +150,8 @@ class Proof:
         step = step_at(self.blocks, offset) or self.blocks[0].steps[0]
         if step.head == "by" and step.blocks:
             step = step.blocks[0].steps[0]
-        if step.block.is_term and self.command.kind not in THEOREMS and step.head not in CLAUSES:
+        may_hold_data = self.command.kind not in THEOREMS and step.head not in CLAUSES
+        if step.block.is_term and (may_hold_data or step.head == "where"):
             step = self._term_around(offset) or step
         refuted: list[str] = []
         if move := _within_move(step):
@@ -170,9 +171,16 @@ class Proof:
         """A definition's data may not change, so the smallest term that fails is taken for the proof."""
         if not (term := term_around(self.command, offset)):
             return None
+        if not self._is_lemma(term[0].text):
+            term = argument_at(self.command, offset) or term
         block = Block(self.blocks[0].opener, None, 0, 0, is_term=True)
         block.steps.append(Step(block, 0, term[0].text, term[0].start, term[-1].end))
         return block.steps[0]
+
+    def _is_lemma(self, name: str) -> bool:
+        """By the conventions of naming, or because the file states it."""
+        stated = (each.name for each in outline(self.text) if each.kind in THEOREMS)
+        return "_" in name or any(each.rpartition(".")[2] == name.rpartition(".")[2] for each in stated)
 
     def _lifted(self, step: Step) -> str:
         return lifted(self.text, step.start, step.end, 0 if step.block.is_term else step.block.margin)
