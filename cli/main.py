@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -68,6 +69,8 @@ def build_app(arguments: Sequence[str] = ()) -> "App":
 def main(arguments: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are small, and idle threads spin
     atexit.register(gc.freeze)  # or Python searches every module for garbage on its way out
+    if isinstance(sys.stdout, io.TextIOWrapper):  # whatever the locale, as Lean's symbols and JSON need
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     try:
         return _run(sys.argv[1:] if arguments is None else arguments)
     except KeyboardInterrupt:

@@ -30,6 +30,11 @@ def test_json_is_a_list_of_row_objects_over_every_run_or_one(log, refold):
     assert refold("sql", query, "--json", "--run", "first").json == rows[:1]
 
 
+def test_output_is_utf8_in_any_locale(log, refold):
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert refold("sql", "SELECT chr(8866) AS goal", "--json", env=ascii_only).json == [{"goal": "⊢"}]
+
+
 def test_csv_and_parquet_are_written_and_no_cell_is_a_formula(log, tmp_path, refold):
     query = "SELECT task, seed FROM episodes WHERE run = 'r1'"
     assert refold("sql", query, "--csv").stdout == "task,seed\n'=HYPERLINK(1),17\n"
