@@ -55,6 +55,8 @@ def _checked(event: CandidateChecked, replacement: str) -> Checked:
 
 def smallest_edit(old: str, new: str) -> tuple[int, int, str]:
     """The one span of `old` to replace, and its replacement, that give `new`."""
+    if old == new:  # so that its id does not depend on the file's length
+        return 0, 0, ""
     shortest = min(len(old), len(new))
     head = _longest(shortest, lambda known, more: old[known:more] == new[known:more])
     a, b = len(old), len(new)
