@@ -13,6 +13,7 @@ from refold.runtime.verifiers.lean.tokens import Lines, Token, words
 
 _ANYTHING = "(by sorry)"
 _ANY_PROOF = f"(by {ANY_PROOF})"
+_CANNOT_TELL = "refold cannot tell its proofs from its data, which a repair must not change"
 
 Gap = Sequence[Token]
 
@@ -24,27 +25,29 @@ async def why_not_to_repair(task: Task, broken: Check, checker: Checker, limits:
     if not definitions:
         return ""
     around = _gaps(task.text, definitions, broken, term_around)
-    reason = await _objection(task, definitions, around, checker, limits)
+    reason = await _objection(task, definitions, broken, around, checker, limits)
     # In `xs.head h` the whole is a value, and the argument at fault is a proof.
     within = _gaps(task.text, definitions, broken, lambda *place: argument_at(*place) or term_around(*place))
-    if reason and within != around:
-        return await _objection(task, definitions, within, checker, limits) and reason
-    return reason
+    if not reason or within == around:
+        return reason
+    return reason if await _objection(task, definitions, broken, within, checker, limits) else ""
 
 
 async def _objection(
-    task: Task, definitions: list[Command], gaps: list[Gap], checker: Checker, limits: Limits
+    task: Task, definitions: list[Command], broken: Check, gaps: list[Gap], checker: Checker, limits: Limits
 ) -> str:
     as_anything = await checker.check(task, _filled(task.text, gaps, _ANYTHING), limits)
     as_proofs = await checker.check(task, _filled(task.text, gaps, _ANY_PROOF), limits)
     if as_proofs.stage in (Stage.UNCHECKED, Stage.SYNTAX):
-        return "refold cannot tell its proofs from its data, which a repair must not change"
+        return _CANNOT_TELL
     if as_proofs.errors > as_anything.errors:
         return "a `sorry`, `by` block or broken term in it stands for a value, and any value would verify"
     has_theorems = len(definitions) < len(task.required)
-    if not has_theorems and (error := _fixed_error(definitions, as_anything)):
-        return f"its error lies outside its proofs, and the rest of a definition may not change: {error}"
-    return ""
+    if has_theorems or not (error := _fixed_error(definitions, as_anything)):
+        return ""
+    if not any(each.message.startswith(error) for each in broken.diagnostics):  # a filling caused it
+        return _CANNOT_TELL
+    return f"its error lies outside its proofs, and the rest of a definition may not change: {error}"
 
 
 def _gaps(

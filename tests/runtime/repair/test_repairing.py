@@ -130,6 +130,7 @@ async def test_no_model_is_asked_for_data_or_for_what_may_not_change(tmp_path, m
         "def both : Fin 5 := ⟨sorry, by exact gone⟩\n"
         "def term : Fin 5 := ⟨gone, by omega⟩\n"
         "def fields (n : Nat) : Nat where\n  gone := n\n"
+        "def never (h : 1 < 0) : Nat := (gone h).elim\n"
         "def same : DecidableEq Nat := by exact gone\n"
     )
     with Loopback("```lean\nby exact inferInstance\n```") as server:
@@ -137,6 +138,7 @@ async def test_no_model_is_asked_for_data_or_for_what_may_not_change(tmp_path, m
         (file,) = (await repair(write(tmp_path / "A.lean", text), HOSTED)).files
     reasons = {left.declaration: left.reason for left in file.left}
     assert "lies outside its proofs" in reasons.pop("fields")
+    assert "cannot tell its proofs from its data" in reasons.pop("never")
     assert [name for name, why in reasons.items() if "stands for a value" in why] == [
         "size",
         "index",
