@@ -123,7 +123,7 @@ class Log:
 
     async def _keep_mirror(self) -> None:
         while True:
-            await to_thread.run_sync(self._store.export, abandon_on_cancel=True, limiter=self._threads)
+            await to_thread.run_sync(self._store.export, limiter=self._threads)
             await anyio.sleep(MIRROR_SECONDS)
 
 
@@ -159,9 +159,9 @@ async def open_log(path: Path) -> AsyncIterator[Log]:
             finally:
                 log._closing = True
                 log._work.set()
+                store.abandon_export()
                 group.cancel_scope.cancel()
     finally:
-        store.abandon_export()
         with anyio.CancelScope(shield=True):
             await to_thread.run_sync(store.close)
 

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import anyio
@@ -161,6 +162,22 @@ def test_no_acknowledged_event_is_lost_when_files_cannot_grow(path):
     assert "cannot write the log" in done.stderr
     assert "Traceback" not in done.stderr
     assert_all_kept(path, done.stdout)
+
+
+async def test_no_export_outlives_the_log(path, monkeypatch):
+    """A thread that is still inside DuckDB when Python exits aborts the process."""
+    export, began, ended = store.Store.export, threading.Event(), threading.Event()
+
+    def slowly(self):
+        export(self)
+        began.set()
+        time.sleep(0.5)
+        ended.set()
+
+    monkeypatch.setattr(store.Store, "export", slowly)
+    async with open_log(path):
+        await anyio.to_thread.run_sync(began.wait)
+    assert ended.is_set()
 
 
 async def test_a_second_writer_is_told_so(path):
