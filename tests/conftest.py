@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 import shutil
 import subprocess
@@ -58,6 +59,15 @@ def refold(tmp_path):
         return Finished(command, done.returncode, done.stdout, done.stderr)
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def own_logger():
+    """A command that a test runs in this process takes the logger over."""
+    yield
+    logger = logging.getLogger("refold")
+    logger.handlers, logger.propagate = [], True
+    logger.setLevel(logging.NOTSET)
 
 
 def pytest_runtest_setup(item):
