@@ -19,7 +19,7 @@ from refold.events.repair import EpisodeInterrupted
 from refold.events.runs import RunStarted
 
 PEER = Path(__file__).with_name("peers") / "eventsourcing_appends.py"
-TASKS, EACH, BATCH = 64, 192, 64
+TASKS, EACH, BATCH = 64, 768, 64
 
 
 async def refold(folder: Path, size: int) -> float:
