@@ -1,7 +1,6 @@
 """The names that `import refold` offers."""
 
 from collections.abc import Awaitable, Callable
-from concurrent.futures import wait
 from functools import partial, wraps
 from typing import ParamSpec, TypeVar
 
@@ -13,6 +12,7 @@ from refold.events.checks import Check, Diagnostic, Limits, Stage, Task
 from refold.events.errors import RefoldError
 from refold.events.judging import JudgeSettings
 from refold.events.runs import Caps
+from refold.events.waiting import result_of
 from refold.extending import register_model, register_score, register_verifier
 from refold.projections.judging import Refold
 from refold.reading import Log, certify_file
@@ -56,8 +56,6 @@ __all__ = [
     "setup",
 ]
 
-WAKE_SECONDS = 0.1
-
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -71,11 +69,7 @@ def _blocking(act: Callable[P, Awaitable[T]]) -> Callable[P, T]:
     @wraps(act)
     def call(*arguments: P.args, **keywords: P.kwargs) -> T:
         with start_blocking_portal() as portal:
-            work = portal.start_task_soon(partial(act, *arguments, **keywords))
-            # Any thread may take a signal, and Python acts on it only once this one is awake.
-            while not work.done():
-                wait([work], WAKE_SECONDS)
-            return work.result()
+            return result_of(portal.start_task_soon(partial(act, *arguments, **keywords)))
 
     return call
 

@@ -15,6 +15,7 @@ from refold.events.errors import RefoldError
 from refold.events.mirror import live_folder
 from refold.events.reader import Reader
 from refold.events.repair import FIELDS
+from refold.events.waiting import result_of
 
 T = TypeVar("T")
 
@@ -73,7 +74,7 @@ def _interruptibly(connection: Connection, work: Callable[[], T]) -> T:
     with ThreadPoolExecutor(1) as thread:
         running = thread.submit(work)
         try:
-            return running.result()
+            return result_of(running)
         finally:
             while not running.done():
                 connection.interrupt()
