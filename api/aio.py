@@ -202,9 +202,12 @@ async def judge(
     facilities: Facilities = Facilities(),
 ) -> tuple[Judgment, Outcome]:
     """Judge problems with Lean. Answers are accepted only under a stored certificate."""
-    given = read_problems(Path(problems)) if isinstance(problems, str | PathLike) else problems
+    if isinstance(problems, str | PathLike):
+        given = read_problems(Path(problems))
+    else:
+        given = conformed(problems, list[Problem], "the problems")
     return await judging.judge(
-        conformed(given, list[Problem], "the problems"),
+        given,
         Path(log),
         settings,
         certificate=read_certificate(Path(certificate)) if certificate else None,

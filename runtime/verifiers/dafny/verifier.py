@@ -33,7 +33,7 @@ from refold.runtime.verifiers.dafny.excerpt import (
 from refold.runtime.verifiers.dafny.hardening.plan import Hardening, contradiction, in_the_users_terms
 from refold.runtime.verifiers.dafny.integrity import Review, review
 from refold.runtime.verifiers.dafny.members import Member
-from refold.runtime.verifiers.dafny.program import Program, read
+from refold.runtime.verifiers.dafny.program import Included, Program, read
 from refold.runtime.verifiers.dafny.report import Finding, Report
 from refold.runtime.verifiers.dafny.runner import Runner
 from refold.runtime.verifiers.dafny.toolchain import find_toolchain
@@ -66,7 +66,7 @@ class DafnyVerifier:
     async def examine(self, task: Task, limits: Limits) -> Baseline:
         program = read_task(task)
         named = named_members(task, program)
-        if why := await self._unsupported(task, program):
+        if why := await self._unsupported(program, included(program, folder_of(task))):
             return Baseline(_names(named), refusal([why]), unrepairable=why)
         report = await self._survey(_Job(task, program, limits))
         broken = {owner(program, problem) for problem in report.problems}
@@ -95,10 +95,10 @@ class DafnyVerifier:
             self._runner = self._runner or Runner(await find_toolchain())
         return self._runner
 
-    async def _unsupported(self, task: Task, program: Program) -> str:
+    async def _unsupported(self, program: Program, others: Included) -> str:
         if program.source.directive is not None:
             return "preprocessor directives such as `#if` are not supported"
-        why = contradiction([program, *(included(program, folder_of(task)) or ())])
+        why = contradiction([program, *(others or ())])
         return why if why and (await self._ready()).toolchain.legacy else ""
 
     async def _check(self, task: Task, candidate: str, limits: Limits, *, plain: bool) -> Check:
@@ -107,10 +107,11 @@ class DafnyVerifier:
         if len(candidate) > MAX_CHARACTERS:
             return refusal([f"the candidate is longer than the limit of {MAX_CHARACTERS:,} characters"])
         job = _Job(task, read(candidate), limits, plain)
-        edits = review(original, job.program, included(original, folder_of(task)))
+        others = included(original, folder_of(task))
+        edits = review(original, job.program, others)
         if edits.reasons:
             return refusal(edits.reasons)
-        if why := await self._unsupported(task, original):
+        if why := await self._unsupported(original, others):
             return refusal([why])
         if edits.unreadable:
             return await self._check_unreadable(job, edits)
