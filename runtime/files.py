@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import msgspec
+from platformdirs import user_cache_path
 
 from refold.events.errors import RefoldError
 
@@ -65,6 +66,10 @@ def _decode(place: str, text: str) -> Any:
         raise RefoldError(f"{place}: {error}. {advice}") from None
     except RecursionError:
         raise RefoldError(f"{place}: the JSON is nested too deeply.") from None
+
+
+def cache_folder() -> Path:
+    return user_cache_path("refold")
 
 
 @contextmanager

@@ -5,11 +5,9 @@ from contextlib import contextmanager, suppress
 from hashlib import file_digest
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from refold.events.base import digest
 from refold.events.errors import RefoldError
-from refold.runtime.files import replacing
+from refold.runtime.files import cache_folder, replacing
 
 
 class Output:
@@ -50,7 +48,7 @@ class Output:
             return False
 
     def _receipt(self) -> Path:
-        return user_cache_path("refold") / "written" / digest(str(self.path.resolve()))
+        return cache_folder() / "written" / digest(str(self.path.resolve()))
 
     def _fingerprint(self) -> str:
         with self.path.open("rb") as file:

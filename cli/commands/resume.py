@@ -52,10 +52,9 @@ def command(
 
 
 def _print_judgment(log: Path, run: str, *, json: bool) -> None:
-    from refold.analysis.judging.evidence import run_evidence
     from refold.analysis.judging.judgment import judgment
     from refold.analysis.judging.tables import judgment_tables
+    from refold.runtime.judge.certifying import Source
 
-    with open_reader(log) as reader:
-        found = judgment(run_evidence(reader, run))
+    found = judgment(Source(log, run).evidence())
     print_result(found, judgment_tables(found), json=json, form="table")

@@ -8,7 +8,7 @@ from refold.runtime.verifiers.base import Checker
 from refold.runtime.verifiers.lean.data import ANY_PROOF
 from refold.runtime.verifiers.lean.definitions import holes
 from refold.runtime.verifiers.lean.extents import argument_at, term_around
-from refold.runtime.verifiers.lean.outline import CLAUSES, THEOREMS, Command, outline
+from refold.runtime.verifiers.lean.outline import TERMINATION, THEOREMS, Command, outline
 from refold.runtime.verifiers.lean.tokens import Lines, Token, words
 
 _ANYTHING = "(by sorry)"
@@ -66,7 +66,7 @@ def _filled(text: str, gaps: list[Gap], filling: str) -> str:
 
 def _fixed_error(definitions: list[Command], blanked: Check) -> str:
     """An error that neither a hole nor a termination clause can be to blame for."""
-    if any((CLAUSES - {"where"}).intersection(words(command.tokens)) for command in definitions):
+    if any(TERMINATION.intersection(words(command.tokens)) for command in definitions):
         return ""
     errors = (each.message.partition("\n")[0] for each in blanked.diagnostics if each.severity == "error")
     return next((error for error in errors if "termination" not in error), "")

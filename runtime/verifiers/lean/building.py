@@ -8,8 +8,9 @@ import anyio.to_thread
 
 from refold.events.base import digest
 from refold.events.concurrency import task_group
+from refold.runtime.files import cache_folder
 from refold.runtime.verifiers import process
-from refold.runtime.verifiers.lean.toolchain import SETUP_LIMITS, Toolchain, cache_folder
+from refold.runtime.verifiers.lean.toolchain import SETUP_LIMITS, Toolchain
 
 SOURCES = Path(__file__).resolve().parent / "Worker"
 # Each comes after those that it imports.

@@ -16,11 +16,10 @@ from refold.runtime.verifiers.lean.extents import (
     indent_of_line,
 )
 from refold.runtime.verifiers.lean.local_definitions import has_local_definitions
-from refold.runtime.verifiers.lean.outline import CLAUSES, Command
+from refold.runtime.verifiers.lean.outline import PLACEHOLDERS, TERMINATION, Command
 from refold.runtime.verifiers.lean.tactic_options import opens_option
 from refold.runtime.verifiers.lean.tokens import CLOSING, Token, components, with_depth, words
 
-_PLACEHOLDERS = frozenset(["sorry", "admit"])
 _AROUND_A_PLACEHOLDER = frozenset([":=", "by", "exact", "all_goals", "intros", "(", ")", ";", "·"])
 _KEYWORDS = LOCAL_DEFINITIONS | {"by", "fun", "if", "match", "exact", "refine"}  # none is an argument
 _AFTER_A_TERM = frozenset([":", "|", "then", "with"])
@@ -66,7 +65,7 @@ def _clauses(command: Command) -> Iterator[Sequence[Token]]:
     """The tactics or the measure of each."""
     tokens = command.tokens
     for index, token in enumerate(tokens):
-        if token.text in CLAUSES - {"where"}:
+        if token.text in TERMINATION:
             clause = tokens[index + 1 : end_of_clause(tokens, index)]
             names = words(takewhile(lambda each: each.kind == "name", clause))
             if token.text == "decreasing_by":
@@ -176,7 +175,7 @@ def _next_word(tokens: Sequence[Token], index: int) -> int:
     while index < len(tokens):
         if tokens[index].kind == "doc":
             index += 1
-        elif tokens[index].text in CLAUSES - {"where"}:
+        elif tokens[index].text in TERMINATION:
             index = end_of_clause(tokens, index)
         else:
             break
@@ -190,7 +189,7 @@ def _end_of_body(command: Command) -> int:
 
 def _is_placeholder(tokens: Sequence[Token]) -> bool:
     said = set(words(tokens)) - _AROUND_A_PLACEHOLDER
-    return bool(said) and said <= _PLACEHOLDERS
+    return bool(said) and said <= PLACEHOLDERS
 
 
 def _may_be_a_term(tokens: Sequence[Token], index: int) -> bool:

@@ -15,7 +15,9 @@ PROVABLE = THEOREMS | {"def", "abbrev", "instance"}
 DECLARATIONS = PROVABLE | {"axiom", "opaque", "structure", "class", "inductive"}
 HEADER = frozenset(["module", "prelude", "import"])
 SCOPING = frozenset(["namespace", "section", "mutual", "end"])
-CLAUSES = frozenset(["termination_by", "termination_by?", "decreasing_by", "where"])
+TERMINATION = frozenset(["termination_by", "termination_by?", "decreasing_by"])
+CLAUSES = TERMINATION | {"where"}
+PLACEHOLDERS = frozenset(["sorry", "admit"])
 
 Scopes = tuple[str, "Scopes"] | None
 """The namespace inside the innermost open scope, with a final dot, and the scopes around that one."""

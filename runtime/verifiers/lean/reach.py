@@ -11,10 +11,10 @@ from refold.runtime.verifiers.lean.local_definitions import (
     local_part,
     runnable,
 )
-from refold.runtime.verifiers.lean.outline import CLAUSES, THEOREMS, Command, outline
+from refold.runtime.verifiers.lean.outline import TERMINATION, THEOREMS, Command, outline
 from refold.runtime.verifiers.lean.tokens import components, words
 
-_TAKE_EFFECT_LATER = (CLAUSES - {"where"}) | {"monotonicity", "@[", "lemma"}
+_TAKE_EFFECT_LATER = TERMINATION | {"monotonicity", "@[", "lemma"}
 
 
 def run_later(edit: Edit) -> Iterator[str]:

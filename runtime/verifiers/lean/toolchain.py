@@ -5,11 +5,10 @@ import re
 import shutil
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from refold.events.base import Record
 from refold.events.checks import Limits
 from refold.events.errors import RefoldError
+from refold.runtime.files import cache_folder
 from refold.runtime.verifiers import process
 
 VERSION = "4.33.0"
@@ -31,10 +30,6 @@ class Toolchain(Record, frozen=True):
     @property
     def environment(self) -> dict[str, str]:
         return {"PATH": f"{self.prefix / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}"}
-
-
-def cache_folder() -> Path:
-    return user_cache_path("refold")
 
 
 def own_prefix() -> Path:

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from refold.events.base import Record, digest
+from refold.runtime.files import cache_folder
 from refold.runtime.verifiers.lean.boundaries import KEYWORDS, MODIFIERS
 from refold.runtime.verifiers.lean.outline import outline
 from refold.runtime.verifiers.lean.report import Note, Question
@@ -18,7 +19,7 @@ from refold.runtime.verifiers.lean.screening import (
     unread_parts,
 )
 from refold.runtime.verifiers.lean.tokens import components, tokenize, words
-from refold.runtime.verifiers.lean.toolchain import Toolchain, cache_folder
+from refold.runtime.verifiers.lean.toolchain import Toolchain
 
 _QUERY = (Path(__file__).parent / "Vocabulary.lean").read_text(encoding="utf-8")
 _KNOWN = KEYWORDS | MODIFIERS | {"lemma", "deriving", "@[", "/--", "/-!"}  # the outline deals with these

@@ -9,11 +9,10 @@ from itertools import pairwise, takewhile
 
 from refold.runtime.models.tactics.lean.goals import Goal, is_local_name, is_name, stated_goal
 from refold.runtime.models.tactics.lean.tables import TABLES
-from refold.runtime.verifiers.lean.outline import THEOREMS, Command, outline
+from refold.runtime.verifiers.lean.outline import PLACEHOLDERS, THEOREMS, Command, outline
 from refold.runtime.verifiers.lean.tokens import CLOSING, OPENING, words
 
 EARLIER, LATER = 400, 40  # commands that are read on either side, so that a long file costs no more
-PLACEHOLDERS = frozenset(["sorry", "admit"])
 _NEW_SYNTAX = frozenset(
     ["macro", "syntax", "elab", "notation", "infix", "infixl", "infixr", "prefix", "open"]
 )

@@ -6,11 +6,10 @@ from dataclasses import replace
 from refold.runtime.models.tactics.lean.blocks import after, column, placed, sequence, under
 from refold.runtime.models.tactics.lean.faults import Fault, Proof, refuted
 from refold.runtime.models.tactics.lean.goals import Goal, printed_goal
-from refold.runtime.models.tactics.lean.library import PLACEHOLDERS
 from refold.runtime.models.tactics.lean.mends import advised, renamed, renamings, respellings, unknown_name
 from refold.runtime.models.tactics.lean.planning import PAGE, Plan
 from refold.runtime.models.tactics.lean.portfolios import choice, portfolio
-from refold.runtime.verifiers.lean.outline import CLAUSES, THEOREMS
+from refold.runtime.verifiers.lean.outline import CLAUSES, PLACEHOLDERS, THEOREMS
 
 MAX_FAULTS = 12  # in one call
 MAX_COPIED = 20_000  # characters of the steps after a fault, over all the moves that must run them again

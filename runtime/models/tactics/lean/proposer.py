@@ -9,11 +9,11 @@ from refold.runtime.models.base import Attempt, Brief
 from refold.runtime.models.tactics.lean.blocks import column, placed, sequence, under
 from refold.runtime.models.tactics.lean.faults import Proof, refuted
 from refold.runtime.models.tactics.lean.goals import printed_goal
-from refold.runtime.models.tactics.lean.library import PLACEHOLDERS, Library
+from refold.runtime.models.tactics.lean.library import Library
 from refold.runtime.models.tactics.lean.mending import mended
 from refold.runtime.models.tactics.lean.planning import FAMILIES, Plan
 from refold.runtime.models.tactics.lean.portfolios import is_portfolio, portfolio
-from refold.runtime.verifiers.lean.outline import THEOREMS, Command, differing, outline
+from refold.runtime.verifiers.lean.outline import PLACEHOLDERS, THEOREMS, Command, differing, outline
 from refold.runtime.verifiers.lean.tokens import words
 
 _CONTINUING = ("local", "multi_error")

@@ -42,7 +42,7 @@ def objection? (rules : Rules) (map : FileMap) (untrusted : Ranges) (options : O
     let word := keyword command
     if isUntrusted word && !rules.commands.contains word.getAtomVal then
       return s!"adds the command `{word.getAtomVal}`; only lemmas may be added"
-  let positions (places : Array Place) := places.map fun (line, column) => map.ofPosition ⟨line, column⟩
+  let positions (places : Array Place) := places.map (Place.offset map)
   let (plainOptions, anchors) := (positions rules.plainOptions, positions rules.anchors)
   for node in stx.topDown do
     if let .original _ start trailing _ := node.getInfo?.getD .none then
