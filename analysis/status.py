@@ -86,7 +86,7 @@ def status(reader: Reader, run: str | None = None) -> Status:
         return dict(reader.connection.execute(query, [found.id]).fetchall())
 
     arms, spend, tasks = rows("arms", ArmStatus), rows("spend", ModelSpend), count("tasks", "status")
-    state, reason, caps = _last_sitting(reader, found)
+    state, reason, caps = _last_execution(reader, found)
     counted = Status(
         run=found.id,
         job=found.started.job,
@@ -120,7 +120,7 @@ def _total(parts: Sequence[Number | None]) -> Number | None:
     return sum(known) if len(known) == len(parts) else None
 
 
-def _last_sitting(reader: Reader, run: Run) -> tuple[State, str, Caps]:
+def _last_execution(reader: Reader, run: Run) -> tuple[State, str, Caps]:
     marks = [at.event for at in reader.events(run.id, RunStarted, RunResumed, RunEnded)]
     caps = next(mark.caps for mark in reversed(marks) if isinstance(mark, RunStarted | RunResumed))
     if isinstance(end := marks[-1], RunEnded):

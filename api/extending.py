@@ -10,9 +10,9 @@ from anyio import CapacityLimiter, move_on_after, to_thread
 from refold.events.checks import Check, Limits, Stage, Task
 from refold.events.errors import RefoldError
 from refold.events.repair import FIELDS
+from refold.runtime.episodes.scores import SCORES, Score
 from refold.runtime.models.base import Reply, Request
 from refold.runtime.models.routes import MODELS, TACTICS
-from refold.runtime.scores import SCORES, Score
 from refold.runtime.verifiers.base import Baseline, Declaration
 from refold.runtime.verifiers.languages import LANGUAGES, Language
 

@@ -18,7 +18,7 @@ from refold.projections.judging import Refold
 from refold.reading import Log, certify_file
 from refold.runtime.judge.problems import Problem
 from refold.runtime.models.base import Reply, Request, TransientError
-from refold.runtime.sitting import Facilities, Outcome
+from refold.runtime.runs.execution import Facilities, Outcome
 
 __all__ = [
     "Caps",

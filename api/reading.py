@@ -6,20 +6,20 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
-from refold.aio import LOG, Place
 from refold.analysis import comparison, forks, lookup, prediction, status
 from refold.analysis.judging import certification
 from refold.analysis.judging.certification import Certification
 from refold.analysis.judging.decisions import SelectorName
 from refold.analysis.judging.judgment import Judgment
 from refold.analysis.judging.regimes import Target
+from refold.arguments import LOG, Place
 from refold.events.base import Event
 from refold.events.errors import RefoldError
 from refold.events.queries import confine, run_query, users_sql
 from refold.events.reader import Reader, Recorded, open_reader
 from refold.projections import funnel, replay
 from refold.projections.judging import Refold
-from refold.runtime.exporting import Kind, export_rows
+from refold.runtime.exports.training import Kind, export_rows
 from refold.runtime.judge.certifying import Source, apply_certificate
 from refold.runtime.judge.observations import read_observations
 from refold.runtime.judge.storing import save_certificate
@@ -27,7 +27,7 @@ from refold.runtime.judge.storing import save_certificate
 if TYPE_CHECKING:
     import pandas
 
-    from refold.runtime.reporting import Written
+    from refold.runtime.exports.report import Written
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -117,7 +117,7 @@ class Log:
         `score`, `controller` and `rule` are as for `audit`, and `target` is for a judge run.
         """
         from refold.analysis.report.audits import Audited
-        from refold.runtime.reporting import write_report
+        from refold.runtime.exports.report import write_report
 
         folder, audited = Path(figures) if figures else None, Audited(score, controller, rule)
         return write_report(self.path, Path(out), run=run, figures=folder, audited=audited, target=target)

@@ -31,8 +31,8 @@ def compare(folder: Path, unbroken: Path) -> str:
 
 def kill_often(folder: Path) -> None:
     log, rng = folder / "refold.duckdb", random.Random(0)
-    for sitting in range(KILLS):
-        with start_toy(folder, *(["resume"] if sitting else RUN), env={"TOY_SECONDS": "0.15"}) as process:
+    for execution in range(KILLS):
+        with start_toy(folder, *(["resume"] if execution else RUN), env={"TOY_SECONDS": "0.15"}) as process:
             wait_for(log, "runs")
             time.sleep(rng.uniform(0, 1.5))  # start-up and recovery are among the moments
             seen = count(log, "events")

@@ -11,7 +11,7 @@ import anyio
 
 from refold.runtime.verifiers.base import Declaration
 from refold.runtime.verifiers.lean.building import build_worker
-from refold.runtime.verifiers.lean.syntax import LeanSyntax
+from refold.runtime.verifiers.lean.text.syntax import LeanSyntax
 from refold.runtime.verifiers.lean.toolchain import Toolchain, find_toolchain
 
 SYNTAX = LeanSyntax()

@@ -26,7 +26,7 @@ from measuring import REFOLD, Row, cpu_seconds, print_rows, read_options
 from peers.lean_repl import Attempt, fed_by_hand, with_header_reuse
 
 from refold.events.checks import Task
-from refold.runtime.checking import check_candidates
+from refold.runtime.service.candidates import check_candidates
 from refold.runtime.tasks.reading import read_tasks
 from refold.runtime.verifiers.pool import open_pool
 

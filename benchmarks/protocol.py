@@ -17,11 +17,11 @@ from refold.events.checks import Task
 from refold.events.reader import open_reader
 from refold.projections.funnel import Audit, audit
 from refold.projections.pools import Changes
-from refold.runtime.design import design_experiment
-from refold.runtime.experiment import run_experiment
-from refold.runtime.forking import fork
-from refold.runtime.learning import learn
-from refold.runtime.sitting import Facilities
+from refold.runtime.experiments.file import design_experiment
+from refold.runtime.experiments.forking import fork
+from refold.runtime.experiments.learning import learn
+from refold.runtime.experiments.starting import run_experiment
+from refold.runtime.runs.execution import Facilities
 from refold.runtime.tasks.mining import mine
 from refold.runtime.verifiers.lean.toolchain import install_lean
 from refold.runtime.verifiers.pool import open_pool

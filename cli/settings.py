@@ -6,7 +6,7 @@ from typing import Any, Literal
 from cyclopts import Parameter
 
 from refold.cli import options
-from refold.runtime.design import read_model_options
+from refold.runtime.experiments.file import read_model_options
 
 
 @Parameter(name="*")

@@ -30,7 +30,7 @@ class Price(Record, frozen=True, forbid_unknown_fields=True):
 
 
 class Caps(Record, frozen=True, forbid_unknown_fields=True):
-    """The most that a run may pay for, over all its sittings."""
+    """The most that a run may pay for, over all its executions."""
 
     calls: Annotated[int, Meta(ge=0)] | None = None
     tokens: Annotated[int, Meta(ge=0)] | None = None
@@ -74,7 +74,7 @@ class RunResumed(Event, frozen=True):
 
 
 class RunEnded(Event, frozen=True):
-    """The end of one sitting. A run that was killed has none."""
+    """The end of one execution. A run that was killed has none."""
 
     complete: bool
     reason: str = ""

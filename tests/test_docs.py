@@ -13,7 +13,7 @@ import pytest
 
 import refold
 from refold.cli.main import COMMANDS, main
-from refold.runtime.design import Design
+from refold.runtime.experiments.file import Design
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

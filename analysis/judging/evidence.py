@@ -39,8 +39,8 @@ def run_evidence(reader: Reader, run: str | None = None, refold: Refold = Refold
     settings = found.settings(JudgeSettings)
     _check_refold(refold, settings, found.id)
     observations = observe(dossiers.items(), refold)
-    sittings = (at.event for at in reader.events(found.id, RunStarted, RunResumed))
-    pipeline = pipeline_of(settings) | {"versions": versions_of(sittings)}
+    executions = (at.event for at in reader.events(found.id, RunStarted, RunResumed))
+    pipeline = pipeline_of(settings) | {"versions": versions_of(executions)}
     unfinished = len(dossiers) - len(observations)
     return Evidence(found.id, observations, pipeline, refold, unfinished, _uncounted(dossiers))
 
@@ -69,12 +69,12 @@ def pipeline_of(settings: JudgeSettings) -> Pipeline:
     return pipeline
 
 
-def versions_of(sittings: Iterable[Event]) -> list[str]:
+def versions_of(executions: Iterable[Event]) -> list[str]:
     """Of refold, Lean and the prompts."""
     found = set()
-    for sitting in sittings:
-        if isinstance(sitting, RunStarted | RunResumed):
-            found |= {f"refold {sitting.version}", *sitting.toolchains.values()}
+    for execution in executions:
+        if isinstance(execution, RunStarted | RunResumed):
+            found |= {f"refold {execution.version}", *execution.toolchains.values()}
     return sorted(found)
 
 

@@ -9,7 +9,7 @@ from itertools import groupby
 from pathlib import Path
 
 from refold.events.checks import Task
-from refold.runtime.verifiers.lean.outline import HEADER, outline
+from refold.runtime.verifiers.lean.text.outline import HEADER, outline
 from refold.runtime.verifiers.lean.toolchain import Toolchain
 
 Attempt = tuple[Task, str]

@@ -9,8 +9,8 @@ from refold.cli.options import CheckMegabytes, CheckSeconds, Json, Workers
 from refold.cli.output import print_json, say
 from refold.events.checks import Check, Limits
 from refold.events.errors import RefoldError
-from refold.runtime.checking import check_candidates
-from refold.runtime.files import read_text
+from refold.runtime.files.text import read_text
+from refold.runtime.service.candidates import check_candidates
 from refold.runtime.tasks.sources import file_task, lake_project
 from refold.runtime.verifiers.pool import checked_limits, open_pool
 

@@ -3,13 +3,13 @@ from pathlib import Path
 from refold.analysis.authority import audit_tables, replay_tables
 from refold.analysis.status import status, status_tables
 from refold.cli import options
+from refold.cli.execution import exit_status, log_option, sit
 from refold.cli.output import note, print_json
-from refold.cli.sitting import exit_status, log_option, sit
 from refold.cli.tables import print_result, print_tables
 from refold.events.reader import open_reader
 from refold.projections.funnel import audit
 from refold.projections.replay import replay
-from refold.runtime.demo import TASKS, run_demo
+from refold.runtime.experiments.demo import TASKS, run_demo
 
 NEXT = """Ask the log more, with no model and no verifier:
   refold show {run}-1{log}

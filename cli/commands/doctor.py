@@ -2,7 +2,7 @@ import anyio
 
 from refold.cli.options import Json
 from refold.cli.output import print_json, say
-from refold.runtime.installation import diagnose
+from refold.runtime.service.installation import diagnose
 
 
 def command(*, json: Json = False) -> int:

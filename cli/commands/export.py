@@ -3,7 +3,7 @@ from pathlib import Path
 from refold.analysis.outlines.nodes import counted
 from refold.cli.options import DEFAULT_LOG, Json, LogPath, RunId
 from refold.cli.output import note, print_json
-from refold.runtime.exporting import Kind, export_rows
+from refold.runtime.exports.training import Kind, export_rows
 
 
 def command(

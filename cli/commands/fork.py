@@ -1,11 +1,11 @@
 from refold.analysis.forks import fork_results, fork_tables
 from refold.cli import options
 from refold.cli.assignments import Define, assignments
-from refold.cli.sitting import exit_status, sit
+from refold.cli.execution import exit_status, sit
 from refold.cli.tables import Format, print_result
 from refold.events.reader import open_reader
 from refold.events.runs import Caps
-from refold.runtime.forking import POINTS, fork
+from refold.runtime.experiments.forking import POINTS, fork
 
 
 def command(

@@ -2,12 +2,12 @@ from pathlib import Path
 
 from refold.analysis.judging.tables import decision_table, judgment_tables
 from refold.cli import options
-from refold.cli.sitting import exit_status, sit
+from refold.cli.execution import exit_status, sit
 from refold.cli.tables import Format, print_result
 from refold.events.checks import Limits
 from refold.events.judging import JudgeSettings
 from refold.events.runs import Caps, Sampling
-from refold.runtime.design import read_model_options
+from refold.runtime.experiments.file import read_model_options
 from refold.runtime.judge.job import judge
 from refold.runtime.judge.problems import read_problems
 from refold.runtime.judge.storing import answer_sheet, read_certificate, write_sheet

@@ -6,7 +6,7 @@ from refold.analysis.splits import HELD_OUT_SHARE
 from refold.analysis.value import AUTHORITY_TARGET, learned_tables
 from refold.cli.options import DEFAULT_LOG, Json, LogPath, RunId
 from refold.cli.tables import Format, print_result
-from refold.runtime.learning import learn
+from refold.runtime.experiments.learning import learn
 
 
 def command(

@@ -2,9 +2,9 @@ import sys
 from pathlib import Path
 
 from refold.cli import options
+from refold.cli.execution import sit
 from refold.cli.output import note, print_json, say
 from refold.cli.settings import NONE_GIVEN, EpisodeOptions
-from refold.cli.sitting import sit
 from refold.runtime.repair.repairing import repair_files
 from refold.runtime.repair.results import FileRepair, Repair
 

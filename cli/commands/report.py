@@ -48,7 +48,7 @@ def command(
         The chance that the certificate is wrong.
     """
     from refold.analysis.report.audits import Audited
-    from refold.runtime.reporting import write_report
+    from refold.runtime.exports.report import write_report
 
     audited, target = Audited(score, controller, rule), Target(regime, epsilon, delta)
     written = write_report(log, out, run=run, figures=figures, audited=audited, target=target)

@@ -2,13 +2,13 @@ from pathlib import Path
 
 from refold.cli import options
 from refold.cli.commands.status import print_status
+from refold.cli.execution import exit_status, sit
 from refold.cli.output import note
-from refold.cli.sitting import exit_status, sit
 from refold.cli.tables import print_result
 from refold.events.reader import open_reader
 from refold.events.runs import Caps
-from refold.runtime.jobs import resume
 from refold.runtime.repair.solving import RUN_NAME
+from refold.runtime.runs.jobs import resume
 
 
 def command(

@@ -5,12 +5,12 @@ from cyclopts import Parameter
 
 from refold.cli import options
 from refold.cli.commands.status import print_status
+from refold.cli.execution import exit_status, sit
 from refold.cli.output import print_json, print_table
 from refold.cli.settings import NONE_GIVEN, EpisodeOptions
-from refold.cli.sitting import exit_status, sit
-from refold.runtime.design import design_experiment
-from refold.runtime.estimate import estimate, estimate_table
-from refold.runtime.experiment import run_experiment
+from refold.runtime.experiments.estimate import estimate, estimate_table
+from refold.runtime.experiments.file import design_experiment
+from refold.runtime.experiments.starting import run_experiment
 
 
 def command(

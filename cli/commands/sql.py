@@ -10,7 +10,7 @@ from refold.cli.tables import print_tables
 from refold.events.errors import RefoldError
 from refold.events.queries import confine, run_query, write_parquet
 from refold.events.reader import open_reader
-from refold.runtime.outputs import Output
+from refold.runtime.files.outputs import Output
 
 Form = Literal["table", "json", "csv", "markdown", "latex", "parquet"]
 _BY_SUFFIX: dict[str, Form] = {

@@ -5,7 +5,7 @@ FROM stored_events;
 CREATE OR REPLACE VIEW texts AS SELECT id, text FROM stored_texts;
 
 CREATE OR REPLACE VIEW runs AS
-WITH sittings AS (
+WITH executions AS (
     SELECT run, arg_max(kind, seq) AS kind, arg_max(body, seq) AS body, max(recorded_us) AS recorded_us
     FROM stored_events WHERE kind IN ('RunStarted', 'RunResumed', 'RunEnded') GROUP BY run
 )
@@ -14,12 +14,12 @@ SELECT
     started.body->>'job' AS job,
     started.body->>'name' AS name,
     make_timestamp(started.recorded_us) AS started_at,
-    CASE WHEN sittings.kind = 'RunEnded' THEN make_timestamp(sittings.recorded_us) END AS ended_at,
-    coalesce((sittings.body->>'complete')::BOOLEAN, false) AS complete,
+    CASE WHEN executions.kind = 'RunEnded' THEN make_timestamp(executions.recorded_us) END AS ended_at,
+    coalesce((executions.body->>'complete')::BOOLEAN, false) AS complete,
     started.body->>'version' AS version,
     started.body->'settings' AS settings,
     started.body->'toolchains' AS toolchains
-FROM stored_events AS started JOIN sittings USING (run)
+FROM stored_events AS started JOIN executions USING (run)
 WHERE started.kind = 'RunStarted';
 
 CREATE OR REPLACE VIEW calls AS

@@ -13,7 +13,7 @@ import duckdb
 
 from refold.events import database
 from refold.events.errors import RefoldError
-from refold.runtime.files import read_objects, read_text
+from refold.runtime.files.text import read_objects, read_text
 from refold.runtime.importing.numerals import Mark
 from refold.runtime.importing.sheet import MAX_ROWS, Sheet
 

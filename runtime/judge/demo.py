@@ -12,7 +12,7 @@ from refold.events.judging import JudgeSettings
 from refold.events.reader import open_reader
 from refold.runtime.judge.job import judge
 from refold.runtime.judge.problems import Problem
-from refold.runtime.sitting import Facilities, Outcome
+from refold.runtime.runs.execution import Facilities, Outcome
 
 SAMPLER = "simulated, not drawn from a model"
 SAMPLES = 16

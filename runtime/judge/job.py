@@ -1,4 +1,4 @@
-"""A judge run: starting one, and the job that each of its sittings does."""
+"""A judge run: starting one, and the job that each of its executions does."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -14,15 +14,15 @@ from refold.events.log import Entry, Log
 from refold.events.reader import Reader, Run, open_reader
 from refold.events.runs import Caps, ModelOptions, RunStarted
 from refold.projections.judging import Dossier, Refold, fold_dossiers
-from refold.runtime import history, jobs
+from refold.runtime.episodes.prompts import REPAIR_VERSIONS
 from refold.runtime.judge import prompts
 from refold.runtime.judge.bench import Bench, claim_task
-from refold.runtime.judge.hearing import Court, Hearing
+from refold.runtime.judge.problem import Court, Hearing
 from refold.runtime.judge.problems import Problem
 from refold.runtime.judge.prover import EpisodeProver
 from refold.runtime.judge.settings import settled
-from refold.runtime.prompts import REPAIR_VERSIONS
-from refold.runtime.sitting import Facilities, Outcome, Sitting
+from refold.runtime.runs import history, jobs
+from refold.runtime.runs.execution import Execution, Facilities, Outcome
 
 
 async def judge(
@@ -42,10 +42,10 @@ async def judge(
     if certificate:
         certificate.require_same(pipeline_of(settings))
 
-    async def work(sitting: Sitting) -> None:
+    async def work(execution: Execution) -> None:
         if certificate:  # which Lean it is, is known only now
-            certificate.require_same({"versions": versions_of([sitting.run.started])})
-        await _work(sitting)
+            certificate.require_same({"versions": versions_of([execution.run.started])})
+        await _work(execution)
 
     options = dict(model_options or {})
     if unused := options.keys() - set(_models(settings)):
@@ -87,32 +87,32 @@ def _needs(settings: JudgeSettings) -> jobs.Needs:
     return jobs.Needs(_models(settings), [claim_task(": True", settings)], versions)
 
 
-def _convene(sitting: Sitting, bench: Bench, waiting: Mapping[str, Dossier], reader: Reader) -> Court:
-    settings = sitting.run.settings(JudgeSettings)
+def _convene(execution: Execution, bench: Bench, waiting: Mapping[str, Dossier], reader: Reader) -> Court:
+    settings = execution.run.settings(JudgeSettings)
     texts = reader.texts(
         {text for each in waiting.values() for text in (each.listed.text, *each.listed.samples)}
     )
     # An episode's replies are recorded under its own name, not its problem's.
-    replies = history.recorded_replies(reader, sitting.run.id, None if settings.prover else waiting)
-    prover = EpisodeProver(sitting, settings, bench, replies, reader) if settings.prover else None
-    return Court(sitting, settings, bench, prover, texts, replies)
+    replies = history.recorded_replies(reader, execution.run.id, None if settings.prover else waiting)
+    prover = EpisodeProver(execution, settings, bench, replies, reader) if settings.prover else None
+    return Court(execution, settings, bench, prover, texts, replies)
 
 
-async def _work(sitting: Sitting) -> None:
-    run, read = sitting.run, sitting.log.log.read
+async def _work(execution: Execution) -> None:
+    run, read = execution.run, execution.log.log.read
     settings = run.settings(JudgeSettings)
     dossiers = await read(lambda reader: fold_dossiers(reader, run.id))
     waiting = {name: dossier for name, dossier in dossiers.items() if not dossier.judged}
-    sitting.progress.begin(run.id, "problems", len(dossiers), len(dossiers) - len(waiting))
-    bench = Bench(sitting.checker, settings)
+    execution.progress.begin(run.id, "problems", len(dossiers), len(dossiers) - len(waiting))
+    bench = Bench(execution.checker, settings)
     await bench.require_working()
-    court = await read(lambda reader: _convene(sitting, bench, waiting, reader))
+    court = await read(lambda reader: _convene(execution, bench, waiting, reader))
 
     async def hear(name: str) -> None:
         await Hearing(court, name, waiting[name]).run()
-        sitting.progress.advance(solved=any(draft.proof for draft in waiting[name].drafts.values()))
+        execution.progress.advance(solved=any(draft.proof for draft in waiting[name].drafts.values()))
 
-    await sitting.each(waiting, hear, sitting.lanes(_models(settings)), _most_calls(settings))
+    await execution.each(waiting, hear, execution.lanes(_models(settings)), _most_calls(settings))
 
 
 def _needs_of_run(_: Reader, run: Run) -> jobs.Needs:

@@ -9,7 +9,7 @@ import msgspec
 from refold.analysis.judging.evidence import Evidence
 from refold.events.errors import RefoldError
 from refold.projections.coverage import AnswerClass, Observation
-from refold.runtime.files import read_objects
+from refold.runtime.files.text import read_objects
 from refold.runtime.judge.problems import text_of
 
 ROUNDING = 0.02  # by which weights that were rounded for saving may sum to more than 1

@@ -8,7 +8,7 @@ from typing import Any
 from refold.analysis.answers import final_answer
 from refold.events.base import Record
 from refold.events.errors import RefoldError
-from refold.runtime.files import read_objects
+from refold.runtime.files.text import read_objects
 from refold.runtime.importing.formats import read_sheet
 
 MAX_SAMPLES = 4096

@@ -10,16 +10,16 @@ from refold.events.reader import Reader
 from refold.events.repair import EpisodeStarted, RepairSettings
 from refold.projections.episode import EpisodeState
 from refold.projections.rules import CONTROLLERS
-from refold.runtime import history
-from refold.runtime.admission import record_baseline
-from refold.runtime.candidates import Candidates
-from refold.runtime.episode import Arm, Episode
+from refold.runtime.episodes.candidates import Candidates
+from refold.runtime.episodes.loop import Arm, Episode
+from refold.runtime.episodes.proposals import Proposals
 from refold.runtime.interruption import NeverFits
 from refold.runtime.judge.bench import Bench, claim_task
 from refold.runtime.judge.proving import Place
 from refold.runtime.models.base import Reply
-from refold.runtime.proposals import Proposals
-from refold.runtime.sitting import Sitting
+from refold.runtime.runs import history
+from refold.runtime.runs.admission import record_baseline
+from refold.runtime.runs.execution import Execution
 
 CONTROLLER = CONTROLLERS["branchcredit"]
 
@@ -27,14 +27,14 @@ CONTROLLER = CONTROLLERS["branchcredit"]
 class EpisodeProver:
     def __init__(
         self,
-        sitting: Sitting,
+        execution: Execution,
         settings: JudgeSettings,
         bench: Bench,
         replies: Mapping[str, Reply],
         reader: Reader,
     ) -> None:
         assert settings.prover
-        self._sitting = sitting
+        self._execution = execution
         self._settings = settings
         self._bench = bench
         self._replies = replies
@@ -47,7 +47,7 @@ class EpisodeProver:
             sampling=settings.sampling,
             limits=bench.limits,
         )
-        run = sitting.run.id
+        run = execution.run.id
         started = history.started_episodes(reader, run)
         self._states = history.episode_states(reader, run, started)
         self._finished = history.finished_episodes(reader, run)
@@ -57,7 +57,7 @@ class EpisodeProver:
         name = f"{problem}#{place[0]}.{place[1]}"  # of the episode, and of its task
         task = replace(claim_task(statement, self._settings), id=name, family=problem)
         baseline = await self._bench.examine(statement)
-        log, model = self._sitting.log, self._model
+        log, model = self._execution.log, self._model
         started = EpisodeStarted(name, problem, model, self._repair.seeds[0], CONTROLLER.name)
         if name not in self._states:
             record_baseline(log, task, baseline)
@@ -65,7 +65,7 @@ class EpisodeProver:
         state = self._states.get(name, EpisodeState())
         candidates = Candidates(task, baseline.check, self._checks.get(name, ()))
         if name not in self._finished:
-            proposals = Proposals(self._sitting, self._repair, candidates, model, self._replies)
+            proposals = Proposals(self._execution, self._repair, candidates, model, self._replies)
             with suppress(NeverFits):  # the statement stays unproved, which only lowers coverage
                 state = await Episode(name, started, Arm(CONTROLLER), proposals).run(state)
         if state.result is None:

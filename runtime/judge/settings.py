@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from refold.events.errors import RefoldError
 from refold.events.judging import BUILT_IN, JudgeSettings
-from refold.runtime.files import read_text
+from refold.runtime.files.text import read_text
 from refold.runtime.judge.problems import MAX_SAMPLES, Problem
 from refold.runtime.models.routes import TACTICS
 from refold.runtime.tasks.sources import lake_project

@@ -11,10 +11,10 @@ from string import Template
 from refold.analysis.answers.reading import is_assignment, read
 from refold.analysis.answers.trees import Node
 from refold.analysis.answers.values import value_of
-from refold.runtime.models.extraction import extract_code
-from refold.runtime.verifiers.lean.outline import THEOREMS, Command, outline
+from refold.runtime.models.replies.extraction import extract_code
 from refold.runtime.verifiers.lean.screening import screen_statement
-from refold.runtime.verifiers.lean.tokens import Token, tokenize, with_depth
+from refold.runtime.verifiers.lean.text.outline import THEOREMS, Command, outline
+from refold.runtime.verifiers.lean.text.tokens import Token, tokenize, with_depth
 
 NAME = "claim"
 MAX_CHARACTERS = 8000

@@ -8,8 +8,8 @@ from refold.analysis.judging.certification import Certification
 from refold.analysis.judging.decisions import Certificate, SelectorName
 from refold.analysis.tables import Table, export
 from refold.events.errors import RefoldError
-from refold.runtime.files import read_text
-from refold.runtime.outputs import Output
+from refold.runtime.files.outputs import Output
+from refold.runtime.files.text import read_text
 
 
 def save_certificate(found: Certification, path: Path, selector: SelectorName = "covcal") -> None:

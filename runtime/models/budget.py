@@ -44,7 +44,7 @@ class Budget:
         return self.caps != Caps()
 
     @property
-    def of_this_sitting(self) -> Spend:
+    def of_this_execution(self) -> Spend:
         """With the calls in flight at their worst, since the cheap ones land first."""
         return self.spent + self._reserved - self._earlier
 
@@ -69,8 +69,8 @@ class Budget:
         self.changes.announce()
 
     def affords(self, calls: float) -> bool:
-        """Whether this sitting could make so many calls in all, at the mean cost of its calls so far."""
-        so_far = self.of_this_sitting
+        """Whether this execution could make so many calls in all, at the mean cost of its calls so far."""
+        so_far = self.of_this_execution
         scale = calls / max(so_far.calls, 1)
         forecast = Spend(round(calls), round(scale * so_far.tokens), scale * so_far.dollars)
         return not self._passed(self._earlier + forecast + self._margin)
@@ -91,7 +91,7 @@ class Budget:
 
 
 def fold_spend(reader: Reader, run: str) -> Spend:
-    """What a run's earlier sittings count against its caps."""
+    """What a run's earlier executions count against its caps."""
     (row,) = reader.rows(packaged_sql(__package__, "spend.sql"), {"run": run})
     return Spend(**row)
 

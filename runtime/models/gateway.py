@@ -20,8 +20,8 @@ from refold.runtime.models.base import (
 )
 from refold.runtime.models.budget import NOTHING, Budget, Spend, require_prices
 from refold.runtime.models.calls import Call, Lane
-from refold.runtime.models.redaction import Redactor
-from refold.runtime.models.replies import storable
+from refold.runtime.models.replies.recording import storable
+from refold.runtime.models.replies.redaction import Redactor
 from refold.runtime.notices import notices
 
 WARNING_SECONDS = 60.0

@@ -12,9 +12,9 @@ TACTICS = "tactics"
 
 # Each module has `open_model(name, model_id, options)`, and is imported only when its route is used.
 ROUTES = {
-    "bedrock": "refold.runtime.models.bedrock",
-    "mantle": "refold.runtime.models.mantle",
-    "openai": "refold.runtime.models.chat",
+    "bedrock": "refold.runtime.models.providers.bedrock",
+    "mantle": "refold.runtime.models.providers.mantle",
+    "openai": "refold.runtime.models.providers.chat",
 }
 
 MODELS: dict[str, Model] = {}
@@ -54,7 +54,7 @@ async def _open(name: str, options: ModelOptions, stack: AsyncExitStack) -> Mode
     if name in MODELS:
         return MODELS[name]
     if name == TACTICS:
-        from refold.runtime.models.tactics import Tactics
+        from refold.runtime.provers import Tactics
 
         return Tactics()
     route, _, model_id = name.partition("/")

@@ -7,9 +7,9 @@ from refold.runtime.repair.pruning import Change, changed
 from refold.runtime.verifiers.base import Checker
 from refold.runtime.verifiers.lean.data import ANY_PROOF
 from refold.runtime.verifiers.lean.definitions import holes
-from refold.runtime.verifiers.lean.extents import argument_at, term_around
-from refold.runtime.verifiers.lean.outline import TERMINATION, THEOREMS, Command, outline
-from refold.runtime.verifiers.lean.tokens import Lines, Token, words
+from refold.runtime.verifiers.lean.text.extents import argument_at, term_around
+from refold.runtime.verifiers.lean.text.outline import TERMINATION, THEOREMS, Command, outline
+from refold.runtime.verifiers.lean.text.tokens import Lines, Token, words
 
 _ANYTHING = "(by sorry)"
 _ANY_PROOF = f"(by {ANY_PROOF})"

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from refold.events.base import Record, digest
 from refold.events.checks import Check, Task
-from refold.runtime.candidates import smallest_edit
+from refold.runtime.episodes.candidates import smallest_edit
 from refold.runtime.interruption import Interrupted
 from refold.runtime.repair.definitions import why_not_to_repair
 from refold.runtime.repair.lean_layout import adds_commands, separable_tail, up_to_required
@@ -55,7 +55,7 @@ class Draft:
         try:
             result = await self._solve(_cut(task, tail), len(tail))
         except Interrupted as interruption:
-            self._solver.sitting.leave_unfinished(str(interruption))
+            self._solver.execution.leave_unfinished(str(interruption))
             result = Unmended(names, f"not finished: {interruption}")
         if isinstance(result, Unmended):
             self.unmended.append(result)
@@ -85,7 +85,7 @@ class Draft:
             await self.repair(found.names, in_whole_file=True)
 
     async def _solve(self, task: Task, cut_off: int) -> Mended | Unmended:
-        names, checker, limits = task.required, self._solver.sitting.checker, self._solver.settings.limits
+        names, checker, limits = task.required, self._solver.execution.checker, self._solver.settings.limits
         baseline = await checker.examine(task, limits)
         if baseline.unrepairable:
             return Unmended(names, baseline.unrepairable)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from refold.events.checks import Task
 from refold.events.errors import RefoldError
-from refold.runtime.files import read_text, replacing
+from refold.runtime.files.text import read_text, replacing
 from refold.runtime.notices import notices
 from refold.runtime.repair.diffs import unified
 from refold.runtime.repair.draft import Draft
@@ -17,7 +17,7 @@ from refold.runtime.repair.results import FileRepair, Left, Repaired
 from refold.runtime.repair.solving import Solver
 from refold.runtime.verifiers.base import Baseline
 from refold.runtime.verifiers.languages import language
-from refold.runtime.verifiers.lean.tokens import Lines
+from refold.runtime.verifiers.lean.text.tokens import Lines
 
 BOM = "\ufeff"
 
@@ -43,7 +43,7 @@ class Source:
         self.left.append(Left(None, None, reason))
 
     async def repair(self, solver: Solver) -> None:
-        baseline = await solver.sitting.checker.examine(self.task, solver.settings.limits)
+        baseline = await solver.execution.checker.examine(self.task, solver.settings.limits)
         if baseline.unrepairable and not baseline.failing:
             raise RefoldError(baseline.unrepairable)
         if self._bom and self.task.language == "lean":
@@ -64,7 +64,7 @@ class Source:
         """Replace the file, if the plain verifier agrees and nobody has edited it since it was read."""
         required = tuple(each.declaration for each in self.repaired)
         task = replace(self.task, required=required)
-        check = await solver.sitting.checker.confirm(task, self._text, solver.settings.limits)
+        check = await solver.execution.checker.confirm(task, self._text, solver.settings.limits)
         if check.verdict != "solved":
             self._text, self.repaired = self.task.text, []
             reason = f"not written, as plain {task.language} does not confirm the repair: {complaint(check)}"
@@ -81,7 +81,7 @@ class Source:
 
     async def _leave_errors_elsewhere(self, first: Baseline, solver: Solver) -> None:
         """Some may have gone with the repairs: an `#eval` fails on a `sorry`, for one."""
-        now = await solver.sitting.checker.examine(
+        now = await solver.execution.checker.examine(
             replace(self.task, text=self._text), solver.settings.limits
         )
         remaining = {error.message for error in now.elsewhere}

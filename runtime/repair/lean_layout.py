@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from refold.events.checks import Task
-from refold.runtime.models.tactics.lean.blocks import (
+from refold.runtime.provers.lean.blocks import (
     Block,
     Step,
     column,
@@ -13,8 +13,8 @@ from refold.runtime.models.tactics.lean.blocks import (
     steps_of,
 )
 from refold.runtime.repair.pruning import Change, Version
-from refold.runtime.verifiers.lean.outline import Command, differing, outline
-from refold.runtime.verifiers.lean.tokens import words
+from refold.runtime.verifiers.lean.text.outline import Command, differing, outline
+from refold.runtime.verifiers.lean.text.tokens import words
 
 _SHORT_TAIL = 3  # commands
 _SEPARATORS = "; \r\n"

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 
 from refold.events.checks import Task
-from refold.runtime.models.tactics.lean.blocks import WRAPPERS, Block, Step, lifted, listed_items, steps_of
-from refold.runtime.models.tactics.lean.portfolios import choice
+from refold.runtime.provers.lean.blocks import WRAPPERS, Block, Step, lifted, listed_items, steps_of
+from refold.runtime.provers.lean.portfolios import choice
 from refold.runtime.repair.lean_layout import Layout, alternatives
 from refold.runtime.repair.pruning import Change, Checking, Version, changed, simplify
-from refold.runtime.verifiers.lean.tokens import Lines, tokenize, words
+from refold.runtime.verifiers.lean.text.tokens import Lines, tokenize, words
 
 CHECKS = 120
 LINE_WIDTH = 100

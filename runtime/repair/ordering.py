@@ -6,9 +6,9 @@ from pathlib import Path
 
 from refold.events.checks import Task
 from refold.events.errors import RefoldError
-from refold.runtime.files import read_text
-from refold.runtime.verifiers.lean.outline import outline
-from refold.runtime.verifiers.lean.tokens import components, tokenize
+from refold.runtime.files.text import read_text
+from refold.runtime.verifiers.lean.text.outline import outline
+from refold.runtime.verifiers.lean.text.tokens import components, tokenize
 
 _HEADER_WORDS = frozenset(["module", "prelude", "public", "meta", "import", "all"])
 

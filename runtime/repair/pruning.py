@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from refold.events.base import Record
 from refold.events.checks import Check, Task
-from refold.runtime.candidates import smallest_edit
+from refold.runtime.episodes.candidates import smallest_edit
 from refold.runtime.repair.diffs import lines_of
 
 

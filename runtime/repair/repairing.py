@@ -10,18 +10,18 @@ from msgspec.structs import replace
 from refold.events.checks import Task
 from refold.events.errors import RefoldError
 from refold.projections.value import SELECTIVE
-from refold.runtime import jobs
-from refold.runtime.design import design_experiment
-from refold.runtime.experiment import start_of
+from refold.runtime.episodes.prompts import REPAIR_VERSIONS
+from refold.runtime.experiments.file import design_experiment
+from refold.runtime.experiments.starting import start_of
 from refold.runtime.interruption import Interrupted
-from refold.runtime.prompts import REPAIR_VERSIONS
 from refold.runtime.repair.building import build_imports
 from refold.runtime.repair.diffs import diff_root
 from refold.runtime.repair.files import Source
 from refold.runtime.repair.ordering import imports_among
 from refold.runtime.repair.results import Repair
 from refold.runtime.repair.solving import RUN_NAME, Solver, earlier_replies
-from refold.runtime.sitting import Facilities, Sitting
+from refold.runtime.runs import jobs
+from refold.runtime.runs.execution import Execution, Facilities
 from refold.runtime.tasks.sources import file_task, source_files
 
 
@@ -81,12 +81,12 @@ class _Work:
         self._building = anyio.Lock()
         self.bad_setup = False
 
-    async def do(self, sitting: Sitting) -> None:
-        replies = await sitting.log.log.read(lambda reader: earlier_replies(reader, self._sources))
-        solver = Solver(sitting, replies)
-        sitting.progress.begin(sitting.run.id, "files", len(self._sources))
-        lanes = sitting.lanes(solver.settings.models)
-        await sitting.each(self._imports, lambda name: self._file(self._sources[name], solver), lanes)
+    async def do(self, execution: Execution) -> None:
+        replies = await execution.log.log.read(lambda reader: earlier_replies(reader, self._sources))
+        solver = Solver(execution, replies)
+        execution.progress.begin(execution.run.id, "files", len(self._sources))
+        lanes = execution.lanes(solver.settings.models)
+        await execution.each(self._imports, lambda name: self._file(self._sources[name], solver), lanes)
 
     async def _file(self, source: Source, solver: Solver) -> None:
         name = source.task.id
@@ -110,7 +110,7 @@ class _Work:
             raise
         finally:
             self._finish(source, broken)
-            solver.sitting.progress.advance(solved=bool(source.repaired))
+            solver.execution.progress.advance(solved=bool(source.repaired))
 
     def _finish(self, source: Source, broken: str | None) -> None:
         name = source.task.id

@@ -10,16 +10,16 @@ from refold.events.checks import Check, Task
 from refold.events.reader import Reader
 from refold.events.repair import EpisodeStarted, RepairSettings
 from refold.projections.episode import EpisodeState
-from refold.runtime import history
-from refold.runtime.admission import record_baseline
-from refold.runtime.candidates import Candidates
-from refold.runtime.episode import Arm, Episode
+from refold.runtime.episodes.candidates import Candidates
+from refold.runtime.episodes.loop import Arm, Episode
+from refold.runtime.episodes.proposals import Proposals
 from refold.runtime.models.base import Reply
-from refold.runtime.proposals import Proposals
 from refold.runtime.repair.lean_layout import separable_tail
 from refold.runtime.repair.lean_pruning import prune_lean
 from refold.runtime.repair.pruning import Checking, Version, added_lines, old_lines, simplify
-from refold.runtime.sitting import Sitting
+from refold.runtime.runs import history
+from refold.runtime.runs.admission import record_baseline
+from refold.runtime.runs.execution import Execution
 from refold.runtime.verifiers.base import Baseline
 
 RUN_NAME = "repair"
@@ -34,15 +34,15 @@ class Attempted(Record, frozen=True):
 
 
 class Solver:
-    def __init__(self, sitting: Sitting, replies: dict[str, Reply]) -> None:
-        self.sitting = sitting
-        self.settings = sitting.run.settings(RepairSettings)
+    def __init__(self, execution: Execution, replies: dict[str, Reply]) -> None:
+        self.execution = execution
+        self.settings = execution.run.settings(RepairSettings)
         self._replies = replies
         self._numbers = count(1)
 
     async def solve(self, task: Task, baseline: Baseline) -> Attempted:
-        record_baseline(self.sitting.log, task, baseline)
-        name = f"{self.sitting.run.id}-{next(self._numbers)}"
+        record_baseline(self.execution.log, task, baseline)
+        name = f"{self.execution.run.id}-{next(self._numbers)}"
         candidates = Candidates(task, baseline.check)
         state = await self._run_episode(name, candidates)
         if state.result is None:
@@ -54,7 +54,7 @@ class Solver:
 
     async def check(self, task: Task, text: str) -> Check:
         """Check and record a text that is no episode's candidate."""
-        baseline = await self.sitting.checker.examine(task, self.settings.limits)
+        baseline = await self.execution.checker.examine(task, self.settings.limits)
         return await self._checking(None, Candidates(task, baseline.check))(text)
 
     async def _prune(self, episode: str, candidates: Candidates, found: Version) -> Version:
@@ -70,18 +70,20 @@ class Solver:
         return await _pruned(task, found, check)
 
     def _checking(self, episode: str | None, candidates: Candidates) -> Checking:
-        sitting, limits = self.sitting, self.settings.limits
+        execution, limits = self.execution, self.settings.limits
 
         async def check(text: str) -> Check:
-            return (await candidates.check(text, sitting.checker, limits, sitting.log, episode)).attempt.check
+            return (
+                await candidates.check(text, execution.checker, limits, execution.log, episode)
+            ).attempt.check
 
         return check
 
     async def _run_episode(self, name: str, candidates: Candidates) -> EpisodeState:
-        settings, task, log = self.settings, candidates.task, self.sitting.log
+        settings, task, log = self.settings, candidates.task, self.execution.log
         (model,), (controller,), (seed,) = settings.models, settings.controllers, settings.seeds
         started = EpisodeStarted(task.id, task.family, model, seed, controller.name)
-        proposals = Proposals(self.sitting, settings, candidates, model, self._replies)
+        proposals = Proposals(self.execution, settings, candidates, model, self._replies)
         log.post(name, started)
         return await Episode(name, started, Arm(controller), proposals).run(EpisodeState())
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from refold.events.checks import Limits, Task
 from refold.events.concurrency import task_group
 from refold.events.errors import RefoldError
-from refold.runtime.outputs import Output
+from refold.runtime.files.outputs import Output
 from refold.runtime.tasks.native import write_tasks
 from refold.runtime.tasks.sources import file_task, source_files
 from refold.runtime.verifiers.base import Baseline, Checker, Declaration

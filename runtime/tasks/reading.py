@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from refold.events.base import Record
 from refold.events.checks import Task
 from refold.events.errors import RefoldError
-from refold.runtime.files import read_objects
+from refold.runtime.files.text import read_objects
 from refold.runtime.tasks.benchmarks import dafnybench_task, statement_task, with_answers
 from refold.runtime.tasks.native import native_task
 from refold.runtime.tasks.rows import Row

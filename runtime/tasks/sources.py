@@ -6,7 +6,7 @@ from pathlib import Path
 
 from refold.events.checks import Task
 from refold.events.errors import RefoldError
-from refold.runtime.files import read_text
+from refold.runtime.files.text import read_text
 from refold.runtime.verifiers.languages import language_of
 
 LAKEFILES = ("lakefile.toml", "lakefile.lean")

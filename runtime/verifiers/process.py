@@ -44,7 +44,7 @@ class Finished(Record, frozen=True):
         return next((line for line in lines if "error" in line), lines[-1])
 
 
-class _Undertaker:
+class _Reaper:
     """A shell that kills our process groups when its input closes, which not even `kill -9` can prevent."""
 
     SCRIPT = 'while read -r line; do groups=$line; done; [ -z "$groups" ] || kill -s KILL -- $groups'
@@ -80,7 +80,7 @@ class _Undertaker:
             self._shell.stdin.write(" ".join(f"-{group}" for group in self._groups).encode() + b"\n")
 
 
-_UNDERTAKER = _Undertaker()
+_REAPER = _Reaper()
 
 
 class Child:
@@ -144,7 +144,7 @@ class Child:
         self._killed = True
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.pid, signal.SIGKILL)
-        _UNDERTAKER.forget(self.pid)
+        _REAPER.forget(self.pid)
         with anyio.CancelScope(shield=True), suppress(OSError, anyio.BrokenResourceError):
             await self._process.aclose()
 
@@ -157,7 +157,7 @@ async def start(command: Command, *, cwd: Path | None = None, env: Mapping[str, 
             process = await anyio.open_process(
                 command, stderr=subprocess.STDOUT, cwd=cwd, env={**inherited, **env}, start_new_session=True
             )
-            _UNDERTAKER.watch(process.pid)
+            _REAPER.watch(process.pid)
     except OSError as error:
         raise RefoldError(f"cannot start {command[0]}: {error.strerror}.") from None
     return Child(process)

@@ -13,7 +13,7 @@ from refold.events.reader import open_reader
 from refold.projections.funnel import audit
 from refold.projections.transcript import Transcript
 from refold.projections.tree import episode_trees
-from refold.runtime.forking import fork
+from refold.runtime.experiments.forking import fork
 
 
 @pytest.fixture

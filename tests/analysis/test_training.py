@@ -7,7 +7,7 @@ from runs import ALL_FOUR, COUPLED, ask, run_toy
 from refold.analysis.training import preference_pairs, verified_repairs
 from refold.events.errors import RefoldError
 from refold.events.reader import open_reader
-from refold.runtime.forking import fork
+from refold.runtime.experiments.forking import fork
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from refold.events.reader import open_reader
 from refold.events.runs import RunStarted
 from refold.projections.coverage import diagnose
 from refold.projections.judging import Dossier, Refold, fold_dossiers, observe
-from refold.runtime.judge.hearing import class_samples
+from refold.runtime.judge.problem import class_samples
 
 
 def stated(place, status="typechecked", repaired=False):

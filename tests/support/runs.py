@@ -12,9 +12,9 @@ import toy
 
 from refold.events.errors import RefoldError
 from refold.events.reader import open_reader
-from refold.runtime.design import design_experiment
-from refold.runtime.experiment import run_experiment
-from refold.runtime.sitting import Facilities
+from refold.runtime.experiments.file import design_experiment
+from refold.runtime.experiments.starting import run_experiment
+from refold.runtime.runs.execution import Facilities
 
 PATIENCE = 300  # seconds that a test waits for what must happen; only a hang ever uses them up
 COUPLED = ["branchcredit", "creditfree", "promoted"]

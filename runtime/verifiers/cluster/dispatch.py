@@ -7,7 +7,7 @@ from typing import TypeVar
 from refold.events.checks import Check, Limits, Task
 from refold.events.concurrency import side_by_side
 from refold.events.errors import RefoldError
-from refold.runtime.candidates import smallest_edit
+from refold.runtime.episodes.candidates import smallest_edit
 from refold.runtime.interruption import Interrupted
 from refold.runtime.sharing import Once
 from refold.runtime.verifiers.base import Baseline

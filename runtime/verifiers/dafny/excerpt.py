@@ -5,7 +5,7 @@ from pathlib import Path
 
 from refold.events.checks import Task
 from refold.events.errors import RefoldError
-from refold.runtime.files import read_text
+from refold.runtime.files.text import read_text
 from refold.runtime.verifiers.dafny.assumptions import attribute_name
 from refold.runtime.verifiers.dafny.edits import Edit, Edited
 from refold.runtime.verifiers.dafny.hardening.rewriting import untyped_patterns

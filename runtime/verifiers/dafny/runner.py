@@ -12,7 +12,7 @@ import msgspec
 
 from refold.events.checks import Limits
 from refold.events.errors import RefoldError
-from refold.runtime.files import read_text
+from refold.runtime.files.text import read_text
 from refold.runtime.verifiers.dafny.hardening.plan import corrected
 from refold.runtime.verifiers.dafny.report import FILE, Finding, Report, read_report
 from refold.runtime.verifiers.dafny.tokens import Source

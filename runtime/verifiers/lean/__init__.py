@@ -4,7 +4,7 @@ from anyio import CapacityLimiter
 
 from refold.runtime.verifiers.base import Verifier
 from refold.runtime.verifiers.languages import Language
-from refold.runtime.verifiers.lean.syntax import LeanSyntax
+from refold.runtime.verifiers.lean.text.syntax import LeanSyntax
 
 
 def _verifier(slots: CapacityLimiter) -> Verifier:

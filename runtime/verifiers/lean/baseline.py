@@ -9,11 +9,11 @@ from refold.events.checks import Limits
 from refold.events.errors import RefoldError
 from refold.runtime.verifiers.base import Baseline
 from refold.runtime.verifiers.lean.edit import Edit, unedited
-from refold.runtime.verifiers.lean.outline import PROVABLE, THEOREMS, outline
 from refold.runtime.verifiers.lean.project import Setting
 from refold.runtime.verifiers.lean.report import Engine, Question
 from refold.runtime.verifiers.lean.screening import placeholders
-from refold.runtime.verifiers.lean.tokens import unquoted
+from refold.runtime.verifiers.lean.text.outline import PROVABLE, THEOREMS, outline
+from refold.runtime.verifiers.lean.text.tokens import unquoted
 from refold.runtime.verifiers.lean.verdict import Findings, Reference
 
 

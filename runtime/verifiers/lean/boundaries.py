@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from refold.runtime.verifiers.lean.tokens import CLOSING, OPENING, Token, with_depth, words
+from refold.runtime.verifiers.lean.text.tokens import CLOSING, OPENING, Token, with_depth, words
 
 # Lean reserves these words, so each begins a command wherever it stands.
 KEYWORDS = frozenset[str]().union(

@@ -8,7 +8,7 @@ import anyio.to_thread
 
 from refold.events.base import digest
 from refold.events.concurrency import task_group
-from refold.runtime.files import cache_folder
+from refold.runtime.files.text import cache_folder
 from refold.runtime.verifiers import process
 from refold.runtime.verifiers.lean.toolchain import SETUP_LIMITS, Toolchain
 

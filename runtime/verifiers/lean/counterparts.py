@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from refold.runtime.verifiers.lean.outline import SCOPING, THEOREMS, Command
-from refold.runtime.verifiers.lean.tokens import words
+from refold.runtime.verifiers.lean.text.outline import SCOPING, THEOREMS, Command
+from refold.runtime.verifiers.lean.text.tokens import words
 
 _QUERIES = ("#print", "#check")
 

@@ -10,10 +10,10 @@ from refold.runtime.verifiers.lean.baseline import Subject
 from refold.runtime.verifiers.lean.definitions import Bodies, Part, new_clauses
 from refold.runtime.verifiers.lean.edit import Edit
 from refold.runtime.verifiers.lean.integrity import compare, title
-from refold.runtime.verifiers.lean.outline import THEOREMS, outline
 from refold.runtime.verifiers.lean.report import Question
 from refold.runtime.verifiers.lean.shadowing import names_in_scope
-from refold.runtime.verifiers.lean.tokens import Lines
+from refold.runtime.verifiers.lean.text.outline import THEOREMS, outline
+from refold.runtime.verifiers.lean.text.tokens import Lines
 from refold.runtime.verifiers.lean.verdict import Findings
 
 # A goal whose sort is still open could be data too. A decision is data, but all of one claim are equal.

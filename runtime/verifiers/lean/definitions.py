@@ -6,7 +6,9 @@ from typing import Literal
 
 from refold.events.base import Record
 from refold.runtime.verifiers.lean.boundaries import LOCAL_DEFINITIONS
-from refold.runtime.verifiers.lean.extents import (
+from refold.runtime.verifiers.lean.local_definitions import has_local_definitions
+from refold.runtime.verifiers.lean.tactic_options import opens_option
+from refold.runtime.verifiers.lean.text.extents import (
     begins_a_term,
     column_of,
     end_of_argument,
@@ -15,10 +17,8 @@ from refold.runtime.verifiers.lean.extents import (
     end_of_term,
     indent_of_line,
 )
-from refold.runtime.verifiers.lean.local_definitions import has_local_definitions
-from refold.runtime.verifiers.lean.outline import PLACEHOLDERS, TERMINATION, Command
-from refold.runtime.verifiers.lean.tactic_options import opens_option
-from refold.runtime.verifiers.lean.tokens import CLOSING, Token, components, with_depth, words
+from refold.runtime.verifiers.lean.text.outline import PLACEHOLDERS, TERMINATION, Command
+from refold.runtime.verifiers.lean.text.tokens import CLOSING, Token, components, with_depth, words
 
 _AROUND_A_PLACEHOLDER = frozenset([":=", "by", "exact", "all_goals", "intros", "(", ")", ";", "·"])
 _KEYWORDS = LOCAL_DEFINITIONS | {"by", "fun", "if", "match", "exact", "refine"}  # none is an argument

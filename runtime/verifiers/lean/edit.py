@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from refold.runtime.verifiers.lean.outline import Command, outline
 from refold.runtime.verifiers.lean.screening import placeholders
-from refold.runtime.verifiers.lean.tokens import Token, components
+from refold.runtime.verifiers.lean.text.outline import Command, outline
+from refold.runtime.verifiers.lean.text.tokens import Token, components
 
 Span = tuple[int, int]
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import anyio
 
-from refold.runtime.verifiers.lean.outline import HEADER, outline, shared_start
 from refold.runtime.verifiers.lean.report import ATTEMPTS, CRASHED, Question, Report, exceeded
-from refold.runtime.verifiers.lean.tokens import words
+from refold.runtime.verifiers.lean.text.outline import HEADER, outline, shared_start
+from refold.runtime.verifiers.lean.text.tokens import words
 from refold.runtime.verifiers.lean.worker import Worker, WorkerDied
 from refold.runtime.verifiers.process import LimitExceeded
 

@@ -7,7 +7,10 @@ from itertools import pairwise
 from refold.runtime.verifiers.lean.boundaries import BLOCKS
 from refold.runtime.verifiers.lean.edit import Edit, Span
 from refold.runtime.verifiers.lean.local_definitions import has_local_definitions
-from refold.runtime.verifiers.lean.outline import (
+from refold.runtime.verifiers.lean.reach import redefined, run_later
+from refold.runtime.verifiers.lean.screening import hidden_commands, objections
+from refold.runtime.verifiers.lean.tactic_options import plain_options
+from refold.runtime.verifiers.lean.text.outline import (
     DECLARATIONS,
     HEADER,
     SCOPING,
@@ -17,10 +20,7 @@ from refold.runtime.verifiers.lean.outline import (
     differing,
     outline,
 )
-from refold.runtime.verifiers.lean.reach import redefined, run_later
-from refold.runtime.verifiers.lean.screening import hidden_commands, objections
-from refold.runtime.verifiers.lean.tactic_options import plain_options
-from refold.runtime.verifiers.lean.tokens import Token, components, with_depth, words
+from refold.runtime.verifiers.lean.text.tokens import Token, components, with_depth, words
 
 PREFIXES = ("open", "set_option", "omit", "include", "variable", "unseal", "attribute")
 ADDABLE = (*sorted(THEOREMS), *PREFIXES, "/-!")

@@ -10,7 +10,6 @@ import anyio
 
 from refold.events.checks import Limits
 from refold.runtime.verifiers import process
-from refold.runtime.verifiers.lean.outline import HEADER, outline
 from refold.runtime.verifiers.lean.probing import (
     Probe,
     answers_after,
@@ -21,7 +20,8 @@ from refold.runtime.verifiers.lean.probing import (
 )
 from refold.runtime.verifiers.lean.project import Setting
 from refold.runtime.verifiers.lean.report import ATTEMPTS, CRASHED, Note, Question, Report, exceeded
-from refold.runtime.verifiers.lean.tokens import Lines, components
+from refold.runtime.verifiers.lean.text.outline import HEADER, outline
+from refold.runtime.verifiers.lean.text.tokens import Lines, components
 from refold.runtime.verifiers.lean.toolchain import Toolchain
 from refold.runtime.verifiers.lean.verdict import SORRY_WARNING, STANDARD_AXIOMS
 from refold.runtime.verifiers.lean.vocabulary import (

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from refold.events.base import Record
 from refold.runtime.verifiers.lean.local_definitions import has_local_definitions
-from refold.runtime.verifiers.lean.outline import PROVABLE, THEOREMS, Command, outline
 from refold.runtime.verifiers.lean.report import Constant, Note, Question, example_name
-from refold.runtime.verifiers.lean.tokens import Place
+from refold.runtime.verifiers.lean.text.outline import PROVABLE, THEOREMS, Command, outline
+from refold.runtime.verifiers.lean.text.tokens import Place
 
 _PROBE = (Path(__file__).parent / "Probe.lean").read_text(encoding="utf-8")
 _PROBE_LINES = _PROBE.count("\n")

@@ -11,8 +11,8 @@ from refold.runtime.verifiers.lean.local_definitions import (
     local_part,
     runnable,
 )
-from refold.runtime.verifiers.lean.outline import TERMINATION, THEOREMS, Command, outline
-from refold.runtime.verifiers.lean.tokens import components, words
+from refold.runtime.verifiers.lean.text.outline import TERMINATION, THEOREMS, Command, outline
+from refold.runtime.verifiers.lean.text.tokens import components, words
 
 _TAKE_EFFECT_LATER = TERMINATION | {"monotonicity", "@[", "lemma"}
 

@@ -9,7 +9,7 @@ from refold.events.base import Record
 from refold.events.checks import Limits
 from refold.runtime.verifiers.lean.edit import Edit
 from refold.runtime.verifiers.lean.project import Setting
-from refold.runtime.verifiers.lean.tokens import Place
+from refold.runtime.verifiers.lean.text.tokens import Place
 from refold.runtime.verifiers.process import Excess
 
 OUT_OF_TIME = "ran out of time"

@@ -6,14 +6,14 @@ from itertools import pairwise
 
 from refold.runtime.verifiers.lean.boundaries import KEYWORDS
 from refold.runtime.verifiers.lean.local_definitions import runnable
-from refold.runtime.verifiers.lean.outline import DECLARATIONS, Command, read_commands
 from refold.runtime.verifiers.lean.tactic_options import (
     LONGEST_BRACKET,
     bracketed,
     evaluated_options,
     is_native_flag,
 )
-from refold.runtime.verifiers.lean.tokens import (
+from refold.runtime.verifiers.lean.text.outline import DECLARATIONS, Command, read_commands
+from refold.runtime.verifiers.lean.text.tokens import (
     CLOSING,
     OPENING,
     Token,

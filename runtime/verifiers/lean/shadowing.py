@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator
 from refold.runtime.verifiers.lean.boundaries import BLOCKS
 from refold.runtime.verifiers.lean.edit import Edit
 from refold.runtime.verifiers.lean.local_definitions import has_local_definitions, local_names
-from refold.runtime.verifiers.lean.outline import (
+from refold.runtime.verifiers.lean.screening import placeholders
+from refold.runtime.verifiers.lean.text.outline import (
     DECLARATIONS,
     SCOPING,
     THEOREMS,
@@ -13,8 +14,7 @@ from refold.runtime.verifiers.lean.outline import (
     outline,
     read_commands,
 )
-from refold.runtime.verifiers.lean.screening import placeholders
-from refold.runtime.verifiers.lean.tokens import components, with_depth, words
+from refold.runtime.verifiers.lean.text.tokens import components, with_depth, words
 
 _SAY_NOTHING = SCOPING | {"example", "attribute"}  # that a later statement could rest on
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from refold.runtime.verifiers.lean.tokens import Token, unquoted, with_depth
+from refold.runtime.verifiers.lean.text.tokens import Token, unquoted, with_depth
 
 LONGEST_BRACKET = 200  # tokens; no honest option or list of attributes has more
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from refold.events.base import Record
 from refold.events.checks import Limits
 from refold.events.errors import RefoldError
-from refold.runtime.files import cache_folder
+from refold.runtime.files.text import cache_folder
 from refold.runtime.verifiers import process
 
 VERSION = "4.33.0"

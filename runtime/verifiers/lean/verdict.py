@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from refold.events.base import Record, digest
 from refold.events.checks import Check, Diagnostic, Stage
 from refold.runtime.verifiers.lean.edit import Edit
-from refold.runtime.verifiers.lean.outline import Command, outline
 from refold.runtime.verifiers.lean.report import OUT_OF_TIME, Constant, Note, Report
 from refold.runtime.verifiers.lean.shadowing import may_take_variables
-from refold.runtime.verifiers.lean.tokens import Lines, Place, unquoted
+from refold.runtime.verifiers.lean.text.outline import Command, outline
+from refold.runtime.verifiers.lean.text.tokens import Lines, Place, unquoted
 
 STANDARD_AXIOMS = frozenset(["propext", "Classical.choice", "Quot.sound"])
 MAX_DIAGNOSTICS = 100

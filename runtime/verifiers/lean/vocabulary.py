@@ -8,9 +8,8 @@ from pathlib import Path
 import msgspec
 
 from refold.events.base import Record, digest
-from refold.runtime.files import cache_folder
+from refold.runtime.files.text import cache_folder
 from refold.runtime.verifiers.lean.boundaries import KEYWORDS, MODIFIERS
-from refold.runtime.verifiers.lean.outline import outline
 from refold.runtime.verifiers.lean.report import Note, Question
 from refold.runtime.verifiers.lean.screening import (
     LIBRARY_TACTICS,
@@ -18,7 +17,8 @@ from refold.runtime.verifiers.lean.screening import (
     option_objections,
     unread_parts,
 )
-from refold.runtime.verifiers.lean.tokens import components, tokenize, words
+from refold.runtime.verifiers.lean.text.outline import outline
+from refold.runtime.verifiers.lean.text.tokens import components, tokenize, words
 from refold.runtime.verifiers.lean.toolchain import Toolchain
 
 _QUERY = (Path(__file__).parent / "Vocabulary.lean").read_text(encoding="utf-8")

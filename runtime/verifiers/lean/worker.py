@@ -14,7 +14,7 @@ from refold.runtime.verifiers.lean.integrity import ADDABLE
 from refold.runtime.verifiers.lean.project import Setting
 from refold.runtime.verifiers.lean.report import Question, Report
 from refold.runtime.verifiers.lean.screening import FORBIDDEN
-from refold.runtime.verifiers.lean.tokens import Lines, Place
+from refold.runtime.verifiers.lean.text.tokens import Lines, Place
 from refold.runtime.verifiers.stopwatch import restart_stopwatch
 
 IMPORT_SECONDS = 600.0

@@ -19,7 +19,7 @@ from refold.events.errors import RefoldError
 from refold.events.log import open_log
 from refold.events.reader import open_reader
 from refold.projections.transcript import Transcript
-from refold.runtime.forking import fork
+from refold.runtime.experiments.forking import fork
 
 
 @pytest.fixture

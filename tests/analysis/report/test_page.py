@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from reported import MARKUP, record_judged, run_hostile
 from runs import COUPLED, PATIENCE, ask, count, run_toy
 
-from refold.runtime.reporting import write_report
+from refold.runtime.exports.report import write_report
 
 pytestmark = pytest.mark.needs("chromium")
 

@@ -17,12 +17,12 @@ from refold.events.judging import JudgeSettings
 from refold.events.reader import open_reader
 from refold.events.runs import Caps
 from refold.projections.judging import Refold
-from refold.runtime.jobs import resume
 from refold.runtime.judge.bench import Bench
 from refold.runtime.judge.job import judge
 from refold.runtime.judge.problems import Problem
 from refold.runtime.judge.statements import absurd, rivals, statement_in
-from refold.runtime.sitting import Facilities
+from refold.runtime.runs.execution import Facilities
+from refold.runtime.runs.jobs import resume
 from refold.runtime.verifiers.lean.toolchain import find_toolchain
 from refold.runtime.verifiers.lean.verifier import LeanVerifier
 from refold.runtime.verifiers.lean.worker import Worker

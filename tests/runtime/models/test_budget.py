@@ -45,7 +45,7 @@ async def test_a_call_of_unknown_cost_counts_at_its_worst(tmp_path, monkeypatch,
         assert spent.dollars == pytest.approx(3 * WORST.dollars)
 
 
-async def test_earlier_sittings_count_against_the_cap(tmp_path):
+async def test_earlier_executions_count_against_the_cap(tmp_path):
     async with bench(tmp_path, Scripted(), Caps(calls=5), Spend(calls=5)) as b:
         with pytest.raises(Interrupted, match="cap of 5 calls"):
             await b.ask()

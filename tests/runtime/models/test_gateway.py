@@ -8,8 +8,8 @@ from runs import PATIENCE, until
 from refold.events.log import Log
 from refold.events.runs import CallFailed, ModelReplied
 from refold.runtime.interruption import Interrupted
-from refold.runtime.models import replies
 from refold.runtime.models.base import ModelUnusable, PromptTooLong, Reply, TransientError
+from refold.runtime.models.replies import recording as replies
 
 DOWN = TransientError("down")
 

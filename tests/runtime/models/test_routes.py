@@ -8,7 +8,7 @@ from loopback import ROUTES, Fail, Loopback, Raw
 from refold.events.errors import RefoldError
 from refold.events.runs import CallFailed, ModelOptions
 from refold.runtime.interruption import Interrupted
-from refold.runtime.models import chat, mantle
+from refold.runtime.models.providers import chat, mantle
 from refold.runtime.models.routes import MODELS, open_models
 
 NO_AWS = {"AWS_ACCESS_KEY_ID": None, "AWS_SECRET_ACCESS_KEY": None}

@@ -6,7 +6,7 @@ from loopback import Fail, Loopback
 
 from refold.events.checks import Check, Stage
 from refold.runtime.repair.repairing import repair_files
-from refold.runtime.sitting import Facilities
+from refold.runtime.runs.execution import Facilities
 from refold.runtime.verifiers.lean.toolchain import find_toolchain
 from refold.runtime.verifiers.pool import Pool
 

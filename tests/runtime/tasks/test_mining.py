@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from refold.runtime.outputs import Output
+from refold.runtime.files.outputs import Output
 from refold.runtime.tasks.mining import mine
 from refold.runtime.verifiers.pool import open_pool
 

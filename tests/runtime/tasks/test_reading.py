@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from refold.events.checks import Limits, Task
 from refold.events.errors import RefoldError
-from refold.runtime.outputs import Output
+from refold.runtime.files.outputs import Output
 from refold.runtime.tasks.native import write_tasks
 from refold.runtime.tasks.reading import read_tasks
 from refold.runtime.verifiers.pool import open_pool

@@ -4,8 +4,8 @@ from pathlib import Path
 import duckdb
 from toy import ToyModel, toy_tasks
 
-from refold.runtime.design import design_experiment
-from refold.runtime.experiment import run_experiment
+from refold.runtime.experiments.file import design_experiment
+from refold.runtime.experiments.starting import run_experiment
 from refold.runtime.models.routes import MODELS
 
 PAGE = Path(__file__).parents[3] / "docs/cluster.md"

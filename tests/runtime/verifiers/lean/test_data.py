@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from refold.events.checks import Task
 from refold.runtime.verifiers.lean.definitions import Bodies, new_clauses
-from refold.runtime.verifiers.lean.outline import read_commands
+from refold.runtime.verifiers.lean.text.outline import read_commands
 
 CASES = tomllib.loads((Path(__file__).parent / "cases" / "definitions.toml").read_text(encoding="utf-8"))
 PIECES = "by ( ) ⟨ ⟩ , ; := => | · x 1 + let rec where if else termination_by decreasing_by deriving /--d-/"

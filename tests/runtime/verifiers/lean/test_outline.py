@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from refold.events.checks import Task
 from refold.runtime.verifiers.lean.integrity import compare
-from refold.runtime.verifiers.lean.outline import outline, read_commands
 from refold.runtime.verifiers.lean.screening import screen_statement
-from refold.runtime.verifiers.lean.syntax import LeanSyntax
-from refold.runtime.verifiers.lean.tokens import tokenize, words
+from refold.runtime.verifiers.lean.text.outline import outline, read_commands
+from refold.runtime.verifiers.lean.text.syntax import LeanSyntax
+from refold.runtime.verifiers.lean.text.tokens import tokenize, words
 
 SYNTAX = LeanSyntax()
 FILE = """\

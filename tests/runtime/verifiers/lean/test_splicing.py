@@ -1,7 +1,7 @@
 import pytest
 
 from refold.events.checks import Task
-from refold.runtime.verifiers.lean.syntax import LeanSyntax
+from refold.runtime.verifiers.lean.text.syntax import LeanSyntax
 
 HEAD = "import Std\nnamespace N\ndef two := 2\n\ntheorem near : two = 2 := rfl\n\n"
 TARGET = "/-- Doc. -/\n@[simp] theorem goal (n : Nat) :\n    n + 0 = n"

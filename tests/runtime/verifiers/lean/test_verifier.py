@@ -7,7 +7,7 @@ import pytest
 
 from refold.events.checks import Limits, Stage, Task
 from refold.events.errors import RefoldError
-from refold.runtime.verifiers.lean.syntax import LeanSyntax
+from refold.runtime.verifiers.lean.text.syntax import LeanSyntax
 from refold.runtime.verifiers.lean.toolchain import find_toolchain
 from refold.runtime.verifiers.pool import open_pool
 

@@ -1,0 +1,27 @@
+"""Making tasks and runs from other people's files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from refold.arguments import LOG, Place, as_paths
+from refold.events.checks import Limits, Task
+from refold.runtime.importing import run as importing
+from refold.runtime.tasks import mining
+from refold.runtime.verifiers.pool import open_pool
+
+
+async def mine(
+    paths: Place | Sequence[Place],
+    *,
+    limit: int | None = None,
+    limits: Limits = Limits(),
+    workers: int | None = None,
+) -> list[Task]:
+    """Make tasks from files that verify."""
+    async with open_pool(workers) as pool:
+        return await mining.mine(as_paths(paths), pool, limit, limits)
+
+
+async def import_file(source: Place, *, log: Place = LOG, name: str = "") -> importing.Imported:
+    """Record another system's pools or outcomes as a run."""
+    return await importing.import_file(Path(source), Path(log), name=name)

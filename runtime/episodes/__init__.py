@@ -1,0 +1,1 @@
+"""The repair loop: prompts, proposals, checked candidates and commitments."""

@@ -1,0 +1,156 @@
+"""An experiment as a user states it: in a TOML file, in options, or in keyword arguments."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+
+from refold.events.base import Record
+from refold.events.checks import Limits, Task
+from refold.events.errors import RefoldError
+from refold.events.repair import FIELDS, Bandit, RepairSettings, Weights
+from refold.events.runs import Caps, ModelOptions, Positive, Sampling
+from refold.runtime.experiments.starting import Experiment, parse_controller
+from refold.runtime.files.text import read_text
+from refold.runtime.tasks.reading import read_tasks
+
+T = TypeVar("T")
+
+_DEFAULT = RepairSettings((), ())
+_LISTS = ("tasks", "models", "controllers", "seeds", "scores")
+
+
+class Design(Record, frozen=True, forbid_unknown_fields=True):
+    """The keys of an experiment file."""
+
+    tasks: tuple[str, ...] = ()
+    project: str | None = None
+    name: str = ""
+    models: tuple[str, ...] = ("tactics",)
+    controllers: tuple[str, ...] = ("branchcredit",)
+    seeds: tuple[Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)], ...] = _DEFAULT.seeds
+    calls: Positive = _DEFAULT.calls
+    width: Positive = _DEFAULT.width
+    stop: Literal["budget", "solved"] = _DEFAULT.stop
+    independent: bool = _DEFAULT.independent
+    context_chars: Positive = _DEFAULT.context_chars
+    scores: tuple[str, ...] = ()
+    weights: Weights = Weights()
+    bandit: Bandit = Bandit()
+    sampling: Sampling = Sampling()
+    limits: Limits = Limits()
+    caps: Caps = Caps()
+    options: dict[str, ModelOptions] = {}
+
+
+def design_experiment(sources: Sequence[Path | Task], given: Mapping[str, Any]) -> Experiment:
+    """An experiment from tasks, task files or one experiment file. Whatever is `given` overrides the file."""
+    paths = [source for source in sources if isinstance(source, Path)]
+    stated: dict[str, Any] = {"tasks": [str(path) for path in paths]}
+    if files := [path for path in paths if path.suffix.lower() == ".toml"]:
+        if len(sources) > 1:
+            raise RefoldError(f"{files[0]}: an experiment file names its own tasks. Give it alone.")
+        stated = _read_file(files[0], _tidy(given).get("models"))
+    design = _convert(_overlay(stated, _tidy(given)), "the options")
+    tasks = [source for source in sources if isinstance(source, Task)]
+    if design.tasks:
+        tasks += read_tasks(list(map(Path, design.tasks)), Path(design.project) if design.project else None)
+    fields = (*FIELDS, *design.scores)
+    shared = {key: getattr(design, key) for key in RepairSettings.__struct_fields__ if hasattr(design, key)}
+    shared["controllers"] = tuple(parse_controller(text, fields) for text in design.controllers)
+    return Experiment(tasks, RepairSettings(**shared), design.name, design.caps, design.options, fields)
+
+
+def read_model_options(path: Path) -> dict[str, ModelOptions]:
+    """From a file that has an experiment file's `options` tables, and nothing else."""
+    stated = _read_toml(path)
+    if stated.keys() != {"options"}:
+        raise RefoldError(f'{path}: it must hold tables such as [options."openai/my-model"], and no others.')
+    return _convert(stated, str(path)).options
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    text = re.sub(r"\r\n?", "\n", read_text(path))
+    try:
+        return _tidy(tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        unseen = " The file has no-break spaces, which are not spaces in TOML." if "\xa0" in text else ""
+        raise RefoldError(f"{path}: {error}.{unseen}") from None
+    except RecursionError:
+        raise RefoldError(f"{path}: the TOML is nested too deeply.") from None
+
+
+def _read_file(path: Path, models: Sequence[str] | None) -> dict[str, Any]:
+    """`models` take the place of the file's own, whose options then go too."""
+    stated = _read_toml(path)
+    design = _convert(stated, str(path))
+    if not design.tasks:
+        raise RefoldError(f'{path}: it names no tasks. Add a line such as tasks = ["tasks.jsonl"].')
+    stated["tasks"] = [str(path.parent / Path(task).expanduser()) for task in design.tasks]
+    if design.project:
+        stated["project"] = str(path.parent / Path(design.project).expanduser())
+    if models:
+        replaced, options = set(design.models).difference(models), stated.get("options", {})
+        stated["options"] = {name: each for name, each in options.items() if name not in replaced}
+    return stated
+
+
+def _tidy(stated: Mapping[str, Any]) -> dict[str, Any]:
+    """Keys in any letter case, one value where a list belongs, and None for what is not given."""
+    tidy = _lower_keys(stated)
+    for key in _LISTS:
+        if isinstance(tidy.get(key), str | int):
+            tidy[key] = [tidy[key]]
+    if isinstance(tidy.get("stop"), str):
+        tidy["stop"] = tidy["stop"].strip().lower()
+    return tidy
+
+
+def _lower_keys(table: Mapping[str, Any], *, are_names: bool = False) -> dict[str, Any]:
+    lowered: dict[str, Any] = {}
+    for key, value in table.items():
+        name = key if are_names else key.lower().replace("-", "_")
+        if name in lowered:
+            raise RefoldError(f"the setting {key!r} is given twice, in different spellings. Keep one.")
+        if isinstance(value, Mapping):
+            lowered[name] = _lower_keys(value, are_names=name == "options")
+        elif value is not None:
+            lowered[name] = msgspec.to_builtins(value, enc_hook=_plain)
+    return lowered
+
+
+def _plain(value: Any) -> object:
+    """Of a path, a range, or numpy's arrays and numbers."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return list(value) if isinstance(value, Iterable) else str(value)
+
+
+def conformed(value: object, shape: type[T], what: str) -> T:
+    """A value from a user's program, which no type checker may have seen, as the log can read it back."""
+    try:
+        return msgspec.convert(msgspec.to_builtins(value, enc_hook=_plain), shape)
+    except msgspec.ValidationError as error:
+        raise RefoldError(f"{what}: {str(error).replace('$.', '')}.") from None
+
+
+def _overlay(under: dict[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(under)
+    for key, value in over.items():
+        both = isinstance(value, Mapping) and isinstance(under.get(key), dict)
+        merged[key] = _overlay(under[key], value) if both else value
+    return merged
+
+
+def _convert(stated: Mapping[str, Any], place: str) -> Design:
+    try:
+        design = msgspec.convert(stated, Design)
+        # JSON has no NaN or infinity, so a setting that held one would not be the one recorded.
+        if msgspec.json.decode(msgspec.json.encode(design), type=Design) != design:
+            raise RefoldError(f"{place}: a number is not finite. Leave out what should have no limit.")
+    except msgspec.ValidationError as error:
+        raise RefoldError(f"{place}: {str(error).replace('$.', '')}.") from None
+    return design

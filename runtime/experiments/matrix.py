@@ -1,0 +1,126 @@
+"""The job of a repair run: every task by every model, seed and controller, with arms coupled."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import product
+
+from refold.events.base import Record
+from refold.events.concurrency import side_by_side
+from refold.events.reader import Reader, Run
+from refold.events.repair import EpisodeStarted, RepairSettings
+from refold.projections.episode import EpisodeState
+from refold.runtime.episodes.candidates import Candidates
+from refold.runtime.episodes.loop import Arm, Episode
+from refold.runtime.episodes.prompts import REPAIR_VERSIONS
+from refold.runtime.episodes.proposals import Proposals
+from refold.runtime.interruption import Interrupted
+from refold.runtime.runs import history
+from refold.runtime.runs.admission import Roster, admit, given_tasks, with_texts
+from refold.runtime.runs.execution import Execution
+from refold.runtime.runs.jobs import Job, Needs
+
+Planned = tuple[str, EpisodeStarted]
+# Model, seed and replicate: episodes of a task that agree on these are coupled.
+Condition = tuple[str, int, int]
+Plan = dict[str, dict[Condition, list[Planned]]]  # by task
+
+
+class _Group(Record, frozen=True):
+    candidates: Candidates
+    model: str
+    episodes: list[Planned]
+
+
+class _Matrix:
+    def __init__(
+        self, execution: Execution, settings: RepairSettings, roster: Roster, reader: Reader
+    ) -> None:
+        run = execution.run
+        self._execution = execution
+        self._settings = settings
+        self._roster = roster
+        self._arms = {each.name: Arm(each, run.started.fields) for each in settings.controllers}
+        started = history.started_episodes(reader, run.id)
+        finished = history.finished_episodes(reader, run.id)
+        # A fork's episodes are all recorded at its start, with the rounds that they inherit.
+        planned = list(started.items() if run.started.job == "fork" else _cross(run.id, settings, roster))
+        self.total, self.done = len(planned), len(finished)
+        self._plan: Plan = defaultdict(lambda: defaultdict(list))
+        for name, episode in planned:
+            if name not in finished:
+                self._plan[episode.task][_condition(episode)].append((name, episode))
+        self.models = {episode.model for _, episode in planned}  # a fork may have only some of the run's
+        # An arm that finished may have paid for a reply that an unfinished one still needs.
+        payers = [name for name, each in started.items() if _condition(each) in self._plan.get(each.task, ())]
+        self._states = history.episode_states(reader, run.id, started.keys() - finished)
+        self._replies = history.recorded_replies(reader, run.id, payers)
+        self._checks = history.recorded_checks(reader, run.id, self._plan)
+
+    def largest_group(self) -> int:
+        return max((len(group) for task in self._plan.values() for group in task.values()), default=0)
+
+    def groups(self) -> Iterator[_Group]:
+        """Task by task, so that a task's checks are shared, warm, and then forgotten."""
+        for task, conditions in self._plan.items():
+            baseline = self._roster.baselines[task]
+            candidates = Candidates(self._roster.tasks[task], baseline, self._checks.pop(task, ()))
+            for (model, _, _), episodes in conditions.items():
+                yield _Group(candidates, model, episodes)
+
+    async def run_group(self, group: _Group) -> None:
+        if reason := self._execution.gateway.halted(group.model):
+            raise Interrupted(reason)
+
+        def proposals(scope: str) -> Proposals:
+            return Proposals(
+                self._execution, self._settings, group.candidates, group.model, self._replies, scope
+            )
+
+        shared = None if self._settings.independent else proposals("")
+        await side_by_side(
+            lambda planned: self._run_episode(*planned, shared or proposals(planned[1].controller)),
+            group.episodes,
+        )
+
+    async def _run_episode(self, name: str, started: EpisodeStarted, proposals: Proposals) -> None:
+        if name not in self._states:
+            self._execution.log.post(name, started)
+        episode = Episode(name, started, self._arms[started.controller], proposals)
+        state = await episode.run(self._states.pop(name, EpisodeState()))
+        self._execution.progress.advance(solved=state.result is not None)
+
+
+def _condition(episode: EpisodeStarted) -> Condition:
+    return episode.model, episode.seed, episode.replicate
+
+
+def _cross(run: str, settings: RepairSettings, roster: Roster) -> Iterator[Planned]:
+    """Episodes are numbered by their place in the matrix, so every execution gives them the same names."""
+    cells = product(roster.tasks.values(), settings.models, settings.seeds, settings.controllers)
+    for number, (task, model, seed, controller) in enumerate(cells, 1):
+        if task.id in roster.baselines:
+            yield f"{run}-{number}", EpisodeStarted(task.id, task.family, model, seed, controller.name)
+
+
+async def work_through(roster: Roster, execution: Execution) -> None:
+    run, read = execution.run, execution.log.log.read
+    settings = run.settings(RepairSettings)
+    await admit(execution, roster, settings.limits)
+    matrix = await read(lambda reader: _Matrix(execution, settings, roster, reader))
+    execution.progress.begin(run.id, "episodes", matrix.total, matrix.done)
+    lanes = execution.lanes(matrix.models, episodes_each=len(settings.controllers))
+    await execution.each(matrix.groups(), matrix.run_group, lanes, matrix.largest_group() * settings.calls)
+
+
+async def _work(execution: Execution) -> None:
+    roster = await execution.log.log.read(lambda reader: Roster.recorded(reader, execution.run.id))
+    await work_through(roster, execution)
+
+
+def _needs(reader: Reader, run: Run) -> Needs:
+    one_of_each = {(each.language, each.project): each for each in given_tasks(reader, run.id)}
+    tasks = with_texts(reader, one_of_each.values())
+    return Needs(run.settings(RepairSettings).models, tasks, REPAIR_VERSIONS)
+
+
+JOB = Job(_needs, _work)

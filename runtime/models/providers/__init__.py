@@ -1,0 +1,1 @@
+"""The routes to hosted models."""

@@ -1,5 +1,0 @@
-"""The `tactics` model: a seeded proposer that needs no account."""
-
-from refold.runtime.models.tactics.model import Tactics
-
-__all__ = ["Tactics"]

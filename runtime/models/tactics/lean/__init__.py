@@ -1,5 +1,0 @@
-"""Proposals for Lean: portfolios of moves, chosen from the goal, the diagnostics and the rest of the file."""
-
-from refold.runtime.models.tactics.lean.proposer import propose
-
-__all__ = ["propose"]

@@ -1,0 +1,1 @@
+"""Starting, resuming and ending any kind of run."""

@@ -1,0 +1,48 @@
+"""What earlier executions of a run recorded, as far as its unfinished episodes need it."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from refold.events.reader import Reader
+from refold.events.repair import CandidateChecked, EpisodeFinished, EpisodeStarted, RoundCommitted
+from refold.events.runs import ModelReplied
+from refold.projections.episode import EpisodeState, apply
+from refold.runtime.models.base import Reply
+
+
+def started_episodes(reader: Reader, run: str) -> dict[str, EpisodeStarted]:
+    return {at.episode or "": at.event for at in reader.events(run, EpisodeStarted)}
+
+
+def finished_episodes(reader: Reader, run: str) -> set[str]:
+    return {at.episode or "" for at in reader.events(run, EpisodeFinished)}
+
+
+def episode_states(reader: Reader, run: str, episodes: Collection[str]) -> dict[str, EpisodeState]:
+    states = dict.fromkeys(episodes, EpisodeState())
+    for at in reader.events(run, RoundCommitted, episodes=episodes):
+        episode = at.episode or ""
+        states[episode] = apply(states[episode], at.event)
+    return states
+
+
+def recorded_replies(reader: Reader, run: str, episodes: Collection[str] | None = None) -> dict[str, Reply]:
+    """Paid replies by request."""
+    events = [at.event for at in reader.events(run, ModelReplied, episodes=episodes)]
+    texts = reader.texts({event.reply for event in events})
+    return {
+        event.request: Reply(texts[event.reply], event.stop, event.input_tokens, event.output_tokens)
+        for event in events
+    }
+
+
+def recorded_checks(
+    reader: Reader, run: str, tasks: Collection[str]
+) -> dict[str, list[tuple[CandidateChecked, str]]]:
+    """Each task's checks, with the text that their edits put in."""
+    events = [at.event for at in reader.events(run, CandidateChecked) if at.event.task in tasks]
+    texts = reader.texts({event.edit.text for event in events})
+    checks = defaultdict(list)
+    for event in events:
+        checks[event.task].append((event, texts[event.edit.text]))
+    return dict(checks)

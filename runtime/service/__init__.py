@@ -1,0 +1,1 @@
+"""The checker outside any experiment."""

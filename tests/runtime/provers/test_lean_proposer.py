@@ -1,0 +1,236 @@
+import subprocess
+import sys
+from random import Random
+from typing import get_args
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from refold.events.checks import Check, Diagnostic, Limits, Stage, Task
+from refold.events.repair import Strategy
+from refold.events.runs import Sampling
+from refold.runtime.episodes.candidates import smallest_edit
+from refold.runtime.models.base import Attempt, Brief, ModelUnusable, Request
+from refold.runtime.models.replies.extraction import extract_code
+from refold.runtime.provers import Tactics
+from refold.runtime.provers.lean import propose
+from refold.runtime.verifiers.languages import language
+from refold.runtime.verifiers.pool import open_pool
+
+# With so few imports there is no `grind` or `omega`, so that a proof has to come from the strategy.
+BARE = """prelude
+import Init.Core
+import Init.SimpLemmas
+import Init.Data.Nat.Basic
+import Init.Data.List.Notation
+
+"""
+COUNT = """inductive Tally where
+  | none
+  | more (rest : Tally)
+
+def Tally.plus : Tally → Tally → Tally
+  | .none, b => b
+  | .more a, b => .more (a.plus b)
+
+"""
+FAILED = Check("failed", Stage.ERRORS)
+
+
+def task_of(text, *required):
+    return Task("t", "t", "lean", text, required or ("goal",))
+
+
+def first_brief(task, strategy, check=FAILED):
+    return Brief(task, strategy, Attempt(None, 0, 0, "", check), (), 17, 0, 1)
+
+
+async def attempts(pool, task, *strategies):
+    """One call for each strategy, each from the one before, through the same steps as a hosted reply."""
+    parent, tried = Attempt(None, 0, 0, "", (await pool.examine(task, Limits())).check), []
+    for j, strategy in enumerate(strategies, 1):
+        brief = Brief(task, strategy, parent, tuple(tried), 17, 0, j)
+        reply = await Tactics().complete(Request("key", "", "", Sampling(), brief))
+        code = extract_code(reply.text, "lean", task.required)
+        text = language("lean").syntax.splice(task, parent.text(task), code)
+        parent = Attempt(str(j), *smallest_edit(task.text, text), await pool.check(task, text, Limits()))
+        tried.append(parent)
+    return tried
+
+
+async def verdicts(pool, task, *strategies):
+    return [each.check.verdict for each in await attempts(pool, task, *strategies)]
+
+
+async def test_each_strategy_proves_its_own_kind_of_goal():
+    opaque = "opaque P : Nat → Prop\naxiom base : P 0\naxiom step (n : Nat) : P n → P (n + 1)\n"
+    cases = {
+        "structural": COUNT + "theorem goal (a : Tally) : a.plus .none = a := sorry\n",
+        "multi_error": COUNT
+        + "theorem goal (Q : Tally → Prop) (h : Q .none) (h2 : ∀ r, Q (.more r)) (a) : Q a := sorry\n",
+        "reconstruct": opaque + "theorem goal : P (1 + 1) ∧ True := sorry\n"
+        "theorem also : P 2 ∧ True := ⟨step 1 (step 0 base), trivial⟩\n",
+        "restart": opaque + "theorem up (n : Nat) (h : P n) : P (n + 2) := step _ (step _ h)\n"
+        "theorem goal (m : Nat) (h : P m) : P (m + 2) := sorry\n",
+        "rewrite": "@[irreducible] def f (n : Nat) := n\n"
+        "theorem goal (n : Nat) : Function.const Nat (f n) 0 = n := sorry\n",
+    }
+    async with open_pool(1) as pool:
+        for strategy, text in cases.items():
+            assert await verdicts(pool, task_of(BARE + text), strategy) == ["solved"], strategy
+        for strategy in ("structural", "multi_error", "reconstruct"):
+            assert await verdicts(pool, task_of(BARE + cases[strategy]), "local") == ["failed"], strategy
+
+
+async def test_failures_parse_leave_goals_and_never_repeat_a_move():
+    task = task_of(BARE + COUNT + "theorem goal (a b : Tally) : a.plus b = b := sorry\n")
+    async with open_pool(1) as pool:
+        tried = await attempts(pool, task, "local", "structural", "local")
+    assert [each.check.stage for each in tried] == [Stage.GOALS] * 3
+    assert tried[0].check.diagnostics != tried[1].check.diagnostics
+    assert "\n  | simp\n" in tried[0].text(task)
+    assert "\n  | simp\n" not in tried[2].text(task)
+    assert (
+        "| induction" in tried[2].text(task).partition("all_goals")[0]
+    )  # it continues the parent's induction
+
+
+async def test_a_written_proof_is_mended_where_it_fails():
+    text = f"""{COUNT}theorem plus_none_right (a : Tally) : a.plus .none = a := by
+  induction a <;> simp_all [Tally.plus]
+
+theorem goal (a : Tally) (n : Nat) (h : 2 < n) : (a.plus .none).plus .none = a ∧ 1 < n ∧ n ≠ 0 := by
+  refine ⟨?_, ?_, sorry⟩
+  · rw [plus_none, plus_none] -- kept
+  · have : 2 ≤ n := sorry
+    simp only [Nat.lt_iff_add_one_le]
+"""
+    async with open_pool(1) as pool:
+        (tried,) = await attempts(pool, task_of(text), "local")
+    assert tried.check.verdict == "solved"
+    assert "rw [plus_none_right, plus_none_right]" in tried.replacement
+    assert "-- kept" in tried.replacement
+
+
+@pytest.mark.parametrize(
+    "proof",
+    [
+        "rw [plus_none]",
+        "simp only [plus_none]",  # Lean first says that it made no progress
+        "simp [plus_none]",  # or that goals are left
+        "exact plus_none a <;> done",
+        "exact Eq.symm (by rw [plus_none])",
+        "have : [a] = [a] := gone; exact plus_none_right a",
+    ],
+)
+async def test_no_mend_of_a_step_with_an_unknown_name_spoils_the_others(proof):
+    text = f"""{BARE}{COUNT}theorem plus_none_right (a : Tally) : a.plus .none = a := by
+  induction a <;> simp_all [Tally.plus]
+theorem goal (a : Tally) : a.plus .none = a := by {proof}
+"""
+    async with open_pool(1) as pool:
+        assert await verdicts(pool, task_of(text), "local") == ["solved"]
+
+
+async def test_a_tactic_that_is_not_imported_is_replaced_wherever_it_is_used():
+    text = """theorem near (a : Nat) : a ≤ a := by norm_num
+theorem goal (a b : Nat) (h : a < b) : a ≤ b ∧ a ≠ b := by
+  have : a + 1 ≤ b := by linarith
+  constructor <;> linarith [this]
+"""
+    async with open_pool(1) as pool:
+        (tried,) = await attempts(pool, task_of(text), "local")
+    assert tried.check.verdict == "solved"
+    assert "constructor <;>" in tried.replacement
+
+
+async def test_a_failing_step_and_a_hole_after_it_are_worked_on_in_one_call():
+    text = """opaque f : Nat → Nat
+axiom f_zero : f 0 = 0
+theorem f_zero_eq : f 0 = 0 := f_zero
+theorem goal : f 0 < 1 := by
+  rw [f_zero_equals]
+  sorry
+"""
+    async with open_pool(1) as pool:
+        assert await verdicts(pool, task_of(text), "local") == ["solved"]
+
+
+async def test_the_names_that_lean_advises_are_taken_and_uncover_the_next_error():
+    text = f"""{COUNT}theorem goal (a : Tally) : a.plus .none = a := by
+  induction a with
+  | none => rfl
+  | succ a ih => exact gone
+"""
+    async with open_pool(1) as pool:
+        first, second = await attempts(pool, task_of(BARE + text), "local", "local")
+    assert "`gone`" in first.check.diagnostics[0].message
+    assert second.check.verdict == "solved"
+
+
+async def test_one_declaration_that_holds_is_kept_while_another_is_worked_on():
+    text = f"{BARE}{COUNT}theorem a : 1 = 1 := sorry\ntheorem b (t : Tally) : t.plus .none = t := sorry\n"
+    async with open_pool(1) as pool:
+        assert await verdicts(pool, task_of(text, "a", "b"), "local", "structural") == ["failed", "solved"]
+
+
+def test_after_a_proof_that_breaks_the_rest_of_the_file_it_offers_the_word_rfl():
+    task = task_of("theorem goal (n : Nat) : id n = n := sorry\n")
+    brief = first_brief(task, "local", Check("failed", Stage.CONTEXT))
+    assert propose(brief, Random(0)) == "theorem goal (n : Nat) : id n = n := rfl"
+
+
+async def test_no_value_is_made_up_for_a_definition():
+    async with open_pool(1) as pool:
+        task = task_of("def goal (n : Nat) : Nat := sorry\n")
+        assert "solved" not in await verdicts(pool, task, "local", "multi_error", "restart")
+
+
+async def test_a_request_without_a_brief_cannot_be_served():
+    with pytest.raises(ModelUnusable):
+        await Tactics().complete(Request("key", "system", "What is 2 + 2?", Sampling()))
+
+
+def test_replies_differ_by_strategy_and_not_by_process():
+    script = f"""
+import anyio, runpy
+scope = runpy.run_path({__file__!r})
+text = scope["COUNT"] + "theorem l (a : Tally) : a = a := rfl\\n"
+task = scope["task_of"](text + "theorem goal (a b : Tally) : a.plus b = a := sorry")
+for strategy in {get_args(Strategy)!r}:
+    request = scope["Request"]("", "", "", scope["Sampling"](), scope["first_brief"](task, strategy))
+    print(repr(anyio.run(scope["Tactics"]().complete, request).text))
+"""
+    runs = [
+        subprocess.run(
+            [sys.executable, "-c", script], env={"PYTHONHASHSEED": seed}, capture_output=True, check=True
+        )
+        for seed in "12"
+    ]
+    assert runs[0].stdout == runs[1].stdout
+    assert len(set(runs[0].stdout.splitlines())) == 6
+
+
+PIECES = "by first | · ; <;> => ( ) ⟨ ⟩ [ ] , : ∀ x h.1 a_b exact rw simp done skip sorry where $x := --"
+SOUP = st.lists(st.sampled_from([*PIECES.split(), "\n  ", "\n    "]), max_size=25).map(" ".join)
+MESSAGES = st.sampled_from(
+    ["unsolved goals\nx : Nat\n⊢ x = x", "Unknown identifier `a_b`", "maximum recursion depth"]
+)
+
+
+@settings(max_examples=300)
+@given(
+    SOUP,
+    SOUP,
+    MESSAGES,
+    st.integers(1, 4),
+    st.integers(0, 60),
+    st.sampled_from(get_args(Strategy)),
+    st.sampled_from(Stage),
+)
+def test_any_text_and_diagnostic_gets_a_proposal(statement, proof, message, line, column, strategy, stage):
+    task = task_of(f"theorem near {statement} := {proof}\ntheorem goal {statement} := {proof}\n")
+    error = Diagnostic("error", line, column, message, goals=(message.partition("\n")[2],))
+    code = propose(first_brief(task, strategy, Check("failed", stage, diagnostics=(error,))), Random(0))
+    assert code is None or code.lstrip().startswith("theorem goal")
