@@ -27,7 +27,7 @@ install: $(BIN)/uv
 	$(INSTALL) --editable '.[dafny]'
 
 develop: $(BIN)/uv
-	$(INSTALL) --editable '.[cluster,dafny,frames]' --group dev
+	$(INSTALL) --editable '.[cluster,dafny,frames,mcp]' --group dev
 
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --group dev --universal \
