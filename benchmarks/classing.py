@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from measuring import Row, cpu_of, print_rows, read_options
 
 from refold.runtime.judge.demo import generate_problems
-from refold.runtime.judge.problem import class_samples
+from refold.runtime.judge.problem_judge import class_samples
 from refold.runtime.judge.problems import read_problems
 
 

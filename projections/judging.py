@@ -42,7 +42,7 @@ class Refold(Record, frozen=True):
     keep_flagged: bool = False  # count flagged proofs as proofs
 
 
-class Draft:
+class StatementState:
     """One statement of one class, with all that was tried on it."""
 
     def __init__(self) -> None:
@@ -70,13 +70,15 @@ class Draft:
         return "timeout" if late else "typechecked"
 
 
-class Dossier:
+class ProblemState:
     """All that is recorded of one problem."""
 
     def __init__(self, listed: ProblemListed) -> None:
         self.listed = listed
         self.classed: SamplesClassed | None = None
-        self.drafts: defaultdict[tuple[int, int], Draft] = defaultdict(Draft)  # by class and draft
+        self.drafts: defaultdict[tuple[int, int], StatementState] = defaultdict(
+            StatementState
+        )  # by class and draft
         self.judged = False
 
     def apply(self, event: Event) -> None:
@@ -96,14 +98,14 @@ class Dossier:
                 draft.label = event
 
 
-def fold_dossiers(reader: Reader, run: str) -> dict[str, Dossier]:
-    dossiers: dict[str, Dossier] = {}
+def fold_problems(reader: Reader, run: str) -> dict[str, ProblemState]:
+    states: dict[str, ProblemState] = {}
     for at in reader.events(run, *KINDS):
         if isinstance(at.event, ProblemListed):
-            dossiers[at.episode or ""] = Dossier(at.event)
+            states[at.episode or ""] = ProblemState(at.event)
         else:
-            dossiers[at.episode or ""].apply(at.event)
-    return dossiers
+            states[at.episode or ""].apply(at.event)
+    return states
 
 
 def ranked(classed: SamplesClassed, samples: int | None = None) -> list[tuple[int, int]]:
@@ -116,26 +118,26 @@ def ranked(classed: SamplesClassed, samples: int | None = None) -> list[tuple[in
     return sorted(Counter(classed.members[:samples]).items(), key=order)
 
 
-def observe(dossiers: Iterable[tuple[str, Dossier]], refold: Refold) -> list[Observation]:
+def observe(states: Iterable[tuple[str, ProblemState]], refold: Refold) -> list[Observation]:
     """The problems that were judged to the end."""
     return [
         Observation(
             name,
-            _classes(dossier, dossier.classed, refold),
-            subject=dossier.listed.subject,
-            sample_count=len(dossier.classed.members[: refold.samples]),
+            _classes(state, state.classed, refold),
+            subject=state.listed.subject,
+            sample_count=len(state.classed.members[: refold.samples]),
         )
-        for name, dossier in dossiers
-        if dossier.judged and dossier.classed
+        for name, state in states
+        if state.judged and state.classed
     ]
 
 
-def _classes(dossier: Dossier, classed: SamplesClassed, refold: Refold) -> tuple[AnswerClass, ...]:
+def _classes(state: ProblemState, classed: SamplesClassed, refold: Refold) -> tuple[AnswerClass, ...]:
     total = len(classed.members[: refold.samples])
     classes = []
     for rank, (index, votes) in enumerate(ranked(classed, refold.samples), 1):
         formalized = rank <= (refold.classes or rank)
-        drafts = [draft for (owner, _), draft in dossier.drafts.items() if formalized and owner == index]
+        drafts = [draft for (owner, _), draft in state.drafts.items() if formalized and owner == index]
         status, flagged = (
             _best(draft.status(refold) for draft in drafts),
             any(draft.flagged for draft in drafts),
@@ -147,3 +149,6 @@ def _classes(dossier: Dossier, classed: SamplesClassed, refold: Refold) -> tuple
 
 def _best(statuses: Iterable[Status]) -> Status:
     return max(statuses, key=_WORST_FIRST.index, default="unformalized")
+
+
+fold_dossiers = fold_problems

@@ -6,7 +6,7 @@ from refold.events.base import Record
 from refold.events.judging import ProofProbed, ProofTried, StatementChecked
 from refold.events.reader import Reader
 from refold.projections.coverage import AnswerClass, Diagnostics, Status, diagnose
-from refold.projections.judging import Dossier, Refold, observe, ranked
+from refold.projections.judging import ProblemState, Refold, observe, ranked
 
 
 class Statement(Record, frozen=True):
@@ -34,23 +34,21 @@ class ProblemTree(Record, frozen=True):
     classes: list[Branch]
 
 
-def problem_trees(reader: Reader, run: str, dossiers: Mapping[str, Dossier]) -> Iterator[ProblemTree]:
-    texts = reader.texts({dossier.listed.text for dossier in dossiers.values()})
-    observations = {each.id: each for each in observe(dossiers.items(), Refold())}
-    for name, dossier in dossiers.items():
-        listed, diagnostics, branches = dossier.listed, None, []
-        if dossier.classed and (observation := observations.get(name)):
+def problem_trees(reader: Reader, run: str, states: Mapping[str, ProblemState]) -> Iterator[ProblemTree]:
+    texts = reader.texts({state.listed.text for state in states.values()})
+    observations = {each.id: each for each in observe(states.items(), Refold())}
+    for name, state in states.items():
+        listed, diagnostics, branches = state.listed, None, []
+        if state.classed and (observation := observations.get(name)):
             diagnostics = diagnose(observation)
-            for answer_class, (index, votes) in zip(
-                observation.classes, ranked(dossier.classed), strict=True
-            ):
-                branches.append(Branch(answer_class, votes, _statements(dossier, index)))
+            for answer_class, (index, votes) in zip(observation.classes, ranked(state.classed), strict=True):
+                branches.append(Branch(answer_class, votes, _statements(state, index)))
         yield ProblemTree(run, name, listed.subject, texts[listed.text], listed.gold, diagnostics, branches)
 
 
-def _statements(dossier: Dossier, answer_class: int) -> list[Statement]:
+def _statements(state: ProblemState, answer_class: int) -> list[Statement]:
     return [
         Statement(number, draft.status(Refold()), draft.flagged, draft.checks, draft.attempts, draft.probes)
-        for (owner, number), draft in sorted(dossier.drafts.items())
+        for (owner, number), draft in sorted(state.drafts.items())
         if owner == answer_class
     ]

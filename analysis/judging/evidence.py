@@ -11,7 +11,7 @@ from refold.events.judging import JudgeSettings
 from refold.events.reader import Reader, Run
 from refold.events.runs import RunResumed, RunStarted
 from refold.projections.coverage import Observation
-from refold.projections.judging import Dossier, Refold, fold_dossiers, observe
+from refold.projections.judging import ProblemState, Refold, fold_problems, observe
 
 Pipeline = dict[str, Any]
 Uncounted = Literal["repeated", "finished early"]
@@ -26,39 +26,39 @@ class Evidence(Record, frozen=True):
     uncounted: dict[str, Uncounted] = {}  # labelled problems that would bias a certificate, by id
 
 
-def judge_run(reader: Reader, run: str | None) -> tuple[Run, dict[str, Dossier]]:
+def judge_run(reader: Reader, run: str | None) -> tuple[Run, dict[str, ProblemState]]:
     found = reader.run(run, {"judge"})
     if found.started.job != "judge":
         raise RefoldError(f"{reader.path}: run {found.id} is a {found.started.job} run, not a judge run.")
-    return found, fold_dossiers(reader, found.id)
+    return found, fold_problems(reader, found.id)
 
 
 def run_evidence(reader: Reader, run: str | None = None, refold: Refold = Refold()) -> Evidence:
     """What a judge run observed, by default the latest."""
-    found, dossiers = judge_run(reader, run)
+    found, states = judge_run(reader, run)
     settings = found.settings(JudgeSettings)
     _check_refold(refold, settings, found.id)
-    observations = observe(dossiers.items(), refold)
+    observations = observe(states.items(), refold)
     executions = (at.event for at in reader.events(found.id, RunStarted, RunResumed))
     pipeline = pipeline_of(settings) | {"versions": versions_of(executions)}
-    unfinished = len(dossiers) - len(observations)
-    return Evidence(found.id, observations, pipeline, refold, unfinished, _uncounted(dossiers))
+    unfinished = len(states) - len(observations)
+    return Evidence(found.id, observations, pipeline, refold, unfinished, _uncounted(states))
 
 
-def _uncounted(dossiers: Mapping[str, Dossier]) -> dict[str, Uncounted]:
+def _uncounted(states: Mapping[str, ProblemState]) -> dict[str, Uncounted]:
     """A copy of a problem is no new evidence, and those that overtook an unfinished one are the easier."""
     uncounted: dict[str, Uncounted] = {}
     seen, overtaking = set(), False
-    for name, dossier in dossiers.items():
-        if dossier.listed.gold is None:
+    for name, state in states.items():
+        if state.listed.gold is None:
             continue
-        if not dossier.judged:
+        if not state.judged:
             overtaking = True
         elif overtaking:
             uncounted[name] = "finished early"
-        elif dossier.listed.text in seen:
+        elif state.listed.text in seen:
             uncounted[name] = "repeated"
-        seen.add(dossier.listed.text)
+        seen.add(state.listed.text)
     return uncounted
 
 

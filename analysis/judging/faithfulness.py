@@ -9,7 +9,7 @@ from refold.analysis.statistics import Interval, wilson
 from refold.analysis.tables import Table
 from refold.events.base import Record, digest
 from refold.events.reader import Reader
-from refold.projections.judging import Dossier, Draft
+from refold.projections.judging import ProblemState, StatementState
 
 
 class Proof(Record, frozen=True):
@@ -38,20 +38,22 @@ class Faithfulness(Record, frozen=True):
 
 
 def proofs(reader: Reader, run: str | None = None) -> list[Proof]:
-    found, dossiers = judge_run(reader, run)
+    found, states = judge_run(reader, run)
     proved = [
-        (name, dossier, place, draft)
-        for name, dossier in dossiers.items()
-        for place, draft in sorted(dossier.drafts.items())
-        if draft.proof and dossier.judged
+        (name, state, place, draft)
+        for name, state in states.items()
+        for place, draft in sorted(state.drafts.items())
+        if draft.proof and state.judged
     ]
-    texts = reader.texts({dossier.listed.text for _, dossier, _, _ in proved})
+    texts = reader.texts({state.listed.text for _, state, _, _ in proved})
     return [_proof(found.id, *each, texts[each[1].listed.text]) for each in proved]
 
 
-def _proof(run: str, name: str, dossier: Dossier, place: tuple[int, int], draft: Draft, text: str) -> Proof:
-    assert dossier.classed
-    label, statement = dossier.classed.classes[place[0]], draft.checks[-1].statement
+def _proof(
+    run: str, name: str, state: ProblemState, place: tuple[int, int], draft: StatementState, text: str
+) -> Proof:
+    assert state.classed
+    label, statement = state.classed.classes[place[0]], draft.checks[-1].statement
     held = {probe.probe for probe in draft.probes if probe.holds}
     finding = next((probe for probe in ("vacuous", "rival", "trivial") if probe in held), "no finding")
     outcome = {True: "right answer", False: "wrong answer", None: "no gold"}[label.correct]

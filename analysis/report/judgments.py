@@ -14,7 +14,7 @@ from refold.analysis.report.content import Listing, Panel, Report, Row, Section,
 from refold.analysis.report.spending import spend_figures, spend_section
 from refold.analysis.status import Status
 from refold.events.reader import Reader, Run
-from refold.projections.judging import fold_dossiers
+from refold.projections.judging import fold_problems
 from refold.projections.problem_tree import ProblemTree, problem_trees
 
 TITLE_CHARS = 160
@@ -104,12 +104,12 @@ def _panels(found: Certification) -> list[Panel]:
 
 
 def _listing(reader: Reader, run: Run, found: Certification) -> Listing:
-    dossiers = fold_dossiers(reader, run.id)
+    states = fold_problems(reader, run.id)
     decisions = {each.id: each for each in found.decisions}
-    most = passage_chars(sum(1 + len(each.drafts) for each in dossiers.values()))
+    most = passage_chars(sum(1 + len(each.drafts) for each in states.values()))
 
     def entries() -> Iterator[tuple[Row, Node]]:
-        for tree in problem_trees(reader, run.id, dossiers):
+        for tree in problem_trees(reader, run.id, states):
             yield _row(tree, decisions.get(tree.problem)), problem_outline(tree, most)
 
     return Listing("problem", _LEAD, _FACETS, entries(), most)

@@ -13,13 +13,13 @@ from refold.events.judging import BUILT_IN, JudgeSettings, ProblemListed
 from refold.events.log import Entry, Log
 from refold.events.reader import Reader, Run, open_reader
 from refold.events.runs import Caps, ModelOptions, RunStarted
-from refold.projections.judging import Dossier, Refold, fold_dossiers
+from refold.projections.judging import ProblemState, Refold, fold_problems
 from refold.runtime.episodes.prompts import REPAIR_VERSIONS
 from refold.runtime.judge import prompts
-from refold.runtime.judge.bench import Bench, claim_task
-from refold.runtime.judge.problem import Court, Hearing
+from refold.runtime.judge.claims import ClaimChecker, claim_task
+from refold.runtime.judge.problem_judge import Context, ProblemJudge
 from refold.runtime.judge.problems import Problem
-from refold.runtime.judge.prover import EpisodeProver
+from refold.runtime.judge.proof_episodes import ProofEpisodes
 from refold.runtime.judge.settings import settled
 from refold.runtime.runs import history, jobs
 from refold.runtime.runs.execution import Execution, Facilities, Outcome
@@ -87,32 +87,34 @@ def _needs(settings: JudgeSettings) -> jobs.Needs:
     return jobs.Needs(_models(settings), [claim_task(": True", settings)], versions)
 
 
-def _convene(execution: Execution, bench: Bench, waiting: Mapping[str, Dossier], reader: Reader) -> Court:
+def _context(
+    execution: Execution, claims: ClaimChecker, waiting: Mapping[str, ProblemState], reader: Reader
+) -> Context:
     settings = execution.run.settings(JudgeSettings)
     texts = reader.texts(
         {text for each in waiting.values() for text in (each.listed.text, *each.listed.samples)}
     )
     # An episode's replies are recorded under its own name, not its problem's.
     replies = history.recorded_replies(reader, execution.run.id, None if settings.prover else waiting)
-    prover = EpisodeProver(execution, settings, bench, replies, reader) if settings.prover else None
-    return Court(execution, settings, bench, prover, texts, replies)
+    prover = ProofEpisodes(execution, settings, claims, replies, reader) if settings.prover else None
+    return Context(execution, settings, claims, prover, texts, replies)
 
 
 async def _work(execution: Execution) -> None:
     run, read = execution.run, execution.log.log.read
     settings = run.settings(JudgeSettings)
-    dossiers = await read(lambda reader: fold_dossiers(reader, run.id))
-    waiting = {name: dossier for name, dossier in dossiers.items() if not dossier.judged}
-    execution.progress.begin(run.id, "problems", len(dossiers), len(dossiers) - len(waiting))
-    bench = Bench(execution.checker, settings)
-    await bench.require_working()
-    court = await read(lambda reader: _convene(execution, bench, waiting, reader))
+    states = await read(lambda reader: fold_problems(reader, run.id))
+    waiting = {name: state for name, state in states.items() if not state.judged}
+    execution.progress.begin(run.id, "problems", len(states), len(states) - len(waiting))
+    claims = ClaimChecker(execution.checker, settings)
+    await claims.require_working()
+    context = await read(lambda reader: _context(execution, claims, waiting, reader))
 
-    async def hear(name: str) -> None:
-        await Hearing(court, name, waiting[name]).run()
+    async def judge_one(name: str) -> None:
+        await ProblemJudge(context, name, waiting[name]).run()
         execution.progress.advance(solved=any(draft.proof for draft in waiting[name].drafts.values()))
 
-    await execution.each(waiting, hear, execution.lanes(_models(settings)), _most_calls(settings))
+    await execution.each(waiting, judge_one, execution.lanes(_models(settings)), _most_calls(settings))
 
 
 def _needs_of_run(_: Reader, run: Run) -> jobs.Needs:

@@ -9,8 +9,8 @@ from refold.events.log import open_log
 from refold.events.reader import open_reader
 from refold.events.runs import RunStarted
 from refold.projections.coverage import diagnose
-from refold.projections.judging import Dossier, Refold, fold_dossiers, observe
-from refold.runtime.judge.problem import class_samples
+from refold.projections.judging import ProblemState, Refold, fold_problems, observe
+from refold.runtime.judge.problem_judge import class_samples
 
 
 def stated(place, status="typechecked", repaired=False):
@@ -73,7 +73,7 @@ def test_the_views_equal_the_fold(tmp_path_factory, recorded, refold):
     )"""
     with open_reader(path) as reader:
         for wanted, suffix, parameters in ((Refold(), "", None), (refold, knobs, asdict(refold))):
-            folded = observe(fold_dossiers(reader, "r1").items(), wanted)
+            folded = observe(fold_problems(reader, "r1").items(), wanted)
             classes = reader.rows(f"FROM answer_classes{suffix} ORDER BY problem, rank", parameters)
             expected = [asdict(answer) for each in folded for answer in each.classes]
             assert [{key: row[key] for key in expected[0]} for row in classes] == expected
@@ -95,10 +95,10 @@ def test_the_views_equal_the_fold(tmp_path_factory, recorded, refold):
     ],
 )
 def test_a_run_is_refolded_with_less(refold, expected):
-    dossier = Dossier(ProblemListed("", None, "", ()))
+    state = ProblemState(ProblemListed("", None, "", ()))
     slow = [stated((0, 1)), tried((0, 1), "failed", 3), tried((0, 1), "solved", 5)]
     vacuous = [stated((1, 1)), tried((1, 1), "solved", 1), ProofProbed(1, 1, "vacuous", ": False", True)]
     for event in (class_samples(["1", "1", "2", "2", "2"], None), *slow, *vacuous, ProblemJudged()):
-        dossier.apply(event)
-    [observation] = observe([("p", dossier)], refold)
+        state.apply(event)
+    [observation] = observe([("p", state)], refold)
     assert [(each.answer, each.weight, each.status) for each in observation.classes] == expected

@@ -17,7 +17,7 @@ from refold.events.judging import JudgeSettings
 from refold.events.reader import open_reader
 from refold.events.runs import Caps
 from refold.projections.judging import Refold
-from refold.runtime.judge.bench import Bench
+from refold.runtime.judge.claims import ClaimChecker
 from refold.runtime.judge.job import judge
 from refold.runtime.judge.problems import Problem
 from refold.runtime.judge.statements import absurd, rivals, statement_in
@@ -202,8 +202,8 @@ async def test_a_tactic_is_not_charged_for_the_start_of_its_worker(monkeypatch):
 
     monkeypatch.setattr(Worker, "start", start_slowly)
     async with open_pool(1) as pool:
-        bench = Bench(pool, JudgeSettings(limits=Limits(seconds=120)))
-        check, seconds = await bench.check(": 1 < 2", bench.file(": 1 < 2", "decide"))
+        claims = ClaimChecker(pool, JudgeSettings(limits=Limits(seconds=120)))
+        check, seconds = await claims.check(": 1 < 2", claims.file(": 1 < 2", "decide"))
         assert check.verdict == "solved"
         assert 0 < seconds < time.monotonic() - ready[0]
 

@@ -7,26 +7,26 @@ from refold.analysis.answers import classify, final_answer, is_correct
 from refold.events.base import Event, Record, TextId, digest
 from refold.events.concurrency import side_by_side
 from refold.events.judging import BUILT_IN, ClassLabel, JudgeSettings, ProblemJudged, SamplesClassed
-from refold.projections.judging import Dossier, ranked
+from refold.projections.judging import ProblemState, ranked
 from refold.runtime.episodes.prompts.messages import fenced
-from refold.runtime.judge.bench import Bench
 from refold.runtime.judge.builtin import Translation, translate
+from refold.runtime.judge.claims import ClaimChecker
 from refold.runtime.judge.prompts import prompt
-from refold.runtime.judge.prover import EpisodeProver
-from refold.runtime.judge.proving import Place, Proving
+from refold.runtime.judge.proof_episodes import ProofEpisodes
+from refold.runtime.judge.statement_judge import Place, StatementJudge
 from refold.runtime.judge.statements import rivals, statement_in
 from refold.runtime.models.base import PromptTooLong, Reply, Request
 from refold.runtime.models.replies.extraction import without_thoughts
 from refold.runtime.runs.execution import Execution
 
 
-class Court(Record, frozen=True):
+class Context(Record, frozen=True):
     """What all the problems of one execution share."""
 
     execution: Execution
     settings: JudgeSettings
-    bench: Bench
-    prover: EpisodeProver | None
+    claims: ClaimChecker
+    prover: ProofEpisodes | None
     texts: Mapping[TextId, str]
     replies: Mapping[str, Reply]  # of earlier executions
 
@@ -43,20 +43,20 @@ def class_samples(samples: Sequence[str], gold: str | None) -> SamplesClassed:
     return SamplesClassed(tuple(classes), tuple(places[label] for label in labels), tuple(answers))
 
 
-class Hearing:
-    def __init__(self, court: Court, name: str, dossier: Dossier) -> None:
-        self._court = court
-        self._settings = court.settings
+class ProblemJudge:
+    def __init__(self, context: Context, name: str, state: ProblemState) -> None:
+        self._context = context
+        self._settings = context.settings
         self._name = name
-        self._dossier = dossier
-        self._problem = court.texts[dossier.listed.text]
-        self._prover = partial(court.prover.prove, name) if court.prover else None
+        self._state = state
+        self._problem = context.texts[state.listed.text]
+        self._prover = partial(context.prover.prove, name) if context.prover else None
 
     async def run(self) -> None:
-        """Go on from what the dossier holds."""
-        classed = self._dossier.classed
+        """Go on from what is recorded."""
+        classed = self._state.classed
         if classed is None:
-            self._record(classed := class_samples(await self._samples(), self._dossier.listed.gold))
+            self._record(classed := class_samples(await self._samples(), self._state.listed.gold))
         heaviest = ranked(classed)[: self._settings.classes]
         answers = [(index, answer) for index, _ in heaviest if (answer := classed.classes[index].answer)]
         formalize = self._by_translation if self._settings.formalizer == BUILT_IN else self._by_model
@@ -64,13 +64,13 @@ class Hearing:
         self._record(ProblemJudged())
 
     def _record(self, event: Event) -> None:
-        self._court.execution.log.post(self._name, event)
-        self._dossier.apply(event)
+        self._context.execution.log.post(self._name, event)
+        self._state.apply(event)
 
     async def _samples(self) -> list[str]:
         model = self._settings.model
         if model is None:
-            return [self._court.texts[sample] for sample in self._dossier.listed.samples] or [""]
+            return [self._context.texts[sample] for sample in self._state.listed.samples] or [""]
         return await side_by_side(
             lambda number: self._ask(model, f"sample {number}", prompt("solver"), self._problem),
             range(self._settings.samples),
@@ -78,8 +78,8 @@ class Hearing:
 
     async def _ask(self, model: str, purpose: str, system: str, text: str) -> str:
         """The reply's text. One that was cut off or refused has none."""
-        execution, key = self._court.execution, digest(self._name, model, purpose)
-        if (reply := self._court.replies.get(key)) is None:
+        execution, key = self._context.execution, digest(self._name, model, purpose)
+        if (reply := self._context.replies.get(key)) is None:
             await execution.log.log.flush()  # no call is paid for until all that led to it is durable
             try:
                 request = Request(key, system, text, self._settings.sampling)
@@ -88,8 +88,10 @@ class Hearing:
                 return ""
         return reply.text if reply.stop == "end" else ""
 
-    def _proving(self, place: Place) -> Proving:
-        return Proving(self._court.bench, self._settings, place, self._dossier.drafts[place], self._record)
+    def _statement_judge(self, place: Place) -> StatementJudge:
+        return StatementJudge(
+            self._context.claims, self._settings, place, self._state.drafts[place], self._record
+        )
 
     @cached_property
     def _translation(self) -> Translation | None:
@@ -98,9 +100,9 @@ class Hearing:
     async def _by_translation(self, index: int, answer: str) -> None:
         if self._translation and (statements := self._translation.statements(answer)):
             statement, rival = statements
-            proving = self._proving((index, 1))
-            if (await proving.type_check(statement)).status == "typechecked":
-                await proving.prove(statement, [rival], self._prover)
+            judge = self._statement_judge((index, 1))
+            if (await judge.type_check(statement)).status == "typechecked":
+                await judge.prove(statement, [rival], self._prover)
 
     async def _by_model(self, index: int, answer: str) -> None:
         """Drafts follow one another, since one sound proof makes the rest a waste."""
@@ -109,21 +111,23 @@ class Hearing:
             statement = await self._typed_statement((index, number), answer)
             if statement and statement not in tried:
                 tried.add(statement)
-                await self._proving((index, number)).prove(statement, rivals(statement, answer), self._prover)
-            draft = self._dossier.drafts[index, number]
+                await self._statement_judge((index, number)).prove(
+                    statement, rivals(statement, answer), self._prover
+                )
+            draft = self._state.drafts[index, number]
             if draft.proof and not draft.flagged:
                 return
 
     async def _typed_statement(self, place: Place, answer: str) -> str | None:
-        proving, model = self._proving(place), self._settings.formalizer
+        judge, model = self._statement_judge(place), self._settings.formalizer
         system = prompt("formalizer", library=prompt("mathlib" if self._settings.mathlib else "core"))
         request = prompt("statement", problem=self._problem, answer=answer)
-        checked = await proving.type_check(
+        checked = await judge.type_check(
             statement_in(await self._ask(model, f"draft {place}", system, request))
         )
         if checked.status == "illtyped":
             shown = fenced(f"theorem claim {checked.statement} := by sorry", "lean")
             request = prompt("repair", request=request, statement=shown, reason=checked.detail)
             reply = await self._ask(model, f"repair {place}", system, request)
-            checked = await proving.type_check(statement_in(reply), repaired=True)
+            checked = await judge.type_check(statement_in(reply), repaired=True)
         return checked.statement if checked.status == "typechecked" else None

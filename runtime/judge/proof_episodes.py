@@ -14,8 +14,8 @@ from refold.runtime.episodes.candidates import Candidates
 from refold.runtime.episodes.loop import Arm, Episode
 from refold.runtime.episodes.proposals import Proposals
 from refold.runtime.interruption import NeverFits
-from refold.runtime.judge.bench import Bench, claim_task
-from refold.runtime.judge.proving import Place
+from refold.runtime.judge.claims import ClaimChecker, claim_task
+from refold.runtime.judge.statement_judge import Place
 from refold.runtime.models.base import Reply
 from refold.runtime.runs import history
 from refold.runtime.runs.admission import record_baseline
@@ -24,19 +24,19 @@ from refold.runtime.runs.execution import Execution
 CONTROLLER = CONTROLLERS["branchcredit"]
 
 
-class EpisodeProver:
+class ProofEpisodes:
     def __init__(
         self,
         execution: Execution,
         settings: JudgeSettings,
-        bench: Bench,
+        claims: ClaimChecker,
         replies: Mapping[str, Reply],
         reader: Reader,
     ) -> None:
         assert settings.prover
         self._execution = execution
         self._settings = settings
-        self._bench = bench
+        self._claims = claims
         self._replies = replies
         self._model = settings.prover
         self._repair = RepairSettings(
@@ -45,7 +45,7 @@ class EpisodeProver:
             calls=settings.prover_calls,
             stop="solved",
             sampling=settings.sampling,
-            limits=bench.limits,
+            limits=claims.limits,
         )
         run = execution.run.id
         started = history.started_episodes(reader, run)
@@ -56,7 +56,7 @@ class EpisodeProver:
     async def prove(self, problem: str, place: Place, statement: str) -> ProofTried:
         name = f"{problem}#{place[0]}.{place[1]}"  # of the episode, and of its task
         task = replace(claim_task(statement, self._settings), id=name, family=problem)
-        baseline = await self._bench.examine(statement)
+        baseline = await self._claims.examine(statement)
         log, model = self._execution.log, self._model
         started = EpisodeStarted(name, problem, model, self._repair.seeds[0], CONTROLLER.name)
         if name not in self._states:
@@ -72,5 +72,5 @@ class EpisodeProver:
             return ProofTried(*place, "", "failed", 0.0, 0.0, repair_episode=name)
         # Timed once more by itself: within the episode it may have waited for a worker.
         file = candidates.attempt(state.result).text(task)
-        check, seconds = await self._bench.check(statement, file)
+        check, seconds = await self._claims.check(statement, file)
         return ProofTried(*place, file, check.verdict, seconds, seconds, False, check.axioms, name)

@@ -5,25 +5,25 @@ from collections.abc import Awaitable, Callable, Sequence
 from refold.events.base import Event
 from refold.events.checks import Check
 from refold.events.judging import JudgeSettings, Probe, ProofProbed, ProofTried, StatementChecked, Typing
-from refold.projections.judging import Draft
-from refold.runtime.judge.bench import Bench
+from refold.projections.judging import StatementState
+from refold.runtime.judge.claims import ClaimChecker
 from refold.runtime.judge.statements import absurd, objection
 
 Place = tuple[int, int]  # a class and a draft
 Prover = Callable[[Place, str], Awaitable[ProofTried]]
 
 
-class Proving:
+class StatementJudge:
     def __init__(
         self,
-        bench: Bench,
+        claims: ClaimChecker,
         settings: JudgeSettings,
         place: Place,
-        draft: Draft,
+        draft: StatementState,
         record: Callable[[Event], None],
     ) -> None:
         """`record` logs an event and applies it to `draft`."""
-        self._bench = bench
+        self._claims = claims
         self._settings = settings
         self._place = place
         self._draft = draft
@@ -37,7 +37,7 @@ class Proving:
     async def _typing(self, statement: str) -> tuple[Typing, str]:
         if not statement:
             return "unformalized", "The reply holds no theorem."
-        fault = objection(statement) or (await self._bench.examine(statement)).unrepairable
+        fault = objection(statement) or (await self._claims.examine(statement)).unrepairable
         return "illtyped" if fault else "typechecked", fault
 
     async def prove(self, statement: str, rivals: Sequence[str], prover: Prover | None) -> None:
@@ -58,7 +58,7 @@ class Proving:
         return self._draft.attempts[-1].elapsed if self._draft.attempts else 0.0
 
     async def _try(self, statement: str, tactic: str) -> None:
-        check, seconds = await self._bench.check(statement, self._bench.file(statement, tactic))
+        check, seconds = await self._claims.check(statement, self._claims.file(statement, tactic))
         elapsed = round(self._elapsed() + seconds, 4)
         verdict = check.verdict if elapsed <= self._settings.limits.seconds else "timeout"
         self._record(
@@ -66,11 +66,11 @@ class Proving:
         )
 
     async def _probe(self, statement: str, rivals: Sequence[str], proof: ProofTried) -> None:
-        bench = self._bench
-        proved = proof.proof if proof.repair_episode else bench.file(statement, proof.proof)
+        claims = self._claims
+        proved = proof.proof if proof.repair_episode else claims.file(statement, proof.proof)
 
         async def proves_rival(rival: str) -> bool:
-            if not await bench.verifies(proved.replace(statement, rival)):
+            if not await claims.verifies(proved.replace(statement, rival)):
                 return False
             # A changed numeral may have spoilt the hypotheses: 6 * x = 25 implies anything.
             return absurd(rival) == absurd(statement) or not await self._is_vacuous(rival)
@@ -83,12 +83,12 @@ class Proving:
         await self._holds("trivial", statement, self._is_trivial)
 
     async def _is_vacuous(self, statement: str) -> bool:
-        return await self._bench.verifies(
-            self._bench.file(absurd(statement) or ": False", self._bench.any_tactic)
+        return await self._claims.verifies(
+            self._claims.file(absurd(statement) or ": False", self._claims.any_tactic)
         )
 
     async def _is_trivial(self, statement: str) -> bool:
-        return await self._bench.verifies(self._bench.file(statement, "with_reducible rfl"))
+        return await self._claims.verifies(self._claims.file(statement, "with_reducible rfl"))
 
     async def _holds(self, probe: Probe, statement: str, test: Callable[[str], Awaitable[bool]]) -> bool:
         for recorded in self._draft.probes:

@@ -26,7 +26,7 @@ def _first(tactics: Sequence[str]) -> str:
     return "first " + " ".join(f"| (({tactic}); done)" for tactic in tactics)
 
 
-class Bench:
+class ClaimChecker:
     def __init__(self, checker: Checker, settings: JudgeSettings) -> None:
         self._checker = checker
         self._settings = settings
