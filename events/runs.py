@@ -9,7 +9,8 @@ from msgspec.structs import asdict, replace
 from refold.events.base import Event, Record, TextId
 from refold.events.errors import RefoldError
 
-RunKind = Literal["repair", "fork", "import", "judge"]
+# "repair" is an experiment over tasks; "files" is the repair of a user's own files.
+RunKind = Literal["repair", "fork", "import", "judge", "files", "upgrade", "check", "serve"]
 StopReason = Literal["end", "length", "refused"]
 Positive = Annotated[int, Meta(ge=1)]
 

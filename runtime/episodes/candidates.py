@@ -1,6 +1,5 @@
 """One task's candidates: each is checked and recorded once, whichever episodes reach it."""
 
-import time
 from collections.abc import Callable, Iterable
 
 from refold.events.base import Record, digest
@@ -11,6 +10,7 @@ from refold.projections.fields import signature
 from refold.runtime.models.base import Attempt
 from refold.runtime.sharing import Once
 from refold.runtime.verifiers.base import Checker
+from refold.runtime.verifiers.stopwatch import stopwatch
 
 
 class Checked(Record, frozen=True):
@@ -38,10 +38,10 @@ class Candidates:
         candidate = digest(self.task.id, f"{start}:{end}", replacement)
 
         async def run_check() -> Checked:
-            began = time.monotonic()
-            check = await checker.check(self.task, text, limits)
+            with stopwatch() as watch:
+                check = await checker.check(self.task, text, limits)
             edit = Edit(start, end, log.store(replacement))
-            event = CandidateChecked(candidate, self.task.id, edit, check, round(time.monotonic() - began, 4))
+            event = CandidateChecked(candidate, self.task.id, edit, check, watch.seconds)
             log.post(episode, event)
             return _checked(event, replacement)
 

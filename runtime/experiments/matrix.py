@@ -5,21 +5,19 @@ from collections.abc import Iterator
 from itertools import product
 
 from refold.events.base import Record
-from refold.events.concurrency import side_by_side
 from refold.events.reader import Reader, Run
 from refold.events.repair import EpisodeStarted, RepairSettings
 from refold.projections.episode import EpisodeState
 from refold.runtime.episodes.candidates import Candidates
-from refold.runtime.episodes.loop import Arm, Episode
+from refold.runtime.episodes.factory import Episodes, Planned
 from refold.runtime.episodes.prompts import REPAIR_VERSIONS
-from refold.runtime.episodes.proposals import Proposals
 from refold.runtime.interruption import Interrupted
 from refold.runtime.runs import history
 from refold.runtime.runs.admission import Roster, admit, given_tasks, with_texts
 from refold.runtime.runs.execution import Execution
+from refold.runtime.runs.history import History
 from refold.runtime.runs.jobs import Job, Needs
 
-Planned = tuple[str, EpisodeStarted]
 # Model, seed and replicate: episodes of a task that agree on these are coupled.
 Condition = tuple[str, int, int]
 Plan = dict[str, dict[Condition, list[Planned]]]  # by task
@@ -37,9 +35,7 @@ class _Matrix:
     ) -> None:
         run = execution.run
         self._execution = execution
-        self._settings = settings
         self._roster = roster
-        self._arms = {each.name: Arm(each, run.started.fields) for each in settings.controllers}
         started = history.started_episodes(reader, run.id)
         finished = history.finished_episodes(reader, run.id)
         # A fork's episodes are all recorded at its start, with the rounds that they inherit.
@@ -52,9 +48,7 @@ class _Matrix:
         self.models = {episode.model for _, episode in planned}  # a fork may have only some of the run's
         # An arm that finished may have paid for a reply that an unfinished one still needs.
         payers = [name for name, each in started.items() if _condition(each) in self._plan.get(each.task, ())]
-        self._states = history.episode_states(reader, run.id, started.keys() - finished)
-        self._replies = history.recorded_replies(reader, run.id, payers)
-        self._checks = history.recorded_checks(reader, run.id, self._plan)
+        self._episodes = Episodes(execution, settings, History.read(reader, run.id, payers, self._plan))
 
     def largest_group(self) -> int:
         return max((len(group) for task in self._plan.values() for group in task.values()), default=0)
@@ -62,32 +56,17 @@ class _Matrix:
     def groups(self) -> Iterator[_Group]:
         """Task by task, so that a task's checks are shared, warm, and then forgotten."""
         for task, conditions in self._plan.items():
-            baseline = self._roster.baselines[task]
-            candidates = Candidates(self._roster.tasks[task], baseline, self._checks.pop(task, ()))
+            candidates = self._episodes.candidates(self._roster.tasks[task], self._roster.baselines[task])
             for (model, _, _), episodes in conditions.items():
                 yield _Group(candidates, model, episodes)
 
     async def run_group(self, group: _Group) -> None:
         if reason := self._execution.gateway.halted(group.model):
             raise Interrupted(reason)
+        await self._episodes.run_coupled(group.episodes, group.candidates, self._count)
 
-        def proposals(scope: str) -> Proposals:
-            return Proposals(
-                self._execution, self._settings, group.candidates, group.model, self._replies, scope
-            )
-
-        shared = None if self._settings.independent else proposals("")
-        await side_by_side(
-            lambda planned: self._run_episode(*planned, shared or proposals(planned[1].controller)),
-            group.episodes,
-        )
-
-    async def _run_episode(self, name: str, started: EpisodeStarted, proposals: Proposals) -> None:
-        if name not in self._states:
-            self._execution.log.post(name, started)
-        episode = Episode(name, started, self._arms[started.controller], proposals)
-        state = await episode.run(self._states.pop(name, EpisodeState()))
-        self._execution.progress.advance(solved=state.result is not None)
+    def _count(self, ended: EpisodeState) -> None:
+        self._execution.progress.advance(solved=ended.result is not None)
 
 
 def _condition(episode: EpisodeStarted) -> Condition:

@@ -2,12 +2,39 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from dataclasses import dataclass, field
 
 from refold.events.reader import Reader
 from refold.events.repair import CandidateChecked, EpisodeFinished, EpisodeStarted, RoundCommitted
 from refold.events.runs import ModelReplied
 from refold.projections.episode import EpisodeState, apply
 from refold.runtime.models.base import Reply
+
+
+@dataclass
+class History:
+    """Some episodes of a run, as the log has them. An empty one is that of a new run."""
+
+    states: dict[str, EpisodeState] = field(default_factory=dict)  # of each episode that has started
+    finished: set[str] = field(default_factory=set)
+    replies: dict[str, Reply] = field(default_factory=dict)  # by request; another run's may be added
+    checks: dict[str, list[tuple[CandidateChecked, str]]] = field(default_factory=dict)  # by task
+
+    @classmethod
+    def read(
+        cls,
+        reader: Reader,
+        run: str,
+        episodes: Collection[str] | None = None,
+        tasks: Collection[str] | None = None,
+    ) -> "History":
+        """Of these started episodes and these tasks' checks, or of all."""
+        return cls(
+            episode_states(reader, run, started_episodes(reader, run) if episodes is None else episodes),
+            finished_episodes(reader, run),
+            recorded_replies(reader, run, episodes),
+            recorded_checks(reader, run, tasks),
+        )
 
 
 def started_episodes(reader: Reader, run: str) -> dict[str, EpisodeStarted]:
@@ -37,10 +64,12 @@ def recorded_replies(reader: Reader, run: str, episodes: Collection[str] | None 
 
 
 def recorded_checks(
-    reader: Reader, run: str, tasks: Collection[str]
+    reader: Reader, run: str, tasks: Collection[str] | None
 ) -> dict[str, list[tuple[CandidateChecked, str]]]:
     """Each task's checks, with the text that their edits put in."""
-    events = [at.event for at in reader.events(run, CandidateChecked) if at.event.task in tasks]
+    events = [
+        at.event for at in reader.events(run, CandidateChecked) if tasks is None or at.event.task in tasks
+    ]
     texts = reader.texts({event.edit.text for event in events})
     checks = defaultdict(list)
     for event in events:

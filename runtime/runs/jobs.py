@@ -26,7 +26,7 @@ from refold.runtime.verifiers.opening import open_checker
 
 VERSION = version("refold")
 
-# Each names a module whose `JOB` does that kind of run.
+# Each names a module whose `JOB` does that kind of run. A kind that is not here cannot be resumed.
 JOBS: dict[RunKind, str] = {
     "repair": "refold.runtime.experiments.matrix",
     "fork": "refold.runtime.experiments.matrix",
@@ -86,7 +86,7 @@ async def resume(
     async with open_log(path) as log:
         run = await log.read(lambda reader: reader.run(wanted, JOBS))
         if run.started.job not in JOBS:
-            raise RefoldError(f"{path}: run {run.id} was imported, so there is nothing to resume.")
+            raise RefoldError(f"{path}: run {run.id} ({run.started.job}) has nothing to resume.")
         executions = await log.read(
             lambda reader: list(reader.events(run.id, RunStarted, RunResumed, RunEnded))
         )
