@@ -6,7 +6,7 @@ from refold.analysis.outlines.problems import problem_outline
 from refold.events.database import literal, packaged_sql
 from refold.events.errors import RefoldError
 from refold.events.reader import Reader
-from refold.projections.judging import fold_dossiers
+from refold.projections.judging import fold_problems
 from refold.projections.problem_tree import ProblemTree, problem_trees
 from refold.projections.transcript import Transcript
 from refold.projections.tree import EpisodeTree, episode_trees
@@ -25,7 +25,7 @@ def find_tree(
     if found is None:
         raise RefoldError(f"{reader.path}: {_not_found(reader, name, run)}")
     if kinds[found.id] == "ProblemListed":
-        return next(problem_trees(reader, found.id, {name: fold_dossiers(reader, found.id)[name]}))
+        return next(problem_trees(reader, found.id, {name: fold_problems(reader, found.id)[name]}))
     return next(episode_trees(Transcript(reader, found, [name], rule)))
 
 
