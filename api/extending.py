@@ -34,7 +34,9 @@ def register_verifier(language: str, verify: Verify, *, version: str = "1") -> N
     if language in ("lean", "dafny"):
         raise RefoldError(f"{language!r} is a built-in language. Choose another name.")
     LANGUAGES[language] = Language(
-        _WholeFiles(f".{language}"), lambda slots: _FunctionVerifier(verify, version, slots)
+        _WholeFiles(f".{language}"),
+        lambda slots: _FunctionVerifier(verify, version, slots),
+        runs_programs=False,
     )
 
 

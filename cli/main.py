@@ -39,6 +39,7 @@ COMMANDS = {
     "report": "Write a run as one HTML page.",
     "export": "Write verified repairs or preference pairs for training.",
 }
+NO_SANDBOX = "--no-sandbox"  # every command takes it
 
 
 def _version() -> str:
@@ -53,6 +54,7 @@ def build_app(arguments: Sequence[str] = ()) -> "App":
     app = App(
         name="refold",
         help="Verifier-guided proof repair and answer judging, on a log that you can replay.",
+        help_epilogue=f"Checkers run in a sandbox. Where there is none, `{NO_SANDBOX}` goes on without it.",
         version=_version,
         default_parameter=Parameter(negative=()),
         result_action="return_value",
@@ -88,6 +90,11 @@ def _run(arguments: Sequence[str]) -> int:
 
     try:
         _require_text(arguments)
+        if NO_SANDBOX in arguments:
+            from refold.runtime.verifiers.sandbox import VARIABLE
+
+            os.environ[VARIABLE] = "1"
+            arguments = [argument for argument in arguments if argument != NO_SANDBOX]
         status: int | None = build_app(arguments)(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except (RefoldError, CycloptsError) as error:

@@ -25,6 +25,7 @@ class Baseline(Record, frozen=True):
     failing: tuple[str, ...] = ()  # every provable declaration with an error or a placeholder, in file order
     unrepairable: str = ""  # why no proof could solve it: a statement or an import that does not compile
     elsewhere: tuple[Diagnostic, ...] = ()  # errors in what has no proof to repair, such as a structure
+    holes: tuple[str, ...] = ()  # required declarations that lack data or code, and not just a proof
 
 
 class Syntax(Protocol):
@@ -61,7 +62,10 @@ class Checker(Protocol):
         """Check the task's own file. The limits apply to each declaration, not to the file."""
 
     async def check(self, task: Task, candidate: str, limits: Limits) -> Check:
-        """Check a whole candidate file against a task whose `required` came from `examine`."""
+        """Check a whole candidate file against a task. With nothing required, what fails in it is.
+
+        A task with no text states nothing: the candidate's own theorems are audited.
+        """
 
     async def confirm(self, task: Task, candidate: str, limits: Limits) -> Check:
         """As `check`, through the plain command-line verifier and with no shortcut."""

@@ -14,6 +14,7 @@ from refold.runtime.verifiers.base import Syntax, Verifier
 class Language(Record, frozen=True):
     syntax: Syntax
     verifier: Callable[[CapacityLimiter], Verifier]  # given the slots that all verifiers of a pool share
+    runs_programs: bool = True  # which need the sandbox; a user's own function is not confined
 
 
 # A string names a module whose `LANGUAGE` is loaded on first use.

@@ -9,6 +9,7 @@ import anyio
 
 from refold.events.checks import Check, Limits, Task
 from refold.events.errors import RefoldError
+from refold.runtime.verifiers import sandbox
 from refold.runtime.verifiers.base import Baseline, Verifier
 from refold.runtime.verifiers.languages import language
 
@@ -27,15 +28,19 @@ def _processors() -> int:
 
 
 class Pool:
-    def __init__(self, workers: int | None = None) -> None:
+    def __init__(self, workers: int | None = None, *, trusted: bool = False) -> None:
+        """`trusted`: every candidate will be refold's own work, so a machine with no sandbox will do."""
         if workers is not None and workers < 1:
             raise RefoldError(f"--workers must be at least 1, not {workers}.")
         self.capacity = workers or _processors()
         self._slots = anyio.CapacityLimiter(self.capacity)
         self._verifiers: dict[str, Verifier] = {}
+        self._trusted = trusted
 
     def verifier(self, name: str) -> Verifier:
         if name not in self._verifiers:
+            if language(name).runs_programs and not self._trusted:
+                sandbox.require()
             self._verifiers[name] = language(name).verifier(self._slots)
         return self._verifiers[name]
 
@@ -58,8 +63,8 @@ class Pool:
 
 
 @asynccontextmanager
-async def open_pool(workers: int | None = None) -> AsyncIterator[Pool]:
-    pool = Pool(workers)
+async def open_pool(workers: int | None = None, *, trusted: bool = False) -> AsyncIterator[Pool]:
+    pool = Pool(workers, trusted=trusted)
     try:
         yield pool
     finally:

@@ -1,13 +1,16 @@
 """Checker processes. They get no credentials, keep to their limits and never outlive refold."""
 
 import os
+import shutil
 import signal
 import subprocess
+import sys
+import tempfile
 import threading
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 import anyio
 from anyio.abc import Process
@@ -16,9 +19,13 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 from refold.events.base import Record
 from refold.events.checks import Limits
 from refold.events.errors import RefoldError
+from refold.runtime.verifiers import sandbox
+
+if TYPE_CHECKING:
+    import psutil
 
 T = TypeVar("T")
-Command = Sequence[str | Path]
+Command = sandbox.Command
 Excess = Literal["time", "memory"]
 
 INHERITED = ("PATH", "HOME", "TMPDIR", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "ELAN_HOME", "DOTNET_ROOT")
@@ -83,14 +90,22 @@ class _Reaper:
 _REAPER = _Reaper()
 
 
+def _private_bytes(process: "psutil.Process") -> int:
+    if sys.platform == "linux":
+        usage = process.memory_info()
+        return usage.rss - usage.shared
+    return process.memory_full_info().uss  # slower, and the only figure on macOS without mapped files
+
+
 class Child:
     """A process with its own group. Whoever starts one must `kill` it."""
 
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: Process, folder: Path | None) -> None:
         assert process.stdin and process.stdout
         self._process = process
         self._killed = False
         self.pid = process.pid
+        self.folder = folder  # its own temporary folder, if it is confined
         self.input = process.stdin
         self.output = BufferedByteReceiveStream(process.stdout)  # standard error included
 
@@ -109,8 +124,7 @@ class Child:
         with suppress(psutil.Error):
             root = psutil.Process(self.pid)
             for process in (root, *root.children(recursive=True)):
-                usage = process.memory_info()
-                total += usage.rss - getattr(usage, "shared", 0)
+                total += _private_bytes(process)
         return total / 1024**2
 
     async def within(self, limits: Limits, work: Callable[[], Awaitable[T]]) -> T:
@@ -147,11 +161,28 @@ class Child:
         _REAPER.forget(self.pid)
         with anyio.CancelScope(shield=True), suppress(OSError, anyio.BrokenResourceError):
             await self._process.aclose()
+        if self.folder:
+            shutil.rmtree(self.folder, ignore_errors=True)
 
 
-async def start(command: Command, *, cwd: Path | None = None, env: Mapping[str, str] = {}) -> Child:
-    """Start a process whose environment is `env` and the few variables of INHERITED."""
+async def start(
+    command: Command,
+    *,
+    cwd: Path | None = None,
+    env: Mapping[str, str] = {},
+    access: sandbox.Access | None = None,
+) -> Child:
+    """Start a process whose environment is `env` and the few variables of INHERITED.
+
+    With `access` it is confined to that, and to a temporary folder of its own, where it starts by default.
+    """
     inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
+    program, folder = command[0], None
+    if access:
+        folder = Path(tempfile.mkdtemp(prefix="refold-"))
+        command = sandbox.confined(command, sandbox.Access(access.read, (*access.write, folder)))
+        inherited |= {"TMPDIR": str(folder), "HOME": str(folder)}
+        cwd = cwd or folder
     try:
         with anyio.CancelScope(shield=True):
             process = await anyio.open_process(
@@ -159,15 +190,22 @@ async def start(command: Command, *, cwd: Path | None = None, env: Mapping[str, 
             )
             _REAPER.watch(process.pid)
     except OSError as error:
-        raise RefoldError(f"cannot start {command[0]}: {error.strerror}.") from None
-    return Child(process)
+        if folder:
+            folder.rmdir()
+        raise RefoldError(f"cannot start {program}: {error.strerror}.") from None
+    return Child(process, folder)
 
 
 async def run(
-    command: Command, limits: Limits, *, cwd: Path | None = None, env: Mapping[str, str] = {}
+    command: Command,
+    limits: Limits,
+    *,
+    cwd: Path | None = None,
+    env: Mapping[str, str] = {},
+    access: sandbox.Access | None = None,
 ) -> Finished:
     """Run a process to its end, or to a limit. Output past MAX_OUTPUT_BYTES counts as too much memory."""
-    child = await start(command, cwd=cwd, env=env)
+    child = await start(command, cwd=cwd, env=env, access=access)
     output = bytearray()
 
     async def finish() -> int:
