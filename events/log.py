@@ -16,7 +16,7 @@ from refold.events.concurrency import task_group
 from refold.events.errors import RefoldError
 from refold.events.reader import Reader
 from refold.events.repair import FIELDS, RoundCommitted
-from refold.events.runs import RunStarted
+from refold.events.runs import ModelReplied, RunStarted
 from refold.events.store import Batch, Store
 
 MIRROR_SECONDS = 0.5
@@ -104,6 +104,10 @@ class Log:
 
         await self.flush()
         return await to_thread.run_sync(ask)
+
+    async def reply_to(self, request: str) -> tuple[ModelReplied, str] | None:
+        """The first reply that any run paid for under this request key, with its text."""
+        return await self.read(lambda reader: reader.reply_to(request))
 
     async def _commit_batches(self) -> None:
         with anyio.CancelScope(shield=True):

@@ -13,7 +13,7 @@ from refold.events.base import Event, Record, TextId
 from refold.events.database import Connection, LogLocked
 from refold.events.errors import RefoldError
 from refold.events.kinds import DECODER
-from refold.events.runs import RunKind, RunStarted
+from refold.events.runs import ModelReplied, RunKind, RunStarted
 
 WRITER_PATIENCE_SECONDS = 300.0
 
@@ -91,6 +91,15 @@ class Reader:
             while rows := cursor.fetchmany(2048):
                 for seq, episode, body in rows:
                     yield Recorded(seq, episode, self._decode(seq, body))
+
+    def reply_to(self, request: str) -> tuple[ModelReplied, str] | None:
+        """The first reply that any run paid for under this request key, with its text."""
+        wanted = f"kind = 'ModelReplied' AND (body->>'request') = {database.literal(request)}"
+        found = self.connection.execute(f"SELECT body FROM stored_events WHERE {wanted} ORDER BY seq LIMIT 1")
+        for (body,) in found.fetchall():
+            event = msgspec.json.decode(body, type=ModelReplied)
+            return event, self.texts([event.reply])[event.reply]
+        return None
 
     def texts(self, names: Collection[TextId]) -> dict[TextId, str]:
         query = f"SELECT id, text FROM stored_texts WHERE id IN {_one_of(names)}"
