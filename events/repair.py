@@ -83,6 +83,7 @@ class TaskListed(Event, frozen=True):
     required: tuple[str, ...]
     project: str | None = None
     path: str | None = None
+    options: tuple[str, ...] = ()
 
 
 class TaskAdmitted(Event, frozen=True):
@@ -94,6 +95,7 @@ class TaskAdmitted(Event, frozen=True):
     check: Check  # of the task's own file
     project: str | None = None
     path: str | None = None
+    options: tuple[str, ...] = ()
 
 
 class TaskSetAside(Event, frozen=True):

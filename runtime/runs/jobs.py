@@ -18,7 +18,7 @@ from refold.events.runs import Caps, ModelOptions, RunEnded, RunKind, RunResumed
 from refold.runtime.models.base import Model
 from refold.runtime.models.budget import Spend, fold_spend, require_prices
 from refold.runtime.models.gateway import Gateway
-from refold.runtime.models.routes import open_models
+from refold.runtime.models.routes import TACTICS, open_models
 from refold.runtime.notices import notices
 from refold.runtime.runs.execution import Execution, Facilities, Outcome
 from refold.runtime.verifiers.base import Checker
@@ -116,7 +116,7 @@ async def _equip(
         models = await stack.enter_async_context(open_models(needs.models, options))
         require_prices(needs.models, options, caps)
         checker = facilities.checker or await stack.enter_async_context(
-            open_checker(facilities.workers, facilities.cluster)
+            open_checker(facilities.workers, facilities.cluster, trusted=set(needs.models) == {TACTICS})
         )
         probes = {" ".join(filter(None, (task.language, task.project))): task for task in needs.tasks}
         toolchains = {name: await checker.toolchain(task) for name, task in probes.items()}
