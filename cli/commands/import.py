@@ -5,7 +5,7 @@ import anyio
 
 from refold.cli.options import DEFAULT_LOG, Json, LogPath
 from refold.cli.output import print_json, say
-from refold.runtime.importing.numerals import Mark
+from refold.runtime.files.numerals import Mark
 from refold.runtime.importing.run import import_file
 
 

@@ -9,7 +9,7 @@ from refold.events.base import Record
 from refold.events.errors import RefoldError
 from refold.events.repair import FIELDS, Candidate, EpisodeFinished, EpisodeStarted, RoundCommitted
 from refold.projections.pools import RESERVED
-from refold.runtime.importing.sheet import Sheet
+from refold.runtime.files.sheet import Sheet
 
 POOL_COLUMNS = ("family", "episode", "round", "j", "committed", "v", "i")
 LABELS = ("family", "task", "model", "seed", "controller")

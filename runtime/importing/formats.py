@@ -13,9 +13,9 @@ import duckdb
 
 from refold.events import database
 from refold.events.errors import RefoldError
+from refold.runtime.files.numerals import Mark
+from refold.runtime.files.sheet import MAX_ROWS, Sheet
 from refold.runtime.files.text import read_objects, read_text
-from refold.runtime.importing.numerals import Mark
-from refold.runtime.importing.sheet import MAX_ROWS, Sheet
 
 HEADER_WITHIN_LINES = 100
 _DELIMITERS = ",;\t|"

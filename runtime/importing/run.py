@@ -13,10 +13,10 @@ from refold.events.base import Record
 from refold.events.imports import ImportSettings
 from refold.events.log import Entry, open_log
 from refold.events.runs import RunEnded, RunStarted
+from refold.runtime.files.numerals import Mark
 from refold.runtime.importing import episodes
 from refold.runtime.importing.episodes import LABELS, OUTCOME_COLUMNS, POOL_COLUMNS, Episode
 from refold.runtime.importing.formats import read_sheet
-from refold.runtime.importing.numerals import Mark
 
 _COLUMNS = tuple(dict.fromkeys((*POOL_COLUMNS, *OUTCOME_COLUMNS)))
 

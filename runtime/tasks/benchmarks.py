@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from refold.events.checks import Task
-from refold.runtime.tasks.rows import Row
+from refold.runtime.files.rows import Row
 
 _ANSWER = re.compile(
     r"(?m)^(?:noncomputable )?(?P<head>abbrev \S+_solution\b[^\n]*:=) *sorry *(?P<eol>\r?\n)"

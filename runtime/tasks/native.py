@@ -10,8 +10,8 @@ import msgspec
 from refold.events.checks import Task
 from refold.events.errors import RefoldError
 from refold.runtime.files.outputs import Output
+from refold.runtime.files.rows import Row
 from refold.runtime.files.text import read_text
-from refold.runtime.tasks.rows import Row
 from refold.runtime.tasks.sources import lake_project, project_of
 from refold.runtime.verifiers.languages import LANGUAGES, language_of
 

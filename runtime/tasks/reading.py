@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from refold.events.base import Record
 from refold.events.checks import Task
 from refold.events.errors import RefoldError
+from refold.runtime.files.rows import Row
 from refold.runtime.files.text import read_objects
 from refold.runtime.tasks.benchmarks import dafnybench_task, statement_task, with_answers
 from refold.runtime.tasks.native import native_task
-from refold.runtime.tasks.rows import Row
 from refold.runtime.tasks.sorrydb import sorry_tasks
 from refold.runtime.tasks.sources import file_task, lake_project, source_files
 from refold.runtime.verifiers.languages import language_of

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from refold.events.base import Record
 from refold.events.checks import Task
 from refold.events.errors import RefoldError
+from refold.runtime.files.rows import Row
 from refold.runtime.notices import notices
-from refold.runtime.tasks.rows import Row
 from refold.runtime.tasks.sources import file_task
 from refold.runtime.verifiers.base import Declaration
 from refold.runtime.verifiers.languages import language

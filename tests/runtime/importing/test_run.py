@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from runs import ask
 
 from refold.events.errors import RefoldError
+from refold.runtime.files.numerals import readings
 from refold.runtime.importing.formats import read_sheet
-from refold.runtime.importing.numerals import readings
 from refold.runtime.importing.run import import_file
 
 POOLS = """\

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from refold.events.errors import RefoldError
-from refold.runtime.importing.numerals import MARKS, Mark, readings
+from refold.runtime.files.numerals import MARKS, Mark, readings
 
 T = TypeVar("T")
 
