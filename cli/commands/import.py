@@ -1,12 +1,10 @@
-from functools import partial
 from pathlib import Path
 
-import anyio
-
 from refold.cli.options import DEFAULT_LOG, Json, LogPath
-from refold.cli.output import print_json, say
+from refold.cli.output import note, print_json, say
+from refold.cli.signals import until_stopped
+from refold.importing import import_file
 from refold.runtime.files.numerals import Mark
-from refold.runtime.importing.run import import_file
 
 
 def command(
@@ -26,8 +24,8 @@ def command(
     Parameters
     ----------
     file
-        CSV, JSON Lines or Parquet. Pools have family, episode, round, j, committed, v, i and any other
-        numbers. Outcomes have family, task, model, seed, controller and solved.
+        CSV, JSON Lines or Parquet, or - for standard input. Pools have family, episode, round, j, committed,
+        v, i and any other numbers. Outcomes have family, task, model, seed, controller and solved.
     name
         A name that --run accepts later.
     decimal
@@ -35,9 +33,12 @@ def command(
     case_sensitive
         Families, tasks and episodes whose names differ only in letter case are distinct.
     """
-    imported = anyio.run(
-        partial(import_file, file, log, name=name, decimal=decimal, case_sensitive=case_sensitive)
+    imported = until_stopped(
+        lambda: import_file(file, log=log, name=name, decimal=decimal, case_sensitive=case_sensitive)
     )
+    if imported is None:
+        note(f"Stopped. Nothing was recorded in {log}.")
+        raise KeyboardInterrupt
     if json:
         print_json(imported)
         return

@@ -5,7 +5,7 @@ import anyio
 from refold.cli.options import CheckMegabytes, CheckSeconds, Json, Workers
 from refold.cli.output import print_json, say
 from refold.events.checks import Limits
-from refold.runtime.tasks.mining import mine_to_file
+from refold.importing import mine
 from refold.runtime.verifiers.pool import checked_limits
 
 _DEFAULT = Limits()
@@ -33,7 +33,8 @@ def command(
     limit
         At most this many tasks, spread over the files and inside each.
     """
-    tasks = anyio.run(mine_to_file, paths, out, limit, checked_limits(seconds, megabytes), workers)
+    limits = checked_limits(seconds, megabytes)
+    tasks = anyio.run(lambda: mine(paths, out=out, limit=limit, limits=limits, workers=workers))
     files = len({task.path for task in tasks})
     if json:
         print_json({"out": out, "tasks": len(tasks), "files": files})

@@ -1,5 +1,7 @@
-"""One row of a task file, with errors that name its place."""
+"""One row of a table, with errors that name its place."""
 
+import ast
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -39,8 +41,17 @@ class Row:
         value = self.values[key]
         return str(value) if type(value) in (int, float) else self.text(key).strip()
 
+    def items(self, key: str) -> list[Any]:
+        """A list that may be left out. In CSV it is a cell as JSON or Python prints a list."""
+        value = self.values[key] if self.has(key) else []
+        if isinstance(value, str):
+            value = _printed_list(value.strip())
+        if not isinstance(value, list):
+            raise self.error(f'`{key}` is wrong: it must be a list, such as ["a", "b"].')
+        return value
+
     def path(self, key: str) -> Path:
-        """A path, which is relative to the task file and may be written as on Windows."""
+        """A path, which is relative to the table and may be written as on Windows."""
         written = self.text(key).strip().replace("\\", "/")
         if "\0" in written:
             raise self.error(f"`{key}` holds a null character.")
@@ -48,7 +59,17 @@ class Row:
 
     @property
     def default_id(self) -> str:
-        return f"{self.file.stem}:{self.number}"
+        return f"{Path(self.file.name.removesuffix('.gz')).stem}:{self.number}"
 
     def error(self, cause: str) -> RefoldError:
         return RefoldError(f"{self.place}: {cause}")
+
+
+def _printed_list(text: str) -> object:
+    with suppress(msgspec.DecodeError, RecursionError):
+        return msgspec.json.decode(text)
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        # NumPy prints ['1' '2'], which Python would read as ['12'].
+        if repr(value := ast.literal_eval(text)) == text:
+            return value
+    return None

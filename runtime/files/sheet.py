@@ -1,19 +1,26 @@
 """A user's table as columns of text, and their values. Every error names the row."""
 
 import math
-from collections.abc import Callable, Sequence
+import re
+import sys
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import groupby, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import TypeVar
 
 from refold.events.errors import RefoldError
+from refold.runtime.files.formats import Delimited
 from refold.runtime.files.numerals import MARKS, Mark, readings
+from refold.runtime.files.tables import open_table
 
 T = TypeVar("T")
 
 MAX_ROWS = 5_000_000
 
+_ROWS_AT_ONCE = 256
 _NO_VALUE = frozenset({"", "-", "na", "n/a", "#n/a", "null", "none"})
 
 
@@ -110,6 +117,39 @@ class Sheet:
                     marked = (cell for cell in cells if mark in cell)
                     shown.update(next((meant for meant in map(readings, marked) if len(meant) == 1), ()))
         return shown.pop() if len(shown) == 1 else None
+
+
+def read_sheet(path: Path, expected: Collection[str], decimal: Mark | None = None) -> Sheet:
+    """A whole table, by column. Only CSV can have a `decimal` mark other than the point."""
+    numbers: list[int] = []
+    columns: dict[str, list[str]] = {}
+    with open_table(path, expected) as table, table.records() as records:
+        if isinstance(records, Delimited):
+            columns = {name: [] for name in records.columns if name}
+        for names, alike in groupby(islice(records, MAX_ROWS + 1), itemgetter(1)):
+            for name in filter(None, names):
+                if name not in columns:
+                    columns[name] = [""] * len(numbers)
+            while batch := list(islice(alike, _ROWS_AT_ONCE)):
+                given = dict(zip(names, zip(*map(itemgetter(2), batch), strict=True), strict=True))
+                for name, cells in columns.items():
+                    cells += _cells(given[name]) if name in given else [""] * len(batch)
+                numbers += map(itemgetter(0), batch)
+    if not isinstance(records, Delimited) or not (
+        decimal or records.delimiter == ";" or _has_comma(columns.values())
+    ):
+        decimal = "."
+    return Sheet(table.path, columns, lambda row: records.place(numbers[row]), decimal)
+
+
+def _cells(values: Sequence[object]) -> Iterator[str]:
+    given = ["" if value is None else value for value in values] if None in values else values
+    return map(sys.intern, map(str.strip, map(str, given)))  # most values repeat
+
+
+def _has_comma(columns: Iterable[list[str]]) -> bool:
+    """Whether any cell may be a number with a comma in it."""
+    return any(re.search(r"\d,\d", text) for text in map("\n".join, columns) if "," in text)
 
 
 def _plain_numbers(cells: list[str]) -> list[float] | None:

@@ -6,7 +6,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 
+import anyio
 import msgspec
+from anyio import to_thread
 from msgspec.structs import asdict
 
 from refold.events.base import Record
@@ -14,9 +16,9 @@ from refold.events.imports import ImportSettings
 from refold.events.log import Entry, open_log
 from refold.events.runs import RunEnded, RunStarted
 from refold.runtime.files.numerals import Mark
+from refold.runtime.files.sheet import read_sheet
 from refold.runtime.importing import episodes
 from refold.runtime.importing.episodes import LABELS, OUTCOME_COLUMNS, POOL_COLUMNS, Episode
-from refold.runtime.importing.formats import read_sheet
 
 _COLUMNS = tuple(dict.fromkeys((*POOL_COLUMNS, *OUTCOME_COLUMNS)))
 
@@ -39,12 +41,18 @@ class Imported(_Contents, frozen=True):
 async def import_file(
     source: Path, log: Path, *, name: str = "", decimal: Mark | None = None, case_sensitive: bool = False
 ) -> Imported:
-    """Record a file of pools or of outcomes as a new run. Its columns say which it is."""
-    contents, found = _read(source, decimal, case_sensitive)
+    """Record a file of pools or of outcomes as a new run. Its columns say which it is.
+
+    If this is cancelled, nothing was recorded: once the transaction has begun, it returns its result.
+    """
+    contents, found = await to_thread.run_sync(_read, source, decimal, case_sensitive, abandon_on_cancel=True)
     settings = msgspec.to_builtins(ImportSettings(source.name, contents.controllers))
     started = RunStarted("import", version("refold"), settings, name, contents.fields)
-    async with open_log(log) as writer:
-        recorded = await writer.start_run(started, _drain(found))
+    with anyio.CancelScope() as scope:
+        async with open_log(log) as writer:
+            await anyio.lowlevel.checkpoint()
+            scope.shield = True
+            recorded = await writer.start_run(started, _drain(found))
     return Imported(**asdict(contents), run=recorded.run)
 
 

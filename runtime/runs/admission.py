@@ -1,5 +1,6 @@
 """Which of a run's tasks get episodes. Every file is examined before any call is paid for."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
@@ -9,11 +10,15 @@ from refold.events.errors import RefoldError
 from refold.events.log import Entry, Log, RunLog
 from refold.events.reader import Reader
 from refold.events.repair import TaskAdmitted, TaskListed, TaskSetAside
+from refold.runtime.notices import notices
 from refold.runtime.runs.execution import Execution
 from refold.runtime.verifiers.base import Baseline
 from refold.runtime.verifiers.languages import language
 
 Given = TaskListed | TaskAdmitted
+
+STANDARD_AXIOMS = ("propext", "Classical.choice", "Quot.sound")
+_CAUSES_SHOWN = 3
 
 
 def given_tasks(reader: Reader, run: str) -> list[Given]:
@@ -82,7 +87,7 @@ def list_tasks(log: Log, tasks: Sequence[Task]) -> Iterator[Entry]:
 
 
 async def admit(execution: Execution, roster: Roster, limits: Limits) -> None:
-    """Examine the tasks that no execution has yet."""
+    """Examine the tasks that no execution has yet. It is an error if none is left to run."""
 
     async def examine(task: Task) -> None:
         baseline = await execution.checker.examine(task, limits)
@@ -96,6 +101,35 @@ async def admit(execution: Execution, roster: Roster, limits: Limits) -> None:
             execution.run.id, "tasks", len(roster.tasks), len(roster.tasks) - len(waiting)
         )
         await execution.each(waiting, examine, lanes=4 * execution.checker.capacity)
+    set_aside = await execution.log.log.read(
+        lambda reader: [at.event for at in reader.events(execution.run.id, TaskSetAside)]
+    )
+    if not roster.baselines and len(set_aside) == len(roster.tasks):
+        raise RefoldError(_why_none_is_admitted(set_aside))
+    for each in set_aside:
+        if each.why == "verifies" and each.detail:
+            notices.warning("task left out", task=each.task, reason=f"it verifies, but {each.detail}")
+
+
+def _why_none_is_admitted(set_aside: Sequence[TaskSetAside]) -> str:
+    causes: dict[str, list[str]] = defaultdict(list)
+    for each in set_aside:
+        verifies = f"it already verifies, but {each.detail}" if each.detail else "it already verifies"
+        causes[verifies if each.why == "verifies" else each.detail].append(each.task)
+    commonest = sorted(causes.items(), key=lambda cause: -len(cause[1]))[:_CAUSES_SHOWN]
+    lines = [
+        f"  {tasks[0]}{f' and {len(tasks) - 1} more' if len(tasks) > 1 else ''}: {cause}"
+        for cause, tasks in commonest
+    ]
+    if len(causes) > _CAUSES_SHOWN:
+        lines.append("  The `tasks` view of the log has the other causes.")
+    return "\n".join(["no task could be admitted, so there is nothing to run.", *lines])
+
+
+def _reliance(check: Check) -> str:
+    """What a file that verifies rests on, beyond the standard axioms. Empty if nothing."""
+    axioms = [axiom for axiom in check.axioms if axiom not in STANDARD_AXIOMS]
+    return "; ".join(check.reasons) or (f"it rests on {', '.join(axioms)}" if axioms else "")
 
 
 def record_baseline(log: RunLog, task: Task, baseline: Baseline) -> bool:
@@ -109,7 +143,7 @@ def record_baseline(log: RunLog, task: Task, baseline: Baseline) -> bool:
         log.post(None, TaskSetAside(task.id, task.family, "statement", detail))
         return False
     if baseline.check.verdict == "solved":
-        log.post(None, TaskSetAside(task.id, task.family, "verifies"))
+        log.post(None, TaskSetAside(task.id, task.family, "verifies", _reliance(baseline.check)))
         return False
     given = (task.id, task.family, task.language, log.store(task.text))
     log.post(None, TaskAdmitted(*given, baseline.required, baseline.check, task.project, task.path))

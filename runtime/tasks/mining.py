@@ -14,7 +14,7 @@ from refold.events.concurrency import task_group
 from refold.events.errors import RefoldError
 from refold.runtime.files.outputs import Output
 from refold.runtime.tasks.native import write_tasks
-from refold.runtime.tasks.sources import file_task, source_files
+from refold.runtime.tasks.sources import file_task, readable, source_files
 from refold.runtime.verifiers.base import Baseline, Checker, Declaration
 from refold.runtime.verifiers.languages import language, language_of
 from refold.runtime.verifiers.pool import open_pool
@@ -28,21 +28,21 @@ async def mine(
     """Tasks that fail, and that the original solves. A limit is spread over the files and inside each."""
     if limit is not None and limit < 1:
         raise RefoldError(f"--limit must be at least 1, not {limit}.")
-    files = source_files(paths)
+    files = readable(source_files(paths))
     base = Path(os.path.commonpath([file.resolve().parent for file in files])) if files else Path()
-    seams = [_Seam(file, file.resolve().relative_to(base), checker, limits or Limits()) for file in files]
+    miners = [_Miner(file, file.resolve().relative_to(base), checker, limits or Limits()) for file in files]
     at_once = anyio.CapacityLimiter(checker.capacity)
 
-    async def work(seam: _Seam, quota: int | None) -> None:
+    async def work(miner: _Miner, quota: int | None) -> None:
         async with at_once:
-            await seam.dig(quota)
+            await miner.make_tasks(quota)
 
-    while shares := _shares(seams, limit):
+    while shares := _shares(miners, limit):
         async with task_group() as group:
-            for seam, quota in shares:
-                group.start_soon(work, seam, quota)
+            for miner, quota in shares:
+                group.start_soon(work, miner, quota)
     # A file's last task comes first: checking it elaborates what precedes all the others.
-    return [seam.tasks[start] for seam in seams for start in sorted(seam.tasks, reverse=True)]
+    return [miner.tasks[start] for miner in miners for start in sorted(miner.tasks, reverse=True)]
 
 
 async def mine_to_file(
@@ -58,7 +58,7 @@ async def mine_to_file(
     if language_of(out):
         raise RefoldError(f"{out}: cannot hold the tasks. Name a .jsonl file.")
     output = Output(out, "a file of mined tasks")
-    async with open_pool(workers) as pool:
+    async with open_pool(workers, trusted=True) as pool:
         tasks = await mine(paths, pool, limit, limits)
     if not tasks:
         raise RefoldError(
@@ -68,7 +68,7 @@ async def mine_to_file(
     return tasks
 
 
-class _Seam:
+class _Miner:
     """One file, read and checked only when a task is first wanted of it."""
 
     def __init__(self, path: Path, name: Path, checker: Checker, limits: Limits) -> None:
@@ -83,7 +83,7 @@ class _Seam:
     def is_spent(self) -> bool:
         return self._left == []
 
-    async def dig(self, quota: int | None) -> None:
+    async def make_tasks(self, quota: int | None) -> None:
         source = file_task(self._path)
         if self._left is None:
             declarations = list(language(source.language).syntax.declarations(source.text))
@@ -132,16 +132,16 @@ def _mutated(source: Task, declaration: Declaration) -> str | None:
     return language(source.language).syntax.mutate(source.text, declaration)
 
 
-def _shares(seams: Sequence[_Seam], limit: int | None) -> list[tuple[_Seam, int | None]]:
+def _shares(miners: Sequence[_Miner], limit: int | None) -> list[tuple[_Miner, int | None]]:
     """How many more tasks to ask of each file. Those that have given least are asked first."""
-    open_seams = sorted(
-        (seam for seam in _spread(seams) if not seam.is_spent), key=lambda seam: len(seam.tasks)
+    unfinished = sorted(
+        (miner for miner in _spread(miners) if not miner.is_spent), key=lambda miner: len(miner.tasks)
     )
     if limit is None:
-        return [(seam, None) for seam in open_seams]
-    wanted = limit - sum(len(seam.tasks) for seam in seams)
-    asked = open_seams[:wanted]
-    return [(seam, wanted // len(asked) + (rank < wanted % len(asked))) for rank, seam in enumerate(asked)]
+        return [(miner, None) for miner in unfinished]
+    wanted = limit - sum(len(miner.tasks) for miner in miners)
+    asked = unfinished[:wanted]
+    return [(miner, wanted // len(asked) + (rank < wanted % len(asked))) for rank, miner in enumerate(asked)]
 
 
 def _spread(items: Sequence[T]) -> list[T]:

@@ -34,7 +34,7 @@ def native_task(row: Row, project: Path | None) -> Task:
         raise row.error(str(error)) from None
     language = _language(row, path, text)
     root = _project(row, path, project) if language == "lean" else None
-    required = _required(row)
+    required = required_names(row)
     name = row.label("id") or _default_id(row, required)
     return Task(
         id=name,
@@ -96,11 +96,12 @@ def _project(row: Row, path: Path | None, default: Path | None) -> Path | None:
         raise row.error(str(error)) from None
 
 
-def _required(row: Row) -> tuple[str, ...]:
-    if not row.has("required"):
-        return ()
-    single = isinstance(row.values["required"], str)
-    names = row.text("required").split(",") if single else row.get("required", list[str])
+def required_names(row: Row) -> tuple[str, ...]:
+    value = row.values.get("required")
+    is_plain = isinstance(value, str) and not value.lstrip().startswith("[")
+    names = row.text("required").split(",") if is_plain else row.items("required")
+    if not all(isinstance(name, str) for name in names):
+        raise row.error("`required` is wrong: it must be a name or a list of names.")
     return tuple(dict.fromkeys(name.strip() for name in names if name.strip()))
 
 

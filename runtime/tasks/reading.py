@@ -10,12 +10,14 @@ from refold.events.base import Record
 from refold.events.checks import Task
 from refold.events.errors import RefoldError
 from refold.runtime.files.rows import Row
-from refold.runtime.files.text import read_objects
+from refold.runtime.files.tables import read_rows
 from refold.runtime.tasks.benchmarks import dafnybench_task, statement_task, with_answers
-from refold.runtime.tasks.native import native_task
+from refold.runtime.tasks.native import KEYS, native_task
 from refold.runtime.tasks.sorrydb import sorry_tasks
-from refold.runtime.tasks.sources import file_task, lake_project, source_files
+from refold.runtime.tasks.sources import file_task, lake_project, readable, source_files
 from refold.runtime.verifiers.languages import language_of
+
+COLUMNS = (*KEYS, "name", "header", "formal_statement", "lean4_code", "hints_removed")
 
 
 class _Found(Record, frozen=True):
@@ -32,7 +34,7 @@ def read_tasks(paths: Sequence[Path], project: Path | None = None) -> list[Task]
         raise RefoldError("no tasks were given. Name a tasks file, a source file or a folder.")
     files: dict[Path, Path] = {}
     for path in paths:
-        for file in source_files([path]) if path.is_dir() else [path]:
+        for file in readable(source_files([path])) if path.is_dir() else [path]:
             files.setdefault(file.resolve(), file)
     return _with_distinct_ids([found for file in files.values() for found in _read(file, project)])
 
@@ -41,25 +43,26 @@ def _read(path: Path, project: Path | None) -> Iterable[_Found]:
     if language_of(path):
         task = file_task(path, project and lake_project(project))
         return [_Found(replace(task, text=with_answers(task.text)))]
-    rows = [Row(path, number, *placed) for number, placed in enumerate(_objects(path), 1)]
+    rows = list(_entries(read_rows(path, COLUMNS)))
     if not rows:
         raise RefoldError(f"{path}: holds no tasks.")
     if rows[0].has("location") and not rows[0].has("text") and not rows[0].has("path"):
         return [_Found(task, row) for row, task in sorry_tasks(rows, project)]
     root = project and lake_project(project)
-    return [_Found(_task(row, root), row) for row in rows]
+    return [_Found(row_task(row, root), row) for row in rows]
 
 
-def _objects(path: Path) -> Iterator[tuple[str, dict[str, object]]]:
-    for place, values in read_objects(path):
-        entries = values.get("sorries")
+def _entries(rows: Iterable[Row]) -> Iterator[Row]:
+    """SorryDB wraps its rows in one object."""
+    for row in rows:
+        entries = row.values.get("sorries")
         if isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries):
-            yield from ((f"{path}: entry {number}", entry) for number, entry in enumerate(entries, 1))
+            yield from (Row(row.file, n, f"{row.file}: entry {n}", each) for n, each in enumerate(entries, 1))
         else:
-            yield place, values
+            yield row
 
 
-def _task(row: Row, project: Path | None) -> Task:
+def row_task(row: Row, project: Path | None) -> Task:
     if "hints_removed" in row.values:
         return dafnybench_task(row)
     if row.has("lean4_code") or row.has("formal_statement"):

@@ -1,7 +1,9 @@
 """Finding source files, and the Lake project that each belongs to."""
 
+import logging
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from refold.events.checks import Task
@@ -10,6 +12,7 @@ from refold.runtime.files.text import read_text
 from refold.runtime.verifiers.languages import language_of
 
 LAKEFILES = ("lakefile.toml", "lakefile.lean")
+_UNDECODED = re.compile("[\udc80-\udcff]")
 _NOT_SOURCES = frozenset({*LAKEFILES, "lake-packages", "lean_packages"})
 
 
@@ -20,6 +23,21 @@ def source_files(paths: Iterable[Path]) -> list[Path]:
         for file in _sources(path):
             found.setdefault(file.resolve(), file)
     return list(found.values())
+
+
+def readable(files: Sequence[Path]) -> list[Path]:
+    """Those that can be read. Each of the others is reported, and is an error only if none is left."""
+    faults: dict[Path, RefoldError] = {}
+    for file in files:
+        try:
+            file_task(file)
+        except RefoldError as error:
+            faults[file] = error
+    if faults and len(faults) == len(files):
+        raise faults[files[0]]
+    for fault in faults.values():
+        _report(fault)
+    return [file for file in files if file not in faults]
 
 
 def project_of(path: Path) -> Path | None:
@@ -41,6 +59,10 @@ def file_task(path: Path, project: Path | None = None) -> Task:
     language = language_of(path)
     if language is None:
         raise RefoldError(f"{path}: not a .lean or .dfy file.")
+    if _UNDECODED.search(place := str(path.resolve())):
+        raise RefoldError(
+            f"{place!a}: the name is not text in this locale. Rename it, or set PYTHONUTF8=1 if it is UTF-8."
+        )
     root = (project_of(path) or project) if language == "lean" else None
     return Task(
         id=path.as_posix(),
@@ -48,7 +70,7 @@ def file_task(path: Path, project: Path | None = None) -> Task:
         language=language,
         text=read_text(path),
         project=str(root) if root else None,
-        path=str(path.resolve()),
+        path=place,
     )
 
 
@@ -70,7 +92,9 @@ def _sources(path: Path) -> list[Path]:
 
 
 def _walk(root: Path) -> Iterator[Path]:
-    for folder, folders, names in os.walk(root, onerror=_refuse):
+    for folder, folders, names in os.walk(
+        root, onerror=lambda error: _report(f"{error.filename}: {error.strerror}.")
+    ):
         folders[:] = filter(_may_be_source, folders)
         files = (Path(folder, name) for name in filter(_may_be_source, names))
         yield from (file for file in files if language_of(file) and file.is_file())
@@ -80,5 +104,5 @@ def _may_be_source(name: str) -> bool:
     return not name.startswith(".") and name not in _NOT_SOURCES
 
 
-def _refuse(error: OSError) -> None:
-    raise RefoldError(f"{error.filename}: {error.strerror}.")
+def _report(fault: RefoldError | str) -> None:
+    logging.getLogger("refold").warning("%s It is left out.", fault)

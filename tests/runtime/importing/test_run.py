@@ -1,6 +1,7 @@
 import csv
 import io
 
+import anyio
 import duckdb
 import pytest
 from hypothesis import given
@@ -8,8 +9,9 @@ from hypothesis import strategies as st
 from runs import ask
 
 from refold.events.errors import RefoldError
+from refold.events.log import Log
 from refold.runtime.files.numerals import readings
-from refold.runtime.importing.formats import read_sheet
+from refold.runtime.files.sheet import read_sheet
 from refold.runtime.importing.run import import_file
 
 POOLS = """\
@@ -141,3 +143,18 @@ def test_labels_survive_any_separator_and_quoting(tmp_path_factory, labels, deli
     path = tmp_path_factory.getbasetemp() / "labels.csv"
     path.write_bytes(text.getvalue().encode())
     assert read_sheet(path, ("task", "seed")).labels("task") == labels
+
+
+@pytest.mark.parametrize("moment", ["before", "during"])
+async def test_a_cancelled_import_records_nothing_or_says_what_it_recorded(tmp_path, monkeypatch, moment):
+    (tmp_path / "pools.csv").write_text(POOLS)
+    imported, start_run = None, Log.start_run
+    with anyio.CancelScope() as scope:
+        monkeypatch.setattr(Log, "start_run", lambda *given: scope.cancel() or start_run(*given))
+        if moment == "before":
+            scope.cancel()
+        imported = await import_file(tmp_path / "pools.csv", tmp_path / "log")
+    if moment == "before":
+        assert (imported, (tmp_path / "log").exists()) == (None, False)
+    else:
+        assert (imported.run, stored(tmp_path / "log")) == ("r1", STORED)

@@ -194,3 +194,18 @@ def test_any_row_gives_a_task_or_a_clear_error(tmp_path, project, row):
         assert read_tasks([rows(tmp_path / "t.jsonl", row)], project)[0].id
     except RefoldError as error:
         assert "t.jsonl" in str(error)
+
+
+def test_an_unreadable_file_in_a_folder_is_reported_and_the_rest_are_read(tmp_path, caplog):
+    good = write(tmp_path / "Good.lean", LEAN)
+    (tmp_path / "Bad.lean").write_bytes(b"-- caf\xe9\n")
+    assert [task.path for task in read_tasks([tmp_path])] == [str(good)]
+    assert "Bad.lean:1: not UTF-8" in caplog.text
+    good.unlink()
+    with pytest.raises(RefoldError, match=r"Bad\.lean:1: not UTF-8"):
+        read_tasks([tmp_path])
+
+
+def test_tasks_may_come_as_csv(tmp_path):
+    file = write(tmp_path / "t.csv", f'My tasks\nID;Text;Required\nx;"{LEAN}";"[""one""]"\n')
+    assert read_tasks([file]) == [Task("x", "x", "lean", LEAN, ("one",))]
