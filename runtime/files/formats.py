@@ -109,12 +109,14 @@ class Parquet:
         from refold.events import database
 
         source = database.literal(glob.escape(str(self._path.absolute())))
+        scan = f"FROM read_parquet({source}, hive_partitioning = false)"
         try:
             with database.connect() as connection:
-                table = connection.sql(f"FROM read_parquet({source}, hive_partitioning = false)")
+                table = connection.sql(scan)
                 names = _column_names(self.name, table.columns)
-                table = table.project(", ".join(map(_json_like, range(1, len(names) + 1), table.types)))
-                batches = iter(lambda: table.fetchmany(_PARQUET_ROWS_AT_ONCE), [])
+                columns = ", ".join(map(_json_like, range(1, len(names) + 1), table.types))
+                result = connection.execute(f"SELECT {columns} {scan}")
+                batches = iter(lambda: result.fetchmany(_PARQUET_ROWS_AT_ONCE), [])
                 for number, values in enumerate(chain.from_iterable(batches), 1):
                     yield number, names, values
         except duckdb.Error as error:

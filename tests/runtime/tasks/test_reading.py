@@ -209,3 +209,8 @@ def test_an_unreadable_file_in_a_folder_is_reported_and_the_rest_are_read(tmp_pa
 def test_tasks_may_come_as_csv(tmp_path):
     file = write(tmp_path / "t.csv", f'My tasks\nID;Text;Required\nx;"{LEAN}";"[""one""]"\n')
     assert read_tasks([file]) == [Task("x", "x", "lean", LEAN, ("one",))]
+
+
+def test_a_name_that_is_not_text_is_refused_by_name(tmp_path):
+    with pytest.raises(RefoldError, match="the name is not text in this locale"):
+        read_tasks([write(tmp_path / "caf\udce9" / "A.lean", LEAN)])
