@@ -26,7 +26,9 @@ def encoded(form, folder):
         text = io.StringIO()
         csv.writer(text).writerows([("ID", "Samples"), *(row.values() for row in ROWS)])
         return text.getvalue().encode()
-    duckdb.execute(f"COPY (SELECT unnest($1, max_depth := 2)) TO '{folder / 'made'}' (FORMAT parquet)", [ROWS])
+    duckdb.execute(
+        f"COPY (SELECT unnest($1, max_depth := 2)) TO '{folder / 'made'}' (FORMAT parquet)", [ROWS]
+    )
     return (folder / "made").read_bytes()
 
 
