@@ -1,0 +1,86 @@
+"""From a task to its library: the packages that its imports reach, as they are built now."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from anyio import to_thread
+from msgspec.structs import replace
+
+from refold.events.checks import Task
+from refold.runtime.verifiers.lean.library.catalogue import Catalogue
+from refold.runtime.verifiers.lean.library.header import Header, import_path, reached, read_header
+from refold.runtime.verifiers.lean.library.indexing import Module, Package, Stamp, load_package, stamps
+from refold.runtime.verifiers.lean.library.search import Library
+from refold.runtime.verifiers.lean.project import Setting, Settings
+from refold.runtime.verifiers.lean.toolchain import Toolchain
+
+
+@dataclass(frozen=True, eq=False)
+class _Loaded:
+    built: Mapping[str, Stamp]
+    package: Package
+
+
+_LOADED: dict[tuple[Path, str], _Loaded] = {}
+
+
+class Libraries:
+    """What it loads is shared by the whole process. It keeps no Lean running, so it needs no closing."""
+
+    def __init__(self) -> None:
+        self._settings = Settings()
+
+    async def of(self, task: Task, *, everything: bool = False) -> Library:
+        """What the task's imports declare, or with `everything`, all that it could import.
+
+        The answer is of the modules as they are built now. Ask again after a build.
+        """
+        setting, header = await self._settings.of(task), read_header(task.text)
+        roots = _package_roots(setting)
+        loaded: dict[str, _Loaded] = {}
+        modules: dict[str, Module] = {}
+        for module in roots if everything else reached(header, modules):
+            if (name := module.partition(".")[0]) in roots and name not in loaded:
+                loaded[name] = await _load(setting.toolchain, roots[name], name)
+                modules |= loaded[name].package.modules
+        packages = tuple(loaded[name] for name in sorted(loaded))
+        shared = replace(setting, options=(), module="", path="")
+        return await to_thread.run_sync(_library, shared, packages, header, everything)
+
+
+def _package_roots(setting: Setting) -> dict[str, Path]:
+    """Each package, with the first folder of the search path that has it. Lean looks no further."""
+    roots: dict[str, Path] = {}
+    for folder in filter(Path.is_dir, import_path(setting)):
+        is_own = not folder.is_relative_to(
+            setting.toolchain.prefix
+        )  # the toolchain's lone modules are programs
+        for entry in folder.iterdir():
+            if entry.is_dir() or (is_own and entry.suffix == ".olean"):
+                roots.setdefault(entry.name.removesuffix(".olean"), folder.resolve())
+    return roots
+
+
+async def _load(toolchain: Toolchain, root: Path, name: str) -> _Loaded:
+    known = _LOADED.get((root, name))
+    if known and root.is_relative_to(toolchain.prefix):  # a toolchain is never built again
+        return known
+    built = await to_thread.run_sync(stamps, root, name)
+    if known is None or known.built != built:
+        package = await load_package(toolchain, root, name, built)
+        known = _LOADED.get((root, name))  # another task may have loaded it meanwhile
+        if known is None or known.built != built:
+            known = _LOADED[root, name] = _Loaded(built, package)
+    return known
+
+
+@lru_cache(maxsize=64)
+def _library(setting: Setting, packages: tuple[_Loaded, ...], header: Header, everything: bool) -> Library:
+    return Library(setting, _catalogue(packages), header, everything)
+
+
+@lru_cache(maxsize=4)
+def _catalogue(packages: tuple[_Loaded, ...]) -> Catalogue:
+    return Catalogue([each.package for each in packages])

@@ -1,0 +1,168 @@
+"""Questions about the constants that one file can see. The rankings and their weights are ours."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from refold.events.errors import RefoldError
+from refold.runtime.verifiers.lean.library import terms
+from refold.runtime.verifiers.lean.library.catalogue import Catalogue, Mask, Scores
+from refold.runtime.verifiers.lean.library.constants import Constant
+from refold.runtime.verifiers.lean.library.header import Header, reached
+from refold.runtime.verifiers.lean.library.indexing import DEPRECATED, THEOREM
+from refold.runtime.verifiers.lean.library.signatures import print_signatures
+from refold.runtime.verifiers.lean.library.spelling import likeness
+from refold.runtime.verifiers.lean.project import Setting
+
+RERANKED = 200  # names that are compared letter by letter with an unknown one
+VOTERS = 40  # theorems most like a goal, whose proofs suggest premises for it
+MAX_NAME_CHARS = 300
+
+
+class Library:
+    def __init__(self, setting: Setting, catalogue: Catalogue, header: Header, everything: bool) -> None:
+        self._setting = setting
+        self._catalogue = catalogue
+        self._header = header
+        self._signatures: dict[str, str] = {}
+        seen = frozenset(reached(header, catalogue.modules))
+        self.modules = frozenset(catalogue.modules) if everything else seen.intersection(catalogue.modules)
+        self.missing = tuple(sorted(seen - self.modules))  # imported, and not built
+        self._visible = catalogue.within(self.modules)
+        self._current: Mask = self._visible & (catalogue.flags & DEPRECATED == 0)
+
+    @property
+    def version(self) -> str:
+        """Of the toolchain."""
+        return self._setting.toolchain.version
+
+    @cached_property
+    def tactics(self) -> frozenset[str]:
+        """The words that begin a tactic."""
+        declared = (self._catalogue.modules[name].tactics for name in self.modules)
+        return frozenset(self._catalogue.builtin_tactics.union(*declared))
+
+    def get(self, name: str) -> Constant | None:
+        """By its full name. Private constants, and those that Lean generates, are not listed."""
+        row = self._row(name)
+        return None if row is None else self._catalogue.constant(row)
+
+    def resolve(self, written: str, namespaces: Sequence[str] = ()) -> Constant | None:
+        """What a name means inside some namespaces, or with them open. The first that has it wins."""
+        if written.startswith("_root_."):
+            return self.get(written.removeprefix("_root_."))
+        inner = (self.get(f"{space}.{written}") for space in _enclosing(namespaces))
+        usable = (found for found in inner if found and ("." in written or not found.protected))
+        return next(usable, None) or self.get(written)
+
+    def replacement(self, name: str) -> str | None:
+        """The name that a deprecated one stands for, through any further deprecations."""
+        chain = [name]
+        while (found := self.get(chain[-1])) and found.deprecated:
+            if found.deprecated.new_name in (None, *chain):
+                break
+            chain.append(found.deprecated.new_name or "")
+        return chain[-1] if len(chain) > 1 else None
+
+    def unfolds(self, constant: Constant) -> bool:
+        """Whether this file can see its value."""
+        is_open = not self._header.is_module or constant.module in self._header.opened
+        return constant.kind == "def" and (constant.exposed or is_open)
+
+    def same_type(self, name: str, limit: int = 10) -> list[Constant]:
+        """Others of this one's type, going by its hash: binders may differ in name and in brackets."""
+        if (row := self._row(name)) is None:
+            return []
+        alike = self._current & (self._catalogue.types == self._catalogue.types[row])
+        alike[row] = False
+        return self._best(1 + self._catalogue.words.cosine(terms.name_terms(name)), alike, limit)
+
+    def similar(
+        self, name: str, context: str = "", namespaces: Sequence[str] = (), limit: int = 10
+    ) -> list[Constant]:
+        """What an unknown name may have meant. `context` is the goal or statement where it stands."""
+        catalogue, name = self._catalogue, name[:MAX_NAME_CHARS]
+        scores = catalogue.words.cosine(terms.name_terms(name))
+        fit = self._fit(terms.mentioned(context)) if context else np.zeros_like(scores)
+        readings = [name, *(f"{space}.{name}" for space in _enclosing(namespaces))]
+
+        def rank(row: int) -> float:
+            spelling = max(likeness(reading, catalogue.names[row]) for reading in readings)
+            same_sort = ("_" in terms.last(name)) == bool(catalogue.flags[row] & THEOREM)
+            return float(spelling + 0.1 * scores[row] + 0.2 * fit[row] + 0.1 * same_sort)
+
+        rows = _top(scores * (1 + fit), self._current, max(RERANKED, limit))
+        return [catalogue.constant(row) for row in sorted(rows, key=rank, reverse=True)[:limit]]
+
+    def search(self, query: str, limit: int = 10) -> list[Constant]:
+        """By the words of a name, by a type written as Lean text, or by both."""
+        catalogue, query = self._catalogue, query[-terms.MAX_QUERY_CHARS :]
+        mentioned = terms.mentioned(query)
+        words = [term for word in query.split() if len(word) > 1 for term in terms.name_terms(word)]
+        scores = catalogue.mentions.cosine(mentioned) + catalogue.words.cosine(words)
+        if (exact := self._row(query.strip())) is not None:
+            scores[exact] += 2
+        return self._best(scores * (1 + 0.03 * self._popularity), self._current, limit)
+
+    def premises(self, goal: str, limit: int = 10, *, name: str = "") -> list[Constant]:
+        """Theorems that may help to prove a goal or a statement. The theorem's own `name` is a hint."""
+        catalogue, mentioned = self._catalogue, terms.mentioned(goal)
+        theorems = self._current & (catalogue.flags & THEOREM != 0)
+        alike = catalogue.mentions.cosine(mentioned) + 0.7 * catalogue.words.cosine(terms.name_terms(name))
+        voters = np.zeros_like(alike)
+        nearest = _top(alike, theorems, VOTERS)
+        voters[nearest] = alike[nearest] ** 4
+        votes = catalogue.citations(voters) / (voters.sum() or 1)
+        # What nearly every proof cites, such as `congrArg`, is no suggestion.
+        rarity = np.clip(1 - self._popularity / np.log(2 + theorems.sum() / 20), 0, 1)
+        scores = alike * (0.2 + self._fit(mentioned)) * (1 + 0.15 * self._popularity) + votes * rarity
+        return self._best(scores, theorems, limit)
+
+    async def signatures(self, names: Iterable[str]) -> dict[str, str]:
+        """As `#check` prints them, by one run of Lean for all that are new. Unknown names are left out."""
+        known = list(filter(None, map(self.get, dict.fromkeys(names))))
+        if new := [each for each in known if each.name not in self._signatures]:
+            await self._print(new)
+        return {each.name: self._signatures[each.name] for each in known if each.name in self._signatures}
+
+    async def _print(self, constants: Sequence[Constant]) -> None:
+        homes = sorted({each.module for each in constants})
+        imports = [each for each in self._header.imports if each in self.modules]
+        try:
+            names = [each.name for each in constants]
+            self._signatures |= await print_signatures(self._setting, [*imports, *homes], names)
+        except RefoldError:
+            if len(homes) == 1:
+                raise
+            for home in homes:  # modules that the file does not import may clash with one another
+                await self._print([each for each in constants if each.module == home])
+
+    @cached_property
+    def _popularity(self) -> Scores:
+        return np.log1p(self._catalogue.citations(self._visible.astype(float)))
+
+    def _fit(self, mentioned: Sequence[str]) -> Scores:
+        """From 0 to 1: how much of what each constant applies to is there."""
+        pattern = self._catalogue.pattern
+        return (pattern.overlap(mentioned)[0] / (1 + pattern.totals)) ** 2
+
+    def _row(self, name: str) -> int | None:
+        return next((row for row in self._catalogue.named(name) if self._visible[row]), None)
+
+    def _best(self, scores: Scores, allowed: Mask, limit: int) -> list[Constant]:
+        return [self._catalogue.constant(row) for row in _top(scores, allowed, limit)]
+
+
+def _top(scores: Scores, allowed: Mask, limit: int) -> list[int]:
+    """The allowed rows that score most, and more than nothing. Ties go to the earlier row."""
+    rows = np.flatnonzero(allowed & (scores > 0))
+    if 0 < limit < len(rows):
+        rows = rows[scores[rows] >= np.partition(scores[rows], -limit)[-limit]]
+    return [int(row) for row in rows[np.argsort(-scores[rows], kind="stable")[: max(limit, 0)]]]
+
+
+def _enclosing(namespaces: Sequence[str]) -> list[str]:
+    """`A.B` stands for `A.B` and then `A`."""
+    parted = (space.strip(".").split(".") for space in namespaces if space)
+    return [".".join(parts[:depth]) for parts in parted for depth in range(len(parts), 0, -1)]
