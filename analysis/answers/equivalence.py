@@ -1,15 +1,17 @@
 """Whether two final answers say the same thing. In doubt, they do not."""
 
+import re
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import lru_cache
 
-from refold.analysis.answers.reading import is_assignment, read
+from refold.analysis.answers.reading import read
+from refold.analysis.answers.relations import is_assignment
 from refold.analysis.answers.trees import Node, apply, names, number, quotient
 from refold.analysis.answers.values import CONSTANTS, Value, equal, value_of
 from refold.events.base import digest
 
-_UNORDERED = frozenset({"set", "∪", "+", "*"})
+_UNORDERED = frozenset({"set", "∪", "+", "*", "point"})
 _ELLIPSIS = Node("…")
 # Formulas are compared at points of every size, with every two letters differing in sign at some point.
 _SIZES = (1, 10, 1, 1000, 10, 1, 10, 10**6, 1, 10, 10**6, 10)
@@ -25,6 +27,10 @@ def same_answer(a: str, b: str) -> bool:
     if a == b:
         return True
     first, second = read(a), read(b)
+    if first.choice and second.choice:
+        return first.choice == second.choice
+    if (first.choice or second.choice) in {first.words, second.words} - {None}:
+        return True
     if first.spelling == second.spelling:
         return True
     if first.words and second.words:
@@ -64,13 +70,22 @@ def _plainer(node: Node, other: Node) -> tuple[Node, ...]:
             return (amount, quotient(amount, number(100))) if node.text == "%" else (amount,)
         case "set", (only,):
             return (only,)
-        case ":", (top, bottom):
+        case ":", (top, bottom) if not _is_time(node) or other == quotient(top, bottom):
             return (quotient(top, bottom),)
+        case "point", named if other.op == "tuple":
+            return (Node("tuple", tuple(sorted(named, key=lambda each: each.args[0].text)), "()"),)
+        case "point", named if other.op == "set" and len(other.args) == len(named):
+            return (other,) * all(map(_same, named, other.args))  # "x = 1, y = 2" and "1, 2", in that order
         case "matrix", rows if other.op == "tuple" and (
             len(rows) == 1 or all(len(r.args) == 1 for r in rows)
         ):
             return (Node("tuple", tuple(cell for row in rows for cell in row.args), "()"),)
     return ()
+
+
+def _is_time(ratio: Node) -> bool:
+    """Whether it may be one: 12:30 is not 0.4, though it is still 12/30."""
+    return bool(re.fullmatch(r"([01]?\d|2[0-4]):[0-5]\d", ":".join(part.text for part in ratio.args)))
 
 
 def _same_parts(a: Node, b: Node) -> bool:

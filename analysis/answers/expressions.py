@@ -187,12 +187,22 @@ class Expressions:
     def _name(self, name: str) -> Node:
         if self.accept("_"):
             index = self._script()
-            if index.args:
+            letters = index.args if index.op == "*" else (index,)  # as in S_{ABC}
+            if any(letter.args for letter in letters):
                 raise Unreadable
-            name = f"{name}_{index.text}"
-        if name in self._functions and self.accept("("):
+            name = f"{name}_{' '.join(letter.text for letter in letters)}"
+        if (name in self._functions or self._is_applied(name)) and self.accept("("):
             return Node("call", self._arguments(), name)
         return Node("name", text=name)
+
+    def _is_applied(self, name: str) -> bool:
+        """No one brackets a lone factor, so P(2) and u(x, y) are values of functions. π(2)^2 is a product."""
+        signed = self.peek(1).text == "-"
+        is_lone = self.peek(1 + signed).kind in ("number", "letter") and self.peek(2 + signed).text in (
+            ")",
+            ",",
+        )
+        return is_lone and name not in ("pi", "e", "i")
 
     def _arguments(self) -> tuple[Node, ...]:
         arguments = [self.sum()]

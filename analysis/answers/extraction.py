@@ -6,35 +6,49 @@ from itertools import pairwise
 
 from refold.analysis.answers.equivalence import same_answer
 from refold.analysis.answers.reading import MAX_CHARACTERS
-from refold.analysis.answers.units import SCALES
+from refold.analysis.answers.sentences import announced, concluding, is_bare, is_formula, is_remark
 
 _BOX = re.compile(r"\\(?:boxed|fbox)(?![a-zA-Z])\s*")
-_MARKER = re.compile(r"^####(?= *[-\d$\\.(])|\banswer\b\**(?: is\b:?|:| =)\**", re.IGNORECASE | re.MULTILINE)
-_MATH = re.compile(r"\$\$?([^$]+)\$|\\\((.+?)\\\)|\\\[(.+?)\\\]", re.DOTALL)
 _EMPTY_BOX = re.compile(r"\\boxed\s*+\{\s*+\}")  # as in "I will use \boxed{}"
-_NUMBER = re.compile(rf"(?<!\S)[^\s\d]*+\d\S*+(?: (?:{'|'.join(SCALES)})\b)?")  # with all that touches it
-_SENTENCE_END = re.compile(r"(?<![.\s][a-z])\.\s+(?=[A-Z])|\n")
-_REASON = re.compile(r",? (?:because|since) |, (?:as|which) ")
-_SPEECH = re.compile(r"(?:I|It|So|Thus|Hence|Therefore)(?:['’]|,? (?!and |or |only)[a-z$\\\d])")
-_JOINER = re.compile(r"(?:[\s$,]|\\[()\[\] ,;]|\\q?quad|\\text\{ ?(?:and|or) ?\}|and\b|or\b)*+")
+_MARKER = re.compile(
+    r"""^\#\#\#\#(?=[ ]*+[-\d$\\.(])
+    | ^(?-i:A):(?=[ ]*+[-$\\]*+[\d.][^\n]{0,40}\Z)
+    | \b(?P<which>(?:this|that|final)[ ])?answer\b\**+
+      (?:[ ]is\b:?|:|[ ]=|(?=[ ]*+(?:\$|\\[(\[]))|(?=[ ]*+\n\s*+[-\d$\\]))\**+""",
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
+)
+_BEFORE_TURN = re.compile(
+    r"\A(?:.*<\|channel\|>final<\|message\|>|\s*<\|im_start\|>(?:.*?<\|im_start\|>)??assistant)", re.DOTALL
+)
+_END_OF_TURN = re.compile(
+    r"<[|｜](?:im_end|im_start|endoftext|end_of_text|eot_id|eom_id|end|return|end▁of▁sentence)[|｜]>"
+    r"|</s>|<eos>|<end_of_turn>"
+)
+_NEXT_QUESTION = re.compile(r"\n[#*\[ ]*+(?:Q|Question|Problem|Human|User)(?: \d++)?\**+[:\]]")
+_SPACING = r"[\s$]|\\[()\[\] ,;]|\\q?quad"
+_LABEL = re.compile(rf"(?:^|(?<=[\s$(\[,]))(\\?[a-zA-Z]++(?:_\{{?\w++\}}?)?)\s*+=(?:{_SPACING})*+$")
+_JOINER = re.compile(r"(?<!\\)[,;]|\b(?:and|or)\b")
+# Between two boxes, any of these says that the second follows from the first, or replaces it.
+_NOT_A_LIST = re.compile(
+    r"[=<>.!?:+]|\\[rR]ightarrow|\\implies|\b(?:so|thus|hence|then|therefore|but|wait|no|not|actually|rather"
+    r"|instead|finally|sorry|mean|giv\w+|get\w*|is|are|which|that|total|sum|approx\w*|about|roughly)\b",
+    re.IGNORECASE,
+)
 _MOST_BOXES = 16
-_SHORTEST_SOLUTION = 7  # words
+_MOST_MARKERS = 8
+_LONGEST_JOINER = 60  # characters
 
 
 def final_answer(sample: str) -> str | None:
     """The last boxed answer, else the last announced one, else the sample itself if it is a bare answer.
 
-    Failing those, a solution whose last sentence holds just one formula or number is taken to end in it.
+    Failing those, it is what the last sentence ends in: "so the area is 12", or its only formula.
     """
-    text = _EMPTY_BOX.sub("", _conclusion(sample)).strip()
+    text = _own_turn(_EMPTY_BOX.sub("", _conclusion(sample))).strip()
     if boxes := list(_BOX.finditer(text)):
-        answer = _last_boxes(text, boxes)
-    elif markers := list(_MARKER.finditer(text)):
-        answer = _announced(text[markers[-1].end() :].strip()[:MAX_CHARACTERS])
-    elif _is_bare(text):
-        answer = text
+        answer = _restated(text[boxes[-1].end() :], _last_boxes(text, boxes))
     else:
-        answer = _only_formula(_SENTENCE_END.split(text[-MAX_CHARACTERS:])[-1])
+        answer = _unboxed(text)
     answer = re.sub(r"^\$(?=[\d,.]+$)", r"\\$", answer.strip())
     return answer if re.search(r"[^\s.…?*$\\{}]|\{\\\}", answer) else None
 
@@ -48,15 +62,57 @@ def _conclusion(sample: str) -> str:
     return tagged.partition("</answer>")[0] if opened and "</answer>" in tagged else said
 
 
+def _own_turn(text: str) -> str:
+    """Without what a model goes on to write once it has answered: other turns, and questions of its own."""
+    text = next(filter(str.strip, _END_OF_TURN.split(_BEFORE_TURN.sub("", text))), "")
+    for question in list(_NEXT_QUESTION.finditer(text))[:_MOST_MARKERS]:
+        before = text[: question.start()]
+        said = _unboxed(before) if _MARKER.search(before) else ""
+        if _BOX.search(before) or is_formula(said) or len(said.split()) == 1:
+            return before
+    return text
+
+
+def _unboxed(text: str) -> str:
+    end = len(text)
+    for marker in reversed(markers := list(_MARKER.finditer(text))[-_MOST_MARKERS:]):
+        answer = announced(text[marker.end() : end])
+        refers_back = (marker["which"] or "").lower() in ("this ", "that ") and marker is not markers[0]
+        if not (refers_back or is_remark(answer)):
+            return answer
+        end = marker.start()
+    if not markers:
+        return text if is_bare(text) else concluding(text[-MAX_CHARACTERS:])
+    # With nothing before it to remark on, "right" is the answer: a side, or a kind of triangle.
+    return concluding(text[:end][-MAX_CHARACTERS:]) or (answer if answer == "right" else "")
+
+
+def _restated(after: str, boxed: str) -> str:
+    """A box that is followed by more working, and then by another "final answer", held only a step."""
+    finals = [each for each in _MARKER.finditer(after) if (each["which"] or "").lower() == "final "]
+    if not (boxed and finals and "=" in after[len(boxed) : finals[-1].start()]):
+        return boxed
+    later = announced(after[finals[-1].end() :])
+    return later if is_formula(later) and is_formula(boxed) and not same_answer(later, boxed) else boxed
+
+
 def _last_boxes(text: str, boxes: Sequence[re.Match[str]]) -> str:
-    """Boxes that stand in a list, as in "2 and 3", are one answer, unless they only restate it."""
+    """Boxes that stand in a list, as in "a = 2 and b = 3", are one answer, unless they only restate it."""
     answers = [_box_content(text[boxes[-1].end() :])]
     for box, following in reversed(list(pairwise(boxes[-_MOST_BOXES:]))):
         rest = text[box.end() : following.start()]
         content = _box_content(rest)
         between = rest.removeprefix(f"{{{content}}}")
-        is_listed = _JOINER.fullmatch(between) and re.search(r"(?<!\\),|and|or", between)
-        if not (is_listed and content and answers[0]) or same_answer(content, answers[0]):
+        if len(between) > _LONGEST_JOINER or not (content and answers[0]):
+            break
+        labels = _LABEL.search(text[: box.start()][-_LONGEST_JOINER:]), _LABEL.search(between)
+        if labels[0] and labels[1]:
+            between = between[: labels[1].start()]
+        if not _JOINER.search(between) or _NOT_A_LIST.search(between):
+            break
+        if same_answer(content, answers[0]) and not (
+            labels[0] and labels[1] and labels[0][1] != labels[1][1]
+        ):
             break
         answers.insert(0, content)
     return ", ".join(answers)
@@ -71,29 +127,3 @@ def _box_content(rest: str) -> str:
         if depth == 0:
             return rest[1 : brace.start()]
     return ""
-
-
-def _announced(rest: str) -> str:
-    display = _MATH.match(rest)
-    sentence = display[0] if display and "\n" in display[0] else _SENTENCE_END.split(rest)[0]
-    sentence = _REASON.split(sentence)[0].strip().removesuffix(".").strip("* ")
-    whole = _MATH.fullmatch(sentence.removesuffix("$") if sentence.endswith("$$") else sentence)
-    return whole[whole.lastindex or 0] if whole else sentence
-
-
-def _is_bare(text: str) -> bool:
-    """A formula, or a phrase such as "at least 5", as opposed to a sentence or a whole solution."""
-    if _SPEECH.match(text):
-        return False
-    prose = re.findall(r"(?<![\\a-zA-Z{])[a-zA-Z]{2,}\b", text)
-    if not prose or text.startswith("\\begin"):
-        return len(text) <= MAX_CHARACTERS
-    is_sentence = len(prose) >= _SHORTEST_SOLUTION or (text[0].isupper() and text.endswith("."))
-    return "\n" not in text and not (is_sentence and len(prose) > 2)
-
-
-def _only_formula(sentence: str) -> str:
-    formulas = [found[found.lastindex or 0] for found in _MATH.finditer(sentence)]
-    numbers = _NUMBER.findall(_MATH.sub(" ", sentence.removesuffix("!")))
-    found = formulas + [number.rstrip(".,;:?").strip('*"') for number in numbers]
-    return found[0] if len(found) == 1 else ""

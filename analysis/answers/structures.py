@@ -36,7 +36,8 @@ class _Structures(Expressions):
         if opening == "\\{":
             return self._set()
         items = [self._quantity()]
-        while self.accept(","):
+        separator = ";" if self.peek().text == ";" else ","  # never both: (1,5; 2) may hold a decimal comma
+        while self.accept(separator):
             items.append(self._quantity())
         closing = self.expect("⟩") if opening == "⟨" else self.expect(")", "]")
         brackets = opening + closing

@@ -60,7 +60,17 @@ _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
+        (
+            r"^(?!.*(?:matrix|array)).*\\\\[a-zA-Z]{2}.*",
+            lambda found: found[0].replace("\\\\", "\\"),
+        ),  # escaped twice
+        (r"(?<![\d)}!])!=|(?<=\s)!=", "≠"),  # but 5!=120
+        (r"\\(q?quad)(?=[a-z])", " "),
+        (r"\\(?:overline|overrightarrow)\s*\{([A-Z]{2})\}", r"\1"),
+        (r"\b([A-Z]{2})/([A-Z]{2})(?=\s*=)", r"\\frac{\1}{\2}"),
+        (r"(?:m\s*)?(?:\\angle|∠)\s*(?=[A-Z]{1,3}\s*=)", ""),
         (r"(?<=\d)(?:,\\!\s*|\{,\}|\\,|[\xa0\u2009\u202f])(?=\d{3}(?!\d))", ""),
+        (r"(?<=\d)\{,\}(?=\d)", "."),
         (r"^\s*-?[1-9]\d{0,2}(?: \d{3})+\s*$", lambda found: found[0].replace(" ", "")),
         (r"\((\d+)\)(?=_)", r"\1"),
         (r"(\d*\.\d*)\\dot\s*\{?(\d)\}?(?![\d}]|\\dot)", r"\1\\overline{\2}"),

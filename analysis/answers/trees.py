@@ -40,6 +40,15 @@ def names(node: Node) -> set[str]:
     return {part.text for part in walk(node) if part.op == "name"}
 
 
+def degree(node: Node) -> int:
+    """An upper bound, in which anything but a sum or product of unknowns counts as not linear."""
+    if node.op in ("relation", "+", "neg"):
+        return max(map(degree, node.args))
+    if node.op == "*":
+        return sum(map(degree, node.args))
+    return 1 if node.op == "name" else 2 * bool(names(node))
+
+
 def is_whole(node: Node) -> bool:
     return node.op == "number" and node.text.isdigit()
 

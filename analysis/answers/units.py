@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 _SPELLINGS = {
     "°": "degree deg",
-    "%": "percent pct",
+    "%": "percent percentage pct",
     "$": "dollar usd",
     "€": "euro",
     "¢": "cent",
@@ -36,7 +36,9 @@ _SPELLINGS = {
 _SYMBOLS = {word: symbol for symbol, words in _SPELLINGS.items() for word in words.split()}
 
 # Outside \text, other short runs of letters are products of variables.
-SHORT_UNITS = frozenset("cm km mm kg ft lb lbs oz ml hr hrs yd mph kph sq deg rad day per min sec".split())
+SHORT_UNITS = frozenset(
+    "cm km mm kg ft lb lbs oz ml hr hrs yd mph kph sq deg rad day per min sec pct".split()
+)
 ONE_LETTER_UNITS = frozenset("msghlLNJWV")
 
 SCALES = {

@@ -8,7 +8,8 @@ from fractions import Fraction
 from importlib.resources import files
 from string import Template
 
-from refold.analysis.answers.reading import is_assignment, read
+from refold.analysis.answers.reading import read
+from refold.analysis.answers.relations import is_assignment
 from refold.analysis.answers.trees import Node
 from refold.analysis.answers.values import value_of
 from refold.runtime.models.replies.extraction import extract_code

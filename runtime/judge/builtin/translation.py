@@ -3,8 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from refold.analysis.answers.reading import is_assignment, read
-from refold.analysis.answers.trees import Node, Unreadable, apply, is_whole, names, number, walk
+from refold.analysis.answers.reading import read
+from refold.analysis.answers.relations import is_assignment
+from refold.analysis.answers.trees import Node, Unreadable, apply, degree, is_whole, names, number, walk
 from refold.analysis.answers.values import CONSTANTS
 from refold.events.base import Record
 from refold.runtime.judge.builtin.terms import Ring, is_integral, term
@@ -89,7 +90,7 @@ def _binders(equations: Sequence[Node], wanted: Node) -> str:
     """Linear equations settle over the rationals just what they settle over the reals. Others may not."""
     unknowns = set[str]().union(*map(names, equations))
     is_plain = all(_UNKNOWN.fullmatch(name) and name not in CONSTANTS for name in unknowns)
-    if not is_plain or names(wanted) - unknowns or any(_degree(equation) != 1 for equation in equations):
+    if not is_plain or names(wanted) - unknowns or any(degree(equation) != 1 for equation in equations):
         raise Unreadable
     binders = [f"({' '.join(sorted(unknowns))} : Rat) "] if unknowns else []
     for index, equation in enumerate(equations, 1):
@@ -135,12 +136,3 @@ def _expand(node: Node, definitions: Mapping[str, Node]) -> Node:
         return expand(body, {name.text: arg for name, arg in zip(head.args, args, strict=True)}, depth + 1)
 
     return expand(node, {}, 0)
-
-
-def _degree(node: Node) -> int:
-    """An upper bound, in which anything but a sum or product of unknowns counts as not linear."""
-    if node.op in ("relation", "+", "neg"):
-        return max(map(_degree, node.args))
-    if node.op == "*":
-        return sum(map(_degree, node.args))
-    return 1 if node.op == "name" else 2 * bool(names(node))
