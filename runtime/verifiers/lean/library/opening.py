@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from anyio import to_thread
+from anyio.lowlevel import RunVar
 from msgspec.structs import replace
 
 from refold.events.checks import Task
@@ -37,7 +38,8 @@ class Libraries:
 
         The answer is of the modules as they are built now. Ask again after a build.
         """
-        setting, header = await self._settings.of(task), read_header(task.text)
+        setting = await self._settings.of(replace(task, path=None))  # a file's own options do not matter here
+        header = read_header(task.text)
         roots = _package_roots(setting)
         loaded: dict[str, _Loaded] = {}
         modules: dict[str, Module] = {}
@@ -46,8 +48,17 @@ class Libraries:
                 loaded[name] = await _load(setting.toolchain, roots[name], name)
                 modules |= loaded[name].package.modules
         packages = tuple(loaded[name] for name in sorted(loaded))
-        shared = replace(setting, options=(), module="", path="")
-        return await to_thread.run_sync(_library, shared, packages, header, everything)
+        return await to_thread.run_sync(_library, setting, packages, header, everything)
+
+
+_SHARED: RunVar[Libraries] = RunVar("libraries")
+
+
+async def library_of(task: Task) -> Library:
+    """As `Libraries.of`, for those who keep none: one serves the whole event loop."""
+    if (libraries := _SHARED.get(None)) is None:
+        _SHARED.set(libraries := Libraries())
+    return await libraries.of(task)
 
 
 def _package_roots(setting: Setting) -> dict[str, Path]:

@@ -96,7 +96,8 @@ async def test_a_project_is_searched_as_it_is_built_now(tmp_path):
     assert (await libraries.of(asked, everything=True)).get("elsewhere").module == "P.Other"
 
     build("Base", BASE.replace("triple_add", "triple_distrib"))
-    assert names((await libraries.of(asked)).similar("triple_add", limit=1)) == ["triple_distrib"]
+    library = await libraries.of(asked)
+    assert library.get("triple_add") is None and library.replacement("oldest") == "triple_distrib"
 
 
 MODULES = st.lists(st.sampled_from(["A", "A.B", "Std.Data.HashMap", "Mathlib", "Imports.All"]), unique=True)
