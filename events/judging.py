@@ -1,6 +1,6 @@
 """The settings and events of a judge run. A problem's events are recorded under its id."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from refold.events.base import Event, Record, TextId
 from refold.events.checks import Limits, Verdict
@@ -8,7 +8,8 @@ from refold.events.runs import Positive, Sampling
 
 BUILT_IN = "builtin"
 
-Probe = Literal["vacuous", "rival", "trivial"]
+Probe = Literal["vacuous", "rival", "circular", "unrelated", "trivial"]
+Decided = Literal["accepted", "abstained", "fallback"]
 Typing = Literal["typechecked", "illtyped", "unformalized"]
 
 
@@ -28,6 +29,10 @@ class JudgeSettings(Record, frozen=True, forbid_unknown_fields=True):
     project: str | None = None
     sampling: Sampling = Sampling(temperature=0.7, top_p=0.95)
     limits: Limits = Limits(seconds=20.0)  # the time is for all the tactics on one statement
+    stop_early: bool = False  # stop sampling a problem once its leading answer is settled
+    # Show a model formalizer each answer, as the paper does. A new run records None as False, so None in a
+    # log marks a run from before there was a choice, which did show them.
+    per_answer: bool | None = None
 
 
 class ProblemListed(Event, frozen=True):
@@ -60,6 +65,8 @@ class StatementChecked(Attempted, frozen=True):
     statement: str  # the binders and the claim, without name or proof
     status: Typing
     detail: str = ""
+    preamble: str = ""  # the definitions and `open` lines that stand before the theorem
+    template: str = ""  # the answer-blind statement that the answer was put into
 
 
 class ProofTried(Attempted, frozen=True):
@@ -70,6 +77,7 @@ class ProofTried(Attempted, frozen=True):
     refuted: bool = False  # Lean found the statement false
     axioms: tuple[str, ...] = ()
     repair_episode: str | None = None
+    negated: bool = False  # an attempt to prove the statement false: `refuted` says whether it did
 
 
 class ProofProbed(Attempted, frozen=True):
@@ -82,6 +90,22 @@ class ProofProbed(Attempted, frozen=True):
 
 class ProblemJudged(Event, frozen=True):
     pass
+
+
+class CertificateApplied(Event, frozen=True):
+    """The run's problems are decided under this certificate from here on."""
+
+    certificate: dict[str, Any]
+    fallback: bool
+
+
+class ProblemDecided(Event, frozen=True):
+    """What the certificate that was applied last makes of a problem. The latest one counts."""
+
+    outcome: Decided
+    answer: str | None
+    reason: str  # why it is not accepted
+    correct: bool | None
 
 
 class ProofLabelled(Attempted, frozen=True):
