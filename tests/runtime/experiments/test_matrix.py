@@ -42,7 +42,8 @@ async def test_identical_candidates_are_checked_once(log):
 
 async def test_tasks_that_verify_or_do_not_compile_are_counted_and_cost_no_call(log):
     fine, broken = toy_tasks(1, "qed")[0], toy_tasks(2, "errors 1 goals 0 nonsense")[1]
-    assert (await run_toy(log, [fine, broken])).complete
+    with pytest.raises(RefoldError, match=r"(?s)no task could be admitted.*t0: it already verifies.*t1: its"):
+        await run_toy(log, [fine, broken])
     assert ask(log, "SELECT task, status FROM tasks ORDER BY task") == [
         ("t0", "verifies"),
         ("t1", "statement"),
