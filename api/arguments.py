@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, TypedDict
 
 from refold.events.checks import Limits
-from refold.events.runs import Caps
+from refold.events.runs import Caps, Sampling
 
 Place = str | PathLike[str]
 LOG = "refold.duckdb"
@@ -28,7 +28,7 @@ class Settings(TypedDict, total=False):
     scores: str | Sequence[str]
     weights: Mapping[str, float]
     bandit: Mapping[str, float]
-    sampling: Mapping[str, float]
+    sampling: Sampling | Mapping[str, object]
     limits: Limits | Mapping[str, float]
     caps: Caps | Mapping[str, float]
     options: Mapping[str, Mapping[str, object]]

@@ -23,7 +23,11 @@ class EpisodeOptions:
     stop
         Spend every call (budget, the default of run), or end at the first solve (that of repair).
     output_tokens
-        The most tokens in one reply; 8192 by default.
+        The most tokens in one reply. By default 32,000 if the model is listed or reasons, else 8,192.
+    reasoning_effort
+        Such as low, medium or high. Sent only if given.
+    thinking_tokens
+        The part of a reply that may go on reasoning. Sent only if given.
     temperature
         Sent only if given.
     top_p
@@ -38,6 +42,8 @@ class EpisodeOptions:
     width: int | None = None
     stop: Literal["budget", "solved"] | None = None
     output_tokens: int | None = None
+    reasoning_effort: str | None = None
+    thinking_tokens: int | None = None
     temperature: float | None = None
     top_p: float | None = None
     timeout: float | None = None
@@ -48,7 +54,13 @@ class EpisodeOptions:
     model_options: options.ModelOptionsFile = None
 
     def settings(self) -> dict[str, Any]:
-        sampling = {"max_tokens": self.output_tokens, "temperature": self.temperature, "top_p": self.top_p}
+        sampling = {
+            "max_tokens": self.output_tokens,
+            "temperature": self.temperature,
+            "top_p": self.top_p,
+            "reasoning_effort": self.reasoning_effort,
+            "thinking_tokens": self.thinking_tokens,
+        }
         return {
             "calls": self.calls,
             "width": self.width,

@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta
+from msgspec import Meta, json
 from msgspec.structs import asdict, replace
 
 from refold.events.base import Event, Record, TextId
@@ -14,13 +14,65 @@ RunKind = Literal["repair", "fork", "import", "judge", "files", "upgrade", "chec
 StopReason = Literal["end", "length", "refused"]
 Positive = Annotated[int, Meta(ge=1)]
 
+USUAL_REPLY_TOKENS = 8192
+# What `extra` may not set, since caps and the reading of a reply depend on it.
+_OWN_KEYS = ("model", "modelId", "messages", "prompt", "input", "stream", "n")
+_LIMIT_KEYS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "maxTokens")
+
 
 class Sampling(Record, frozen=True, forbid_unknown_fields=True):
     """Decoding parameters. Those left unset are not sent: several models reject them."""
 
-    max_tokens: Annotated[int, Meta(ge=1, lt=2**31)] = 8192
+    max_tokens: Annotated[int, Meta(ge=1, lt=2**31)] | None = None  # None: chosen for each model
     temperature: Annotated[float, Meta(ge=0)] | None = None
     top_p: Annotated[float, Meta(gt=0, le=1)] | None = None
+    reasoning_effort: Annotated[str, Meta(min_length=1)] | None = None  # in the provider's own words
+    thinking_tokens: Annotated[int, Meta(ge=0, lt=2**30)] | None = None
+    extra: dict[str, Any] = {}  # goes into the request's body as it is
+
+    def __post_init__(self) -> None:
+        if self.max_tokens and self.thinking_tokens and self.thinking_tokens >= self.max_tokens:
+            raise RefoldError(
+                f"thinking_tokens is {self.thinking_tokens}, which leaves no room to answer in a reply of "
+                f"{self.max_tokens} tokens. Raise --output-tokens, or leave it out."
+            )
+        for key in self.extra:
+            if key in _OWN_KEYS or key in _LIMIT_KEYS:
+                advice = "Use max_tokens or --output-tokens." if key in _LIMIT_KEYS else "refold sets it."
+                raise RefoldError(f"`extra` may not set {key!r}. {advice}")
+
+    @property
+    def reply_tokens(self) -> int:
+        """The reply's limit. A request that reaches a model always has one."""
+        return self.max_tokens or USUAL_REPLY_TOKENS
+
+    @property
+    def reasons(self) -> bool:
+        return bool(self.thinking_tokens) or self.reasoning_effort not in (None, "none")
+
+    @property
+    def identity(self) -> str:
+        """Equal for equal parameters. Recorded requests are known by it, so its form never changes."""
+        first = f"Sampling(max_tokens={self.max_tokens}, temperature={self.temperature}, top_p={self.top_p})"
+        later = (self.reasoning_effort, self.thinking_tokens, self.extra)
+        return first if later == (None, None, {}) else first + json.encode(later, order="sorted").decode()
+
+    def updated(self, given: "Sampling | None") -> "Sampling":
+        """With each parameter that is given in place of its own."""
+        if given is None:
+            return self
+        stated = {name: value for name, value in asdict(given).items() if value is not None}
+        return Sampling(**asdict(self) | stated | {"extra": self.extra | given.extra})
+
+
+class Template(Record, frozen=True, forbid_unknown_fields=True):
+    """A prompt of the user's own, in Jinja."""
+
+    prompt: str
+    system: str = ""
+    api: Literal["chat", "completion"] = "chat"
+    continues: bool | None = None  # the reply goes on from the statement; by default, that of a completion
+    sampling: Sampling = Sampling()  # for whatever the run and the model's options leave unset
 
 
 class Price(Record, frozen=True, forbid_unknown_fields=True):
@@ -28,6 +80,8 @@ class Price(Record, frozen=True, forbid_unknown_fields=True):
 
     input: Annotated[float, Meta(ge=0)]
     output: Annotated[float, Meta(ge=0)]
+    cache_read: Annotated[float, Meta(ge=0)] | None = None  # this and the next: by default, as `input`
+    cache_write: Annotated[float, Meta(ge=0)] | None = None
 
 
 class Caps(Record, frozen=True, forbid_unknown_fields=True):
@@ -49,12 +103,16 @@ class Caps(Record, frozen=True, forbid_unknown_fields=True):
 
 
 class ModelOptions(Record, frozen=True, forbid_unknown_fields=True):
-    """What a user may say about one model. None of it changes what the model is asked."""
+    """What a user may say about one model. Only the last two change what it is asked."""
 
     concurrency: Positive | None = None
     price: Price | None = None
     base_url: str | None = None
     timeout_seconds: Annotated[float, Meta(gt=0)] | None = None
+    stream: bool = True
+    cache: bool = True  # mark a prompt's stable part for the provider's cache
+    sampling: Sampling | None = None  # over the run's
+    template: Template | None = None  # in place of the run's
 
 
 class RunStarted(Event, frozen=True):
@@ -125,3 +183,6 @@ class ModelReplied(Event, frozen=True):
     provider_stop: str = ""
     presumed_tokens: int = 0  # this and the next: the most it cost, if the server reported no usage
     presumed_dollars: float = 0.0
+    cache_read_tokens: int = 0  # this and the next are parts of `input_tokens`
+    cache_write_tokens: int = 0
+    max_tokens: int | None = None  # the reply's limit, as it was sent

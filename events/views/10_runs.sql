@@ -27,8 +27,10 @@ SELECT seq, make_timestamp(recorded_us) AS recorded_at, run, episode, unnest(fro
     "request": "VARCHAR", "model": "VARCHAR", "stop": "VARCHAR", "provider_stop": "VARCHAR",
     "input_tokens": "BIGINT", "output_tokens": "BIGINT", "dollars": "DOUBLE", "seconds": "DOUBLE",
     "attempt": "INTEGER", "presumed_tokens": "BIGINT", "presumed_dollars": "DOUBLE",
-    "system": "VARCHAR", "prompt": "VARCHAR", "reply": "VARCHAR", "reasoning": "VARCHAR"
-}'))
+    "system": "VARCHAR", "prompt": "VARCHAR", "reply": "VARCHAR", "reasoning": "VARCHAR", "max_tokens": "BIGINT"
+}')),
+    coalesce((body->>'cache_read_tokens')::BIGINT, 0) AS cache_read_tokens,
+    coalesce((body->>'cache_write_tokens')::BIGINT, 0) AS cache_write_tokens
 FROM stored_events WHERE kind = 'ModelReplied';
 
 CREATE OR REPLACE VIEW failures AS

@@ -9,7 +9,7 @@ from refold.events.runs import ModelOptions
 from refold.runtime.episodes.candidates import Candidates, Checked
 from refold.runtime.episodes.prompts import shrinking_prompts
 from refold.runtime.models.base import Brief, PromptTooLong, Reply, Request
-from refold.runtime.models.prices import fit_context
+from refold.runtime.models.limits import fit_context
 from refold.runtime.models.replies.extraction import extract_code
 from refold.runtime.runs.execution import Execution
 from refold.runtime.sharing import Once
@@ -41,9 +41,10 @@ class Proposals:
         self.candidates = candidates
         self._model = model
         self._recorded = recorded
-        self._identity = digest(candidates.task.id, model, repr(settings.sampling), scope)
         options = execution.run.started.model_options.get(model, ModelOptions())
-        self._context_chars = fit_context(model, options, settings.sampling, settings.context_chars)
+        sampling = settings.sampling.updated(options.sampling)
+        self._identity = digest(candidates.task.id, model, sampling.identity, scope)
+        self._context_chars = fit_context(model, options, sampling, settings.context_chars)
         self._made: Once[Proposal] = Once()
 
     async def get(self, brief: Brief, episode: str) -> Proposal:

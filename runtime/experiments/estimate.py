@@ -8,7 +8,8 @@ from refold.events.runs import Caps, ModelOptions
 from refold.runtime.episodes.prompts import longest_prompt
 from refold.runtime.experiments.starting import Experiment, start_of
 from refold.runtime.models.budget import NOTHING, require_prices, worst_case
-from refold.runtime.models.prices import fit_context, tariff_of
+from refold.runtime.models.limits import fit_context, reply_limit
+from refold.runtime.models.prices import tariff_of
 from refold.runtime.models.routes import require_known
 
 
@@ -56,12 +57,14 @@ def _for_model(experiment: Experiment, model: str) -> ModelEstimate:
     options = experiment.model_options.get(model, ModelOptions())
     require_known(model, options)
     tariff = tariff_of(model, options)
-    context_chars = fit_context(model, options, settings.sampling, settings.context_chars)
+    sampling = settings.sampling.updated(options.sampling)
+    limit = reply_limit(model, options, sampling)
+    context_chars = fit_context(model, options, sampling, settings.context_chars)
     episodes_each = len(settings.seeds) * len(settings.controllers)
     most = NOTHING
     for task in experiment.tasks:
-        size = longest_prompt(task, context_chars, settings.sampling.max_tokens)
-        most += worst_case(tariff, size, settings.sampling.max_tokens, episodes_each * settings.calls)
+        size = longest_prompt(task, context_chars, limit)
+        most += worst_case(tariff, size, limit, episodes_each * settings.calls)
     episodes = episodes_each * len(experiment.tasks)
     return ModelEstimate(model, episodes, most.calls, most.tokens, most.dollars if tariff else None)
 

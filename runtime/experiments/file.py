@@ -115,7 +115,7 @@ def _lower_keys(table: Mapping[str, Any], *, are_names: bool = False) -> dict[st
         name = key if are_names else key.lower().replace("-", "_")
         if name in lowered:
             raise RefoldError(f"the setting {key!r} is given twice, in different spellings. Keep one.")
-        if isinstance(value, Mapping):
+        if isinstance(value, Mapping) and name != "extra":  # whose keys are the provider's
             lowered[name] = _lower_keys(value, are_names=name == "options")
         elif value is not None:
             lowered[name] = msgspec.to_builtins(value, enc_hook=_plain)

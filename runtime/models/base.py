@@ -39,6 +39,8 @@ class Request(Record, frozen=True):
     prompt: str
     sampling: Sampling
     brief: Brief | None = None  # the prompt's content as data, for models that are programs
+    stable: int = 0  # how many of the prompt's first characters later calls repeat, for a provider to cache
+    raw: bool = False  # text to continue as it stands, with no chat template around it
 
 
 class Reply(Record, frozen=True):
@@ -83,6 +85,10 @@ class TimedOut(TransientError):
         super().__init__(f"no reply in {seconds:g} s (the model's timeout_seconds)", maybe_billed=True)
 
 
+class UnknownEnding(TransientError):
+    """The provider gave a finish reason that may or may not be a fault. Asking often would be costly."""
+
+
 class ModelUnusable(Exception):
     """Bad credentials, an unknown model or a rejected parameter: no request to this model can succeed."""
 
@@ -91,5 +97,17 @@ class RequestRejected(ModelUnusable):
     """A rejection with no known cause. Once the model has answered others, it is this request's alone."""
 
 
-class PromptTooLong(Exception):
+class TooLarge(Exception):
+    """The prompt and the reply's limit are more than the model takes."""
+
+    def __init__(self, message: str = "", fitting_limit: int | None = None) -> None:
+        super().__init__(message)
+        self.fitting_limit = fitting_limit  # a reply limit that the server's words suggest
+
+
+class ReplyLimitRejected(TooLarge, ModelUnusable):
+    """No prompt can be answered with this reply limit."""
+
+
+class PromptTooLong(TooLarge):
     """This request, and only this one, does not fit the model."""

@@ -4,17 +4,20 @@ import time
 from collections.abc import Callable
 
 import anyio
+from msgspec.structs import replace
 
 from refold.events.base import TextId
 from refold.events.runs import CallFailed, CallSent, ModelOptions, ModelReplied
 from refold.runtime.models.base import Model, Reply, Request, TimedOut
 from refold.runtime.models.budget import Spend, prompt_bytes, worst_case
+from refold.runtime.models.limits import reply_limit
 from refold.runtime.models.pacing import Health, Retries, Slots
 from refold.runtime.models.prices import tariff_of
 from refold.runtime.models.routes import TACTICS, is_hosted
 
 DEFAULT_CONCURRENCY = 32
 HOSTED_TIMEOUT_SECONDS = 900.0
+SLOWEST_TOKENS_A_SECOND = 10  # a long reply is given the time that it takes at this rate
 
 Store = Callable[[str], TextId]
 
@@ -25,7 +28,8 @@ class Lane:
         self.model = model
         self.tariff = tariff_of(name, options)
         self.hosted = is_hosted(name)
-        self.timeout = options.timeout_seconds or (HOSTED_TIMEOUT_SECONDS if self.hosted else None)
+        self.options = options
+        self.known_limit: int | None = None  # the longest reply that the server turned out to allow
         self.slots = Slots(options.concurrency or (1 if name == TACTICS else DEFAULT_CONCURRENCY))
         self.health = Health()
         self.in_flight: set[Call] = set()
@@ -38,13 +42,33 @@ class Call:
 
     def __init__(self, lane: Lane, request: Request, episode: str) -> None:
         self.lane = lane
-        self.request = request
         self.episode = episode
-        most = worst_case(lane.tariff, prompt_bytes(request), request.sampling.max_tokens)
-        self.worst = Spend(1, 0, 0.0) if lane.name == TACTICS else most  # it uses no tokens
+        self._stated = request.sampling.updated(lane.options.sampling)
+        self._size(request)
         self.retries = Retries()
         self.attempt = 0
         self.started = self._started_before = 0.0
+
+    def _size(self, request: Request) -> None:
+        lane = self.lane
+        limit = reply_limit(lane.name, lane.options, self._stated)
+        if lane.known_limit and not self._stated.max_tokens:
+            limit = min(limit, lane.known_limit)
+        self.request: Request = replace(request, sampling=replace(self._stated, max_tokens=limit))
+        most = worst_case(lane.tariff, prompt_bytes(request), limit)
+        self.worst = Spend(1, 0, 0.0) if lane.name == TACTICS else most  # it uses no tokens
+
+    def follow_known_limit(self) -> None:
+        """Before a reservation: another call may have found the model's limit meanwhile."""
+        if self.lane.known_limit:
+            self._size(self.request)
+
+    def learns_limit(self, fitting: int | None) -> bool:
+        """Take a server's word for the model's limit, unless the user set one or it is no lower."""
+        if self._stated.max_tokens or not fitting or fitting >= self.request.sampling.reply_tokens:
+            return False
+        self.lane.known_limit = min(fitting, self.lane.known_limit or fitting)
+        return True
 
     async def make_attempt(self) -> Reply:
         lane = self.lane
@@ -52,13 +76,18 @@ class Call:
         self._started_before, self.started = self.started, time.monotonic()
         lane.in_flight.add(self)
         try:
-            if lane.timeout is None:
+            if (timeout := self._timeout()) is None:
                 return await lane.model.complete(self.request)
-            with anyio.move_on_after(lane.timeout):
+            with anyio.move_on_after(timeout):
                 return await lane.model.complete(self.request)
-            raise TimedOut(lane.timeout)
+            raise TimedOut(timeout)
         finally:
             lane.in_flight.remove(self)
+
+    def _timeout(self) -> float | None:
+        if self.lane.options.timeout_seconds or not self.lane.hosted:
+            return self.lane.options.timeout_seconds
+        return max(HOSTED_TIMEOUT_SECONDS, self.request.sampling.reply_tokens / SLOWEST_TOKENS_A_SECOND)
 
     def is_outlasted(self) -> bool:
         """Whether another call has been in flight through two of our attempts, and so is being answered."""
@@ -92,6 +121,9 @@ class Call:
             provider_stop=reply.provider_stop,
             presumed_tokens=presumed.tokens,
             presumed_dollars=presumed.dollars,
+            cache_read_tokens=reply.cache_read_tokens,
+            cache_write_tokens=reply.cache_write_tokens,
+            max_tokens=self.request.sampling.max_tokens,
         )
 
     def failed(self, error: str, will_retry: bool, presumed: Spend, store: Store) -> CallFailed:

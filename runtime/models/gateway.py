@@ -16,6 +16,7 @@ from refold.runtime.models.base import (
     Request,
     RequestRejected,
     TimedOut,
+    TooLarge,
     TransientError,
 )
 from refold.runtime.models.budget import NOTHING, Budget, Spend, require_prices
@@ -25,6 +26,7 @@ from refold.runtime.models.replies.redaction import Redactor
 from refold.runtime.notices import notices
 
 WARNING_SECONDS = 60.0
+NOTABLE_SHARE_CUT = 0.05
 
 
 class Gateway:
@@ -69,6 +71,7 @@ class Gateway:
         while True:
             await slots.acquire(first=call.attempt > 0)
             try:
+                call.follow_known_limit()
                 await self._reserve(call)
                 if call.lane.hosted:
                     await self._record_request(call)
@@ -115,8 +118,11 @@ class Gateway:
         outcome: float | Exception
         if isinstance(error, TransientError):
             outcome = self._back_off(call, error, message)
+        elif isinstance(error, TooLarge) and call.learns_limit(error.fitting_limit):
+            self._warn(call.lane.name, "lowering the reply limit to the model's", tokens=error.fitting_limit)
+            outcome = 0.0
         elif isinstance(error, PromptTooLong):
-            self._warn(call.lane.name, "a prompt does not fit the model", message)
+            self._warn(call.lane.name, "a prompt does not fit the model", error=message)
             outcome = PromptTooLong(message)
         elif isinstance(error, RequestRejected) and call.lane.health.replies:
             outcome = Interrupted(f"{call.lane.name}: {message}")
@@ -145,7 +151,7 @@ class Gateway:
         if error.throttled or isinstance(error, TimedOut):
             lane.slots.narrow(call.started)
         if call.attempt > 1:
-            self._warn(lane.name, "retrying", message)
+            self._warn(lane.name, "retrying", error=message)
         return delay
 
     def _halt(self, lane: Lane, reason: str) -> None:
@@ -155,11 +161,11 @@ class Gateway:
             lane.slots.lift()
             self.budget.changes.announce()
 
-    def _warn(self, model: str, event: str, error: str) -> None:
+    def _warn(self, model: str, event: str, **details: object) -> None:
         now = time.monotonic()
         if now >= self._quiet_until.get((model, event), now):
             self._quiet_until[model, event] = now + WARNING_SECONDS
-            notices.warning(event, model=model, error=error)
+            notices.warning(event, model=model, **details)
 
     async def _record_request(self, call: Call) -> None:
         try:
@@ -179,6 +185,19 @@ class Gateway:
         lane.health.answered(time.monotonic())
         lane.slots.widen()
         self._log.post(call.episode, call.replied(reply, dollars, presumed, self._log.store))
+        if reply.stop == "length":
+            self._note_truncation(call)
+
+    def _note_truncation(self, call: Call) -> None:
+        health = call.lane.health
+        health.truncated += 1
+        if health.truncated >= NOTABLE_SHARE_CUT * health.replies:
+            self._warn(
+                call.lane.name,
+                "replies are being cut at the token limit, and give no candidate; raise --output-tokens",
+                truncated=f"{health.truncated} of {health.replies}",
+                limit=call.request.sampling.max_tokens,
+            )
 
     def _record_failure(self, call: Call, error: str, maybe_billed: bool, *, will_retry: bool) -> None:
         presumed = call.worst if maybe_billed else NOTHING

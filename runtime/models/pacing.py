@@ -6,7 +6,7 @@ from collections import deque
 
 import anyio
 
-from refold.runtime.models.base import TimedOut, TransientError
+from refold.runtime.models.base import TimedOut, TransientError, UnknownEnding
 
 FIRST_DELAY_SECONDS = 0.5
 LONGEST_DELAY_SECONDS = 30.0
@@ -72,6 +72,7 @@ class Health:
 
     def __init__(self) -> None:
         self.replies = 0
+        self.truncated = 0
         self._first_reply = 0.0
         self._last_reply = 0.0
         self._failing_since: float | None = None
@@ -100,7 +101,7 @@ class Health:
 class Retries:
     """One request's failures. A request that keeps failing while others are answered is given up alone."""
 
-    MOST_TIMEOUTS = 3
+    MOST_TIMEOUTS = 3  # with unknown endings: each may be paid for in full
     MOST_FAILURES = 12
 
     def __init__(self) -> None:
@@ -111,7 +112,7 @@ class Retries:
 
     def delay_after(self, error: TransientError, health: Health) -> float | None:
         """The seconds to wait before the next attempt, or None if there is to be none."""
-        self._timeouts += isinstance(error, TimedOut)
+        self._timeouts += isinstance(error, TimedOut | UnknownEnding)
         self._own_failures += not error.throttled and health.replies > self._replies_seen
         self._replies_seen = health.replies
         if self._timeouts >= self.MOST_TIMEOUTS or self._own_failures >= self.MOST_FAILURES:

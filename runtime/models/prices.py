@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import TYPE_CHECKING
 
-from refold.events.runs import ModelOptions, Price, Sampling
+from refold.events.runs import ModelOptions, Price
 from refold.runtime.models.base import Reply
 from refold.runtime.models.routes import TACTICS, is_hosted
 
@@ -17,21 +17,24 @@ if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
 
 MILLION = 1_000_000
-CHARS_PER_TOKEN = 2  # low, because formal text is dense in symbols
-SMALLEST_CONTEXT_CHARS = 1_500
 
 
 class Tariff:
     """A flat price."""
 
-    def __init__(self, highest: Price) -> None:
-        self.highest = highest
+    def __init__(self, price: Price) -> None:
+        self._price = price
 
     def at_most(self, input_tokens: int, output_tokens: int) -> float:
-        return (input_tokens * self.highest.input + output_tokens * self.highest.output) / MILLION
+        price = self._price
+        dearest = max(price.input, price.cache_write or 0.0, price.cache_read or 0.0)
+        return (input_tokens * dearest + output_tokens * price.output) / MILLION
 
     def dollars(self, reply: Reply) -> float:
-        return self.at_most(reply.input_tokens, reply.output_tokens)
+        price = self._price
+        cached = zip(_cached(reply), (price.cache_read, price.cache_write), strict=True)
+        adjustment = sum(tokens * (rate - price.input) for tokens, rate in cached if rate is not None)
+        return (reply.input_tokens * price.input + adjustment + reply.output_tokens * price.output) / MILLION
 
 
 class ListedTariff(Tariff):
@@ -45,14 +48,20 @@ class ListedTariff(Tariff):
     def dollars(self, reply: Reply) -> float:
         from genai_prices import Usage
 
-        read = min(reply.cache_read_tokens, reply.input_tokens)
+        read, written = _cached(reply)
         usage = Usage(
             input_tokens=reply.input_tokens,
             output_tokens=reply.output_tokens,
             cache_read_tokens=read,
-            cache_write_tokens=min(reply.cache_write_tokens, reply.input_tokens - read),
+            cache_write_tokens=written,
         )
         return float(self._listing.get_prices(datetime.now(UTC)).calc_price(usage)["total_price"])
+
+
+def _cached(reply: Reply) -> tuple[int, int]:
+    """Tokens read from the cache and written to it, held within the input whatever a server reports."""
+    read = min(reply.cache_read_tokens, reply.input_tokens)
+    return read, min(reply.cache_write_tokens, reply.input_tokens - read)
 
 
 def tariff_of(model: str, options: ModelOptions) -> Tariff | None:
@@ -61,20 +70,16 @@ def tariff_of(model: str, options: ModelOptions) -> Tariff | None:
         return Tariff(options.price)
     if model == TACTICS:
         return Tariff(Price(0.0, 0.0))
-    listing = _listing(model, options)
+    listing = listing_of(model, options)
     return ListedTariff(listing) if listing and any(_rates(listing, "output_mtok")) else None
 
 
-def fit_context(model: str, options: ModelOptions, sampling: Sampling, context_chars: int) -> int:
-    """`context_chars`, lowered so that the file takes at most half of what the model is known to read."""
-    listing = _listing(model, options)
-    if listing is None or listing.context_window is None:
-        return context_chars
-    room = (listing.context_window - sampling.max_tokens) * CHARS_PER_TOKEN
-    return min(context_chars, max(room // 2, SMALLEST_CONTEXT_CHARS))
+def bills_cache_writes(model: str, options: ModelOptions) -> bool:
+    listing = listing_of(model, options)
+    return bool(listing and any(_rates(listing, "cache_write_mtok")))
 
 
-def _listing(model: str, options: ModelOptions) -> ModelInfo | None:
+def listing_of(model: str, options: ModelOptions) -> ModelInfo | None:
     if not is_hosted(model):
         return None
     route, _, model_id = model.partition("/")
@@ -82,6 +87,8 @@ def _listing(model: str, options: ModelOptions) -> ModelInfo | None:
         # Mantle's ids are Bedrock's without their version suffix.
         spellings = (model_id, f"{model_id}-v1:0", f"{model_id}-1:0")
         return next(filter(None, (_look_up(spelling, "aws", None) for spelling in spellings)), None)
+    if route == "anthropic":
+        return _look_up(model_id, "anthropic", None)
     url = options.base_url or os.environ.get("OPENAI_BASE_URL")
     # A server that is not listed, and answers to the name of an OpenAI model, is taken for a proxy.
     return (_look_up(model_id, None, url) if url else None) or _look_up(model_id, "openai", None)

@@ -12,6 +12,7 @@ TACTICS = "tactics"
 
 # Each module has `open_model(name, model_id, options)`, and is imported only when its route is used.
 ROUTES = {
+    "anthropic": "refold.runtime.models.providers.messages",
     "bedrock": "refold.runtime.models.providers.bedrock",
     "mantle": "refold.runtime.models.providers.mantle",
     "openai": "refold.runtime.models.providers.chat",

@@ -16,8 +16,8 @@ from refold.runtime.models.routes import open_models
 FINE = Reply("fine", "end", 100, 20)
 
 
-def request(key="k", prompt="Prove it.", **sampling):
-    return Request(key, "You prove things.", prompt, Sampling(**sampling))
+def request(key="k", prompt="Prove it.", stable=0, raw=False, **sampling):
+    return Request(key, "You prove things.", prompt, Sampling(**sampling), stable=stable, raw=raw)
 
 
 def hurry(monkeypatch, patience=PATIENCE):

@@ -1,4 +1,4 @@
-"""A real HTTP server on loopback that speaks Converse, Responses and Chat Completions.
+"""A real HTTP server on loopback that speaks Messages, Converse, Responses and Completions, streamed or not.
 
     with Loopback(lambda asked: "```lean\\nby simp\\n```") as server:
         refold("run", "tasks.jsonl", "--model", "bedrock/any", env=server.env)
@@ -15,7 +15,9 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
-ROUTES = ("bedrock", "mantle", "openai")
+from streams import STREAMS, overloaded
+
+ROUTES = ("anthropic", "bedrock", "mantle", "openai")
 DROP = object()  # read the request, then close the connection
 
 
@@ -30,15 +32,22 @@ class Asked:
     prompt: str
     number: int = 0  # from 0, in order of arrival
 
+    @property
+    def streams(self):
+        return self.path.endswith("-stream") or bool(self.body.get("stream"))
+
 
 @dataclass
 class Say:
     text: str | list[str] = ""  # a list is sent as several blocks
-    stop: str = "end"  # or "length" or "refused"
+    stop: str = "end"  # or "length", "refused", or a provider's own word
     reasoning: str = ""
     usage: tuple[int, int] | None = (100, 20)
     cached: int = 0  # of the input tokens
     after: float = 0.0  # seconds
+    cut: str = (
+        ""  # how a stream breaks off halfway: "dropped", "closed", "error"; or "late", before its last event
+    )
 
 
 @dataclass
@@ -62,6 +71,7 @@ HTML = Raw("<html><body><h1>Sign in to the network</h1></body></html>", headers=
 
 def endpoints(url):
     return {
+        "ANTHROPIC_BASE_URL": url,
         "AWS_ENDPOINT_URL_BEDROCK_RUNTIME": url,
         "REFOLD_MANTLE_BASE_URL": url,
         "OPENAI_BASE_URL": f"{url}/v1",
@@ -115,7 +125,9 @@ class Loopback(ThreadingHTTPServer):
         if isinstance(answer, Say):
             self.closing.wait(answer.after)
             blocks = [answer.text] if isinstance(answer.text, str) else answer.text
-            return Raw(_REPLIES[asked.route](answer, [block for block in blocks if block]))
+            write = _raw_completion if "prompt" in asked.body else _REPLIES[asked.route]
+            reply = write(answer, [block for block in blocks if block])
+            return _stream(asked.route, reply, answer.cut) if asked.streams else Raw(reply)
         return _failure(asked.route, answer) if isinstance(answer, Fail) else answer
 
 
@@ -159,17 +171,54 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
+def _text(content):
+    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+
+
 def _read(path, headers, body):
-    if path.endswith("/converse"):
-        system = "".join(block["text"] for block in body.get("system", []))
-        prompt = "".join(block["text"] for block in body["messages"][-1]["content"])
+    if "/converse" in path:
+        system, prompt = _text(body.get("system", [])), _text(body["messages"][-1]["content"])
         return Asked("bedrock", path, headers, body, unquote(path.split("/")[-2]), system, prompt)
     if path.endswith("/responses"):
-        return Asked(
-            "mantle", path, headers, body, body["model"], body.get("instructions", ""), body["input"]
-        )
-    said = {message["role"]: message["content"] for message in body["messages"]}
-    return Asked("openai", path, headers, body, body["model"], said.get("system", ""), said["user"])
+        prompt = body["input"] if isinstance(body["input"], str) else _text(body["input"][0]["content"])
+        return Asked("mantle", path, headers, body, body["model"], body.get("instructions", ""), prompt)
+    said = {"system": body.get("system", ""), "user": body.get("prompt")}
+    said |= {message["role"]: _text(message["content"]) for message in body.get("messages", [])}
+    route = "anthropic" if path.endswith("/v1/messages") else "openai"
+    return Asked(route, path, headers, body, body["model"], said["system"], said["user"])
+
+
+def _stream(route, reply, cut):
+    events = list(STREAMS[route](reply))
+    if cut:
+        events = events[: -1 if cut == "late" else len(events) // 2] + [overloaded(route)] * (cut == "error")
+    kind = "application/vnd.amazon.eventstream" if route == "bedrock" else "text/event-stream"
+    return Raw(b"".join(events), headers={"Content-Type": kind}, missing=50 * (cut in ("dropped", "late")))
+
+
+def _message(say, blocks):
+    thought = {"type": "thinking", "thinking": say.reasoning, "signature": "c2ln"}
+    return {
+        "type": "message",
+        "role": "assistant",
+        "content": ([thought] if say.reasoning else []) + [{"type": "text", "text": text} for text in blocks],
+        "stop_reason": {"end": "end_turn", "length": "max_tokens", "refused": "refusal"}.get(
+            say.stop, say.stop
+        ),
+        "usage": say.usage
+        and {
+            "input_tokens": say.usage[0] - say.cached,
+            "cache_read_input_tokens": say.cached,
+            "output_tokens": say.usage[1],
+        },
+    }
+
+
+def _raw_completion(say, blocks):
+    reply = _completion(say, blocks)
+    return reply | {
+        "choices": [{"text": "".join(blocks), "finish_reason": reply["choices"][0]["finish_reason"]}]
+    }
 
 
 def _converse(say, blocks):
@@ -177,7 +226,9 @@ def _converse(say, blocks):
     content = ([thought] if say.reasoning else []) + [{"text": block} for block in blocks]
     reply = {
         "output": {"message": {"role": "assistant", "content": content}},
-        "stopReason": {"end": "end_turn", "length": "max_tokens", "refused": "content_filtered"}[say.stop],
+        "stopReason": {"end": "end_turn", "length": "max_tokens", "refused": "content_filtered"}.get(
+            say.stop, say.stop
+        ),
         "metrics": {"latencyMs": 1},
     }
     if say.usage:
@@ -198,7 +249,7 @@ def _response(say, blocks):
     }
     content = [{"type": "output_text", "text": block, "annotations": []} for block in blocks]
     message = {"type": "message", "id": "msg_1", "role": "assistant", "content": content}
-    reason = {"length": "max_output_tokens", "refused": "content_filter"}.get(say.stop)
+    reason = {"end": None, "length": "max_output_tokens", "refused": "content_filter"}.get(say.stop, say.stop)
     return {
         "id": "resp_1",
         "object": "response",
@@ -214,7 +265,7 @@ def _completion(say, blocks):
     message = {"role": "assistant", "content": "".join(blocks) or None, "refusal": None}
     if say.reasoning:
         message["reasoning_content"] = say.reasoning
-    finish = {"end": "stop", "length": "length", "refused": "content_filter"}[say.stop]
+    finish = {"end": "stop", "length": "length", "refused": "content_filter"}.get(say.stop, say.stop)
     return {
         "id": "chatcmpl-1",
         "object": "chat.completion",
@@ -240,7 +291,7 @@ def _failure(route, fail):
     return Raw({"error": {"message": fail.message, "type": "error", "code": fail.code}}, fail.status, headers)
 
 
-_REPLIES = {"bedrock": _converse, "mantle": _response, "openai": _completion}
+_REPLIES = {"anthropic": _message, "bedrock": _converse, "mantle": _response, "openai": _completion}
 _AWS_ERRORS = {
     400: "ValidationException",
     401: "UnrecognizedClientException",

@@ -9,7 +9,7 @@ from refold.runtime.episodes.prompts.excerpts import excerpts
 from refold.runtime.episodes.prompts.messages import clip, describe, fenced, outcome
 from refold.runtime.episodes.prompts.templates import TEMPLATES, sections, wording
 from refold.runtime.models.base import Attempt, Brief
-from refold.runtime.models.prices import SMALLEST_CONTEXT_CHARS
+from refold.runtime.models.limits import SMALLEST_CONTEXT_CHARS
 
 SHOWN_ATTEMPTS = 6
 INSTRUCTION_CHARS = 2_000  # headings, fences and the strategy's advice

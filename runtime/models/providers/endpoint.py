@@ -1,37 +1,29 @@
-"""A JSON endpoint behind the OpenAI SDK. Chat Completions and Responses both go through it."""
+"""A JSON endpoint, streamed or not, behind the OpenAI or the Anthropic SDK. The two are built alike."""
 
 import json
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
-from typing import Any, TypeVar
+from contextlib import aclosing, asynccontextmanager
+from types import ModuleType
+from typing import Any, Protocol
 
 import httpx2
 import msgspec
-import openai
 
 from refold.events.base import Record
-from refold.events.runs import Sampling
+from refold.runtime.models.base import Reply, Request
+from refold.runtime.models.providers.rejections import Rejection, message_in, rejection_in
 from refold.runtime.models.providers.wire import (
     CONNECT_SECONDS,
     Advice,
-    Rejection,
     keep_alive,
     not_a_reply,
     reply_lost,
     unreachable,
 )
 
-T = TypeVar("T")
+CACHEABLE_CHARS = 3_000  # OpenAI caches no prefix of under 1,024 tokens
+LARGEST_EVENT_BYTES = 2**25  # the last event of a Responses stream holds the whole reply
 
-# Errors that arrive with status 200 may name their kind and give no number.
-_STATUS_OF = {
-    "rate_limit_exceeded": 429,
-    "insufficient_quota": 402,
-    "invalid_api_key": 401,
-    "model_not_found": 404,
-    "invalid_prompt": 400,
-    "context_length_exceeded": 400,
-}
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 
 
@@ -40,41 +32,73 @@ class CacheUse(Record, frozen=True):
     cache_write_tokens: int | None = None
 
 
-class Endpoint:
-    def __init__(self, client: openai.AsyncOpenAI, advice: Advice) -> None:
-        self.client = client
-        self.advice = advice
+class Gathering(Protocol):
+    """A reply being put together from the events of a stream, or from one whole document."""
 
-    async def post(self, path: str, body: Mapping[str, object], shape: type[T]) -> T:
+    @property
+    def has_ended(self) -> bool:
+        """Whether the model's last word has come, so that a cut loses at most the usage."""
+
+    def add(self, document: dict[str, Any], *, whole: bool) -> None: ...
+
+    def reply(self) -> Reply: ...
+
+
+class Endpoint:
+    def __init__(self, sdk: ModuleType, client: Any, advice: Advice) -> None:
+        self._sdk = sdk
+        self._client = client
+        self._advice = advice
+
+    async def post(self, path: str, body: Mapping[str, object], gathering: Gathering) -> Reply:
         """The SDK's own types are passed by: they check nothing, and cost more than the rest of the call."""
         try:
-            response = await self.client.post(path, body=body, cast_to=httpx2.Response)
-        except openai.APIStatusError as error:
+            response = await self._client.post(path, body=body, cast_to=httpx2.Response, stream=True)
+            async with aclosing(response):
+                await self._read(response, gathering)
+        except self._sdk.APIStatusError as error:
             retry_after = error.response.headers.get("retry-after")
-            raise Rejection(error.status_code, _message(error.body), retry_after) from None
-        except openai.APIConnectionError as error:
-            cause = error.__cause__ or error
+            raise Rejection(error.status_code, message_in(error.body), retry_after) from None
+        except (self._sdk.APIConnectionError, httpx2.RequestError) as error:
+            cause = error if isinstance(error, httpx2.RequestError) else error.__cause__ or error
             if isinstance(cause, _NEVER_SENT):
-                raise unreachable(str(self.client.base_url), repr(cause), self.advice) from None
-            raise reply_lost(repr(cause)) from None
+                raise unreachable(str(self._client.base_url), repr(cause), self._advice) from None
+            if not gathering.has_ended:
+                raise reply_lost(repr(cause)) from None
+        return gathering.reply()
+
+    async def _read(self, response: httpx2.Response, gathering: Gathering) -> None:
+        if "event-stream" not in response.headers.get("content-type", ""):
+            await response.aread()
+            self._take(response.text, gathering, whole=True)
+            return
+        async for event in httpx2.EventSource(response, max_event_size=LARGEST_EVENT_BYTES):
+            if event.data.startswith("{"):
+                self._take(event.data, gathering, whole=False)
+
+    def _take(self, text: str, gathering: Gathering, *, whole: bool) -> None:
         try:
-            answer = json.loads(response.text)
-            if isinstance(answer, dict) and answer.get("error"):
-                raise rejection_in(answer["error"])
-            return msgspec.convert(answer, shape, strict=False)
+            document = json.loads(text)
+            if not isinstance(document, dict):
+                raise not_a_reply(text, self._advice)
+            if document.get("error") or document.get("type") == "error":
+                raise rejection_in(document.get("error") or document, midway=not whole)
+            gathering.add(document, whole=whole)
         except (ValueError, RecursionError, msgspec.ValidationError):
-            raise not_a_reply(response.text, self.advice) from None
+            raise not_a_reply(text, self._advice) from None
 
 
 @asynccontextmanager
-async def open_endpoint(advice: Advice, **settings: Any) -> AsyncIterator[Endpoint]:
+async def open_endpoint(
+    sdk: ModuleType, kind: type, advice: Advice, **settings: Any
+) -> AsyncIterator[Endpoint]:
     """Retries, the time limit and the bound on calls in flight are the gateway's, not the SDK's."""
-    connections = openai.DefaultAsyncHttpxClient(
+    connections = sdk.DefaultAsyncHttpxClient(
         limits=httpx2.Limits(max_connections=None), event_hooks={"request": [_keep_connection_alive]}
     )
     timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS)
-    async with openai.AsyncOpenAI(max_retries=0, timeout=timeout, http_client=connections, **settings) as sdk:
-        yield Endpoint(sdk, advice)
+    async with kind(max_retries=0, timeout=timeout, http_client=connections, **settings) as client:
+        yield Endpoint(sdk, client, advice)
 
 
 async def _keep_connection_alive(request: httpx2.Request) -> None:
@@ -87,21 +111,7 @@ async def _keep_connection_alive(request: httpx2.Request) -> None:
     request.extensions["trace"] = trace
 
 
-def rejection_in(error: object) -> Rejection:
-    """An error that came in the body of a response with status 200."""
-    code = str(error.get("code")) if isinstance(error, dict) else ""
-    status = int(code) if len(code) == 3 and code.isdecimal() else _STATUS_OF.get(code, 502)
-    return Rejection(status, _message(error))
-
-
-def decoding(sampling: Sampling) -> dict[str, float]:
-    given = {"temperature": sampling.temperature, "top_p": sampling.top_p}
-    return {name: value for name, value in given.items() if value is not None}
-
-
-def _message(error: object) -> str:
-    if isinstance(error, dict) and isinstance(message := error.get("message"), str):
-        metadata = error.get("metadata")  # where OpenRouter puts the provider's own words
-        details = (error.get("code"), metadata.get("raw") if isinstance(metadata, dict) else None)
-        return " ".join([message, *(f"({detail})" for detail in details if isinstance(detail, str))])
-    return str(error or "no message")
+def openai_cache_mark(request: Request) -> dict[str, object] | None:
+    """For GPT-5.6 and later, which by themselves cache only a whole message."""
+    worth_it = len(request.system) + request.stable >= CACHEABLE_CHARS
+    return {"prompt_cache_breakpoint": {"mode": "explicit"}} if worth_it else None

@@ -1,11 +1,13 @@
 """`mantle/ID`: the Responses API on Bedrock Mantle. The provider is asked to store nothing."""
 
-import re
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from typing import Any
 
 import anyio
+import msgspec
+import openai
 from anyio import to_thread
 from aws_bedrock_token_generator import BedrockTokenGenerator
 from botocore.credentials import Credentials
@@ -14,19 +16,30 @@ from botocore.session import Session
 from openai.providers import bedrock
 
 from refold.events.base import Record
-from refold.events.runs import ModelOptions, StopReason
-from refold.runtime.models.base import Model, Reply, Request, TransientError
+from refold.events.runs import ModelOptions
+from refold.runtime.models.base import Model, ModelUnusable, Reply, Request, TransientError
+from refold.runtime.models.prices import bills_cache_writes
 from refold.runtime.models.providers import aws
-from refold.runtime.models.providers.endpoint import CacheUse, Endpoint, decoding, open_endpoint
-from refold.runtime.models.providers.wire import Advice, Rejection, address, key_from
+from refold.runtime.models.providers.endpoint import CacheUse, Endpoint, open_endpoint, openai_cache_mark
+from refold.runtime.models.providers.rejections import rejection_in
+from refold.runtime.models.providers.route import (
+    Feature,
+    Route,
+    features_of,
+    given,
+    merged,
+    require_chat,
+    stop_reason,
+    text_parts,
+)
+from refold.runtime.models.providers.wire import Advice, address, key_from, reply_lost
 
 ADVICE = Advice(aws.CREDENTIALS, address="AWS_REGION or REFOLD_MANTLE_BASE_URL")
 PREFIXES = ("/openai/v1", "/v1")
 # A token dies with the credentials that signed it, and botocore renews those with ten minutes to spare.
 TOKEN_SECONDS = 300.0
 
-_WRONG_PREFIX = re.compile(r"supported on this route|does not support the '/")
-_STOPS: dict[str, StopReason] = {"max_output_tokens": "length", "content_filter": "refused"}
+_LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 
 
 class _Part(Record, frozen=True):
@@ -55,41 +68,72 @@ class _Response(Record, frozen=True):
     status: str | None = None
     incomplete_details: _Incomplete | None = None
     usage: _Usage | None = None
+    error: Any = None
 
 
-class Mantle:
-    def __init__(self, name: str, model_id: str, endpoint: Endpoint, paths: list[str]) -> None:
-        self.name = name
-        self._id = model_id
+class _Outcome:
+    """A stream's last event repeats the whole response, so the others only keep the connection busy."""
+
+    def __init__(self) -> None:
+        self._response: _Response | None = None
+
+    @property
+    def has_ended(self) -> bool:
+        return self._response is not None
+
+    def add(self, document: dict[str, Any], *, whole: bool) -> None:
+        if whole or document.get("type") in _LAST_EVENTS:
+            self._response = msgspec.convert(
+                document if whole else document.get("response"), _Response, strict=False
+            )
+
+    def reply(self) -> Reply:
+        if self._response is None:
+            raise reply_lost("the stream ended before the response did")
+        return _reply(self._response)
+
+
+class Mantle(Route):
+    def __init__(
+        self, name: str, model_id: str, options: ModelOptions, endpoint: Endpoint, paths: list[str]
+    ) -> None:
+        features = features_of(options, marks_cache="gpt" in model_id and bills_cache_writes(name, options))
+        super().__init__(name, model_id, ADVICE, features | {"first_prefix"} if len(paths) > 1 else features)
         self._endpoint = endpoint
-        self._paths = paths  # the likeliest first
+        self._paths = paths  # the likelier first
 
-    async def complete(self, request: Request) -> Reply:
-        paths = self._paths
-        body = {
-            "model": self._id,
-            "input": request.prompt,
-            "max_output_tokens": request.sampling.max_tokens,
-            "store": False,
-            **({"instructions": request.system} if request.system else {}),
-            **decoding(request.sampling),
-        }
-        try:
-            return _reply(await self._endpoint.post(paths[0], body, _Response))
-        except Rejection as rejection:
-            if len(paths) > 1 and _WRONG_PREFIX.search(rejection.message):
-                self._paths = paths[1:]
-                raise TransientError(f"the model is not served at {paths[0]}") from None
-            return rejection.as_reply(request, ADVICE)
+    async def send(self, request: Request, features: frozenset[Feature]) -> Reply:
+        require_chat(request)
+        sampling = request.sampling
+        if sampling.thinking_tokens is not None:
+            raise ModelUnusable(
+                "Mantle takes no thinking_tokens. Give this model a reasoning_effort instead."
+            )
+        content = text_parts(
+            request, openai_cache_mark(request) if "cache" in features else None, "input_text"
+        )
+        body = given(
+            model=self.id,
+            instructions=request.system or None,
+            input=content if isinstance(content, str) else [{"role": "user", "content": content}],
+            max_output_tokens=sampling.max_tokens,
+            store=False,
+            temperature=sampling.temperature,
+            top_p=sampling.top_p,
+            reasoning=given(effort=sampling.reasoning_effort) or None,
+            stream="stream" in features or None,
+        )
+        path = self._paths[0 if "first_prefix" in features else -1]
+        return await self._endpoint.post(path, merged(body, sampling.extra), _Outcome())
 
 
 def _reply(response: _Response) -> Reply:
-    if response.status not in (None, "completed", "incomplete"):
-        raise Rejection(502, f"the response is {response.status}")
+    if response.error:
+        raise rejection_in(response.error, midway=True)
     messages = [item.content or [] for item in response.output if item.type == "message"]
     thoughts = [item.content or item.summary or [] for item in response.output if item.type == "reasoning"]
-    reason = (response.incomplete_details or _Incomplete()).reason or ""
-    stop = _STOPS.get(reason, "length" if response.status == "incomplete" else "end")
+    reason = (response.incomplete_details or _Incomplete()).reason or response.status or "completed"
+    stop = stop_reason(reason)
     usage = response.usage or _Usage()
     cache = usage.input_tokens_details or CacheUse()
     return Reply(
@@ -98,7 +142,7 @@ def _reply(response: _Response) -> Reply:
         input_tokens=usage.input_tokens or 0,
         output_tokens=usage.output_tokens or 0,
         reasoning=_text(thoughts),
-        provider_stop=reason or response.status or "",
+        provider_stop=reason,
         cache_read_tokens=cache.cached_tokens or 0,
         cache_write_tokens=cache.cache_write_tokens or 0,
     )
@@ -134,8 +178,8 @@ class _Tokens:
 
 
 def _authority(name: str, session: Session) -> Callable[[], Awaitable[str] | str]:
-    if given := key_from(aws.BEARER_TOKEN):
-        return lambda: given
+    if token := key_from(aws.BEARER_TOKEN):
+        return lambda: token
     region = aws.region(name, session.get_config_variable("region"))
     if (credentials := session.get_credentials()) is None:
         raise aws.no_credentials(name)
@@ -160,5 +204,7 @@ async def open_model(name: str, model_id: str, options: ModelOptions) -> AsyncIt
         )
         token = await to_thread.run_sync(_authority, name, session)
     # As a provider, the client takes no key, organisation or header from the OPENAI_ variables.
-    async with open_endpoint(ADVICE, provider=bedrock(base_url=url, token_provider=token)) as endpoint:
-        yield Mantle(name, model_id, endpoint, _paths(url, model_id))
+    async with open_endpoint(
+        openai, openai.AsyncOpenAI, ADVICE, provider=bedrock(base_url=url, token_provider=token)
+    ) as endpoint:
+        yield Mantle(name, model_id, options, endpoint, _paths(url, model_id))

@@ -8,7 +8,8 @@ from refold.events.runs import Caps, ModelOptions, Price, Sampling
 from refold.runtime.interruption import Interrupted
 from refold.runtime.models.base import Reply, TransientError
 from refold.runtime.models.budget import Budget, Spend, prompt_bytes, require_prices, worst_case
-from refold.runtime.models.prices import fit_context, tariff_of
+from refold.runtime.models.limits import fit_context
+from refold.runtime.models.prices import tariff_of
 
 PRICE = Price(input=3, output=15)
 ASKED = request(max_tokens=200)

@@ -52,8 +52,8 @@ async def test_a_base_url_with_a_password_is_refused_since_options_are_recorded(
 
 @pytest.mark.parametrize("route", ROUTES)
 async def test_a_models_own_base_url_wins_and_a_bearer_token_needs_no_other_key(route, tmp_path, monkeypatch):
-    for variable in (*NO_AWS, "OPENAI_API_KEY"):
-        monkeypatch.delenv(variable)
+    for variable in (*NO_AWS, "OPENAI_API_KEY", "ANTHROPIC_API_KEY"):
+        monkeypatch.delenv(variable, raising=False)
     monkeypatch.setenv("AWS_BEARER_TOKEN_BEDROCK", "dummy-token\n")
     with Loopback("here") as server:
         async with bench(tmp_path, f"{route}/m", base_url=f"{server.url}/") as b:
@@ -70,7 +70,7 @@ async def test_a_users_own_model_is_opened_by_name(monkeypatch):
 def test_no_sdk_is_imported_until_its_route_is_used():
     script = "import sys, refold.runtime.models.gateway; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-P", "-c", script], text=True).split()
-    assert not {"openai", "botocore", "genai_prices"} & set(loaded)
+    assert not {"anthropic", "openai", "botocore", "genai_prices"} & set(loaded)
 
 
 async def test_a_server_that_rejects_max_tokens_is_sent_the_newer_name(tmp_path, monkeypatch):
@@ -105,7 +105,11 @@ async def test_a_moderation_flag_is_a_refusal_of_that_request_alone(tmp_path, mo
 
 
 async def test_content_in_parts_and_reasoning_counted_only_in_the_total(tmp_path, monkeypatch):
-    parts = [{"type": "thinking", "thinking": []}, {"type": "text", "text": "by simp"}]
+    parts = [
+        {"type": "thinking", "thinking": []},
+        {"type": "reasoning", "text": None},
+        {"type": "text", "text": "by simp"},
+    ]
     body = {
         "choices": [{"message": {"content": parts, "reasoning": "Hm."}}],
         "usage": {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 115},
