@@ -83,8 +83,12 @@ def sit(
     cluster: str | None = None,
     in_flight: int | None = None,
     again: str | None = None,
+    stopped: Callable[[str], object] = lambda run: None,
 ) -> T:
-    """Run a job to its result. Ctrl-C stops it, says how to go on (`again`, or resume) and exits with 1."""
+    """Run a job to its result. Ctrl-C stops it, says how to go on (`again`, or resume) and exits with 1.
+
+    `stopped` is first given the run, to print what it has so far.
+    """
     terminal = _Terminal()
     logger = logging.getLogger("refold")
     logger.handlers, logger.propagate = [_Notes()], False
@@ -124,6 +128,8 @@ def sit(
     finally:
         terminal.stop()
     if not results:
+        if terminal.run:
+            stopped(terminal.run)
         note(how_to_go_on())
         raise KeyboardInterrupt
     return results[0]

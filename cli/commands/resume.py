@@ -3,11 +3,9 @@ from pathlib import Path
 from refold.cli import options
 from refold.cli.commands.status import print_status
 from refold.cli.execution import exit_status, sit
-from refold.cli.output import note
 from refold.cli.tables import print_result
 from refold.events.reader import open_reader
 from refold.events.runs import Caps
-from refold.runtime.repair.solving import RUN_NAME
 from refold.runtime.runs.jobs import resume
 
 
@@ -46,8 +44,6 @@ def command(
     with open_reader(log) as reader:
         started = reader.run(outcome.run).started
     (_print_judgment if started.job == "judge" else print_status)(log, outcome.run, json=json)
-    if started.name == RUN_NAME:
-        note("For the diff, run `refold repair` again; recorded replies are not paid for again.")
     return exit_status(outcome, log)
 
 

@@ -19,7 +19,11 @@ Planned = tuple[str, EpisodeStarted]
 class Episodes:
     """Runs episodes by name. One that `history` knows goes on where it stopped, paying for nothing twice."""
 
-    def __init__(self, execution: Execution, settings: RepairSettings, history: History) -> None:
+    def __init__(
+        self, execution: Execution, settings: RepairSettings, history: History, *, reuse: bool = False
+    ) -> None:
+        """With `reuse`, a reply that any run in the log paid for is not asked for again."""
+        self._reuse = reuse
         self._execution = execution
         self._settings = settings
         self._history = history
@@ -55,7 +59,8 @@ class Episodes:
         await side_by_side(run_one, planned)
 
     def _proposals(self, candidates: Candidates, model: str, scope: str = "") -> Proposals:
-        return Proposals(self._execution, self._settings, candidates, model, self._history.replies, scope)
+        replies = self._history.replies
+        return Proposals(self._execution, self._settings, candidates, model, replies, scope, self._reuse)
 
     async def _run(self, name: str, started: EpisodeStarted, proposals: Proposals) -> EpisodeState:
         state = self._history.states.get(name)

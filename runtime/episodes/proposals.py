@@ -34,6 +34,7 @@ class Proposals:
         model: str,
         recorded: Mapping[str, Reply],
         scope: str = "",
+        reuse: bool = False,
     ) -> None:
         """`recorded` has the replies paid for earlier. Requests of different `scope`s are never equal."""
         self.execution = execution
@@ -41,6 +42,7 @@ class Proposals:
         self.candidates = candidates
         self._model = model
         self._recorded = recorded
+        self._reuse = reuse
         options = execution.run.started.model_options.get(model, ModelOptions())
         sampling = settings.sampling.updated(options.sampling)
         self._identity = digest(candidates.task.id, model, sampling.identity, scope)
@@ -63,6 +65,9 @@ class Proposals:
         return Proposal(key, reply.input_tokens, reply.output_tokens, outcome)
 
     async def _ask(self, key: str, brief: Brief, episode: str) -> Reply:
+        if self._reuse and (paid := await self.execution.log.log.reply_to(key)):
+            event, text = paid
+            return Reply(text, event.stop, event.input_tokens, event.output_tokens)
         for system, prompt in shrinking_prompts(brief, self._context_chars):
             with suppress(PromptTooLong):  # a prompt that is turned away costs nothing
                 request = Request(key, system, prompt, self.settings.sampling, brief)

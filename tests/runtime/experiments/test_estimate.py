@@ -29,7 +29,7 @@ def test_a_dry_run_refuses_a_money_cap_that_cannot_hold(refold):
 
 def test_a_run_of_the_longest_replies_costs_no_more_than_its_dry_run_said(refold):
     def longest(asked):
-        return Say("```lean\nby decide\n```", usage=(len((asked.system + asked.prompt).encode()), 8192))
+        return Say("```lean\nby decide\n```", usage=(len((asked.system + asked.prompt).encode()), 32_000))
 
     most = refold("run", "tasks.jsonl", "--model", PRICED, "--dry-run", "--json").json
     with Loopback(longest) as server:
