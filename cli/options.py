@@ -13,6 +13,16 @@ Json = Annotated[bool, Parameter(name="--json", help="Print one JSON document.")
 Workers = Annotated[int | None, Parameter(help="Checks at a time; by default one per processor.")]
 CheckSeconds = Annotated[float, Parameter(name="--timeout", help="Seconds that one check may take.")]
 CheckMegabytes = Annotated[int, Parameter(name="--memory", help="Megabytes that one check may use.")]
+DafnyOptions = Annotated[
+    tuple[str, ...],
+    Parameter(
+        name="--dafny-option",
+        help="An option for Dafny, such as --function-syntax=3. Repeatable.",
+        allow_leading_hyphen=True,
+        consume_multiple=False,
+        negative=(),
+    ),
+]
 MaxCalls = Annotated[int | None, Parameter(help="Cap on paid calls.")]
 MaxTokens = Annotated[int | None, Parameter(help="Cap on paid tokens, in and out.")]
 MaxDollars = Annotated[float | None, Parameter(help="Cap on spend, in US dollars.")]

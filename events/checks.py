@@ -1,9 +1,11 @@
 """Tasks, and what a native verifier says about a candidate."""
 
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import Annotated, Literal
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from refold.events.base import Record
 
@@ -20,6 +22,13 @@ class Task(Record, frozen=True):
     required: tuple[str, ...] = ()  # empty: the declarations that fail
     project: str | None = None  # root of the Lake project whose toolchain and imports it uses
     path: str | None = None  # where the text came from; never needed to read the text again
+    options: tuple[str, ...] = ()  # for the verifier's command line; only Dafny takes any
+
+    def with_dafny_options(self, options: str | Sequence[str]) -> "Task":
+        """With these options after its own. A task in another language stays as it is."""
+        if self.language != "dafny":
+            return self
+        return replace(self, options=(*self.options, *([options] if isinstance(options, str) else options)))
 
 
 class Limits(Record, frozen=True, forbid_unknown_fields=True):
