@@ -6,6 +6,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from refold.events.errors import RefoldError
@@ -69,6 +70,8 @@ def build_app(arguments: Sequence[str] = ()) -> "App":
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None and sys.getfilesystemencoding() == "ascii":  # or no other name could be read
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are small, and idle threads spin
     atexit.register(gc.freeze)  # or Python searches every module for garbage on its way out
     if isinstance(sys.stdout, io.TextIOWrapper):  # whatever the locale, as Lean's symbols and JSON need
@@ -89,7 +92,7 @@ def _run(arguments: Sequence[str]) -> int:
     from refold.cli.output import note
 
     try:
-        _require_text(arguments)
+        _require_text([*arguments, str(Path.cwd())])
         if NO_SANDBOX in arguments:
             from refold.runtime.verifiers.sandbox import VARIABLE
 
@@ -115,4 +118,4 @@ def _require_text(arguments: Sequence[str]) -> None:
         try:
             argument.encode()
         except UnicodeEncodeError:
-            raise RefoldError(f"the argument {argument!r} is not UTF-8 text.") from None
+            raise RefoldError(f"the name {argument!r} is not UTF-8 text.") from None
