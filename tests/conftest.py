@@ -22,9 +22,11 @@ settings.load_profile("seeded")
 providers._get_local_constants = lambda: providers._local_constants
 
 # No provider's client may find real credentials or a real endpoint.
-for name in [name for name in os.environ if name.startswith(("AWS_", "OPENAI_"))]:
+for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "AWS_", "OPENAI_"))]:
     del os.environ[name]
 os.environ.update(
+    ANTHROPIC_API_KEY="dummy-anthropic-key",
+    ANTHROPIC_BASE_URL="http://127.0.0.1:9",
     AWS_EC2_METADATA_DISABLED="true",
     AWS_ACCESS_KEY_ID="dummy-access-key",
     AWS_SECRET_ACCESS_KEY="dummy-secret-key",
