@@ -2,7 +2,7 @@
 
 import msgspec
 
-from refold.events import forks, judging, repair, runs, value
+from refold.events import files, forks, help, judging, repair, runs, value
 
 AnyEvent = (
     runs.RunStarted
@@ -28,6 +28,19 @@ AnyEvent = (
     | judging.ProofProbed
     | judging.ProblemJudged
     | judging.ProofLabelled
+    | help.FactsRetrieved
+    | help.CandidateDerived
+    | files.FileListed
+    | files.FileExamined
+    | files.FileBuilt
+    | files.EditTried
+    | files.EditKept
+    | files.EditsWithdrawn
+    | files.GuessRefuted
+    | files.FaultLeft
+    | files.FileConfirmed
+    | files.FileFinished
+    | files.FileWritten
 )
 
 DECODER: msgspec.json.Decoder[AnyEvent] = msgspec.json.Decoder(AnyEvent)
