@@ -52,14 +52,36 @@ class Finished(Record, frozen=True):
 
 
 class _Reaper:
-    """A shell that kills our process groups when its input closes, which not even `kill -9` can prevent."""
+    """A shell that kills our process groups, and removes their folders, when its input closes.
 
-    SCRIPT = 'while read -r line; do groups=$line; done; [ -z "$groups" ] || kill -s KILL -- $groups'
+    Not even `kill -9` can prevent that.
+    """
+
+    SCRIPT = """while read -r line; do groups=$line; done
+        [ -z "$groups" ] || kill -s KILL -- $groups; rm -rf -- "$0"
+    """
 
     def __init__(self) -> None:
+        self._reset()
+        os.register_at_fork(after_in_child=self._disown)
+
+    def _reset(self) -> None:
         self._groups: set[int] = set()
         self._shell: subprocess.Popen[bytes] | None = None
+        self._folder = ""
         self._lock = threading.Lock()
+
+    def _disown(self) -> None:
+        """A forked child must neither keep its parent's checkers alive nor end them."""
+        if self._shell and self._shell.stdin:
+            self._shell.stdin.close()
+        self._reset()
+
+    def new_folder(self) -> Path:
+        with self._lock:
+            self._tell()
+            Path(self._folder).mkdir(0o700, exist_ok=True)  # a cleaner of old files may have removed it
+            return Path(tempfile.mkdtemp(dir=self._folder))
 
     def watch(self, group: int) -> None:
         with self._lock:
@@ -73,13 +95,14 @@ class _Reaper:
 
     def _tell(self) -> None:
         if self._shell is None or self._shell.poll() is not None:
+            self._folder = self._folder or tempfile.mkdtemp(prefix="refold-")
             self._shell = subprocess.Popen(
-                ["/bin/sh", "-c", self.SCRIPT],
+                ["/bin/sh", "-c", self.SCRIPT, self._folder],
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                env={},
+                env={"PATH": os.environ.get("PATH", os.defpath)},
                 start_new_session=True,
             )
         assert self._shell.stdin
@@ -179,7 +202,7 @@ async def start(
     inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
     program, folder = command[0], None
     if access:
-        folder = Path(tempfile.mkdtemp(prefix="refold-"))
+        folder = _REAPER.new_folder()
         command = sandbox.confined(command, sandbox.Access(access.read, (*access.write, folder)))
         inherited |= {"TMPDIR": str(folder), "HOME": str(folder)}
         cwd = cwd or folder
