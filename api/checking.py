@@ -19,9 +19,11 @@ async def check(
     require: Sequence[str] = (),
     limits: Limits = Limits(),
     workers: int | None = None,
+    dafny_options: Sequence[str] = (),
 ) -> list[Check]:
     """Check the texts of whole candidate files against a task, or against the file at a path."""
     subject = conformed(task, Task, "the task") if isinstance(task, Task) else file_task(Path(task))
+    subject = subject.with_dafny_options(dafny_options)
     texts = conformed(candidates, list[str], "the candidates")
     required = (require,) if isinstance(require, str) else tuple(require)
     async with open_pool(workers) as pool:

@@ -18,12 +18,13 @@ async def mine(
     limit: int | None = None,
     limits: Limits = Limits(),
     workers: int | None = None,
+    dafny_options: Sequence[str] = (),
 ) -> list[Task]:
     """Make tasks from files that verify. `out` names a tasks file to write."""
     if out is not None:
-        return await mining.mine_to_file(as_paths(paths), Path(out), limit, limits, workers)
+        return await mining.mine_to_file(as_paths(paths), Path(out), limit, limits, workers, dafny_options)
     async with open_pool(workers, trusted=True) as pool:
-        return await mining.mine(as_paths(paths), pool, limit, limits)
+        return await mining.mine(as_paths(paths), pool, limit, limits, dafny_options)
 
 
 async def import_file(

@@ -5,7 +5,7 @@ import anyio
 from cyclopts import Parameter
 from msgspec.structs import asdict, replace
 
-from refold.cli.options import CheckMegabytes, CheckSeconds, Json, Workers
+from refold.cli.options import CheckMegabytes, CheckSeconds, DafnyOptions, Json, Workers
 from refold.cli.output import print_json, say
 from refold.events.checks import Check, Limits
 from refold.events.errors import RefoldError
@@ -27,6 +27,7 @@ def command(
     workers: Workers = None,
     seconds: CheckSeconds = _DEFAULT.seconds,
     megabytes: CheckMegabytes = _DEFAULT.megabytes,
+    dafny_options: DafnyOptions = (),
     json: Json = False,
 ) -> int:
     """Check candidates against a task. The exit status is 0 if every one is solved.
@@ -49,6 +50,7 @@ def command(
     if not candidates:
         raise RefoldError("name at least one candidate file after the task.")
     subject = replace(file_task(task, project and lake_project(project)), required=require)
+    subject = subject.with_dafny_options(dafny_options)
     texts = [read_text(candidate) for candidate in candidates]
     limits = checked_limits(seconds, megabytes)
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import anyio
 
-from refold.cli.options import CheckMegabytes, CheckSeconds, Json, Workers
+from refold.cli.options import CheckMegabytes, CheckSeconds, DafnyOptions, Json, Workers
 from refold.cli.output import print_json, say
 from refold.events.checks import Limits
 from refold.importing import mine
@@ -18,6 +18,7 @@ def command(
     workers: Workers = None,
     seconds: CheckSeconds = _DEFAULT.seconds,
     megabytes: CheckMegabytes = _DEFAULT.megabytes,
+    dafny_options: DafnyOptions = (),
     json: Json = False,
 ) -> None:
     """Make tasks from files that verify, each by taking out one proof.
@@ -34,7 +35,9 @@ def command(
         At most this many tasks, spread over the files and inside each.
     """
     limits = checked_limits(seconds, megabytes)
-    tasks = anyio.run(lambda: mine(paths, out=out, limit=limit, limits=limits, workers=workers))
+    tasks = anyio.run(
+        lambda: mine(paths, out=out, limit=limit, limits=limits, workers=workers, dafny_options=dafny_options)
+    )
     files = len({task.path for task in tasks})
     if json:
         print_json({"out": out, "tasks": len(tasks), "files": files})

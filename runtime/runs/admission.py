@@ -30,7 +30,16 @@ def given_tasks(reader: Reader, run: str) -> list[Given]:
 def with_texts(reader: Reader, given: Collection[Given]) -> list[Task]:
     texts = reader.texts({each.text for each in given})
     return [
-        Task(each.task, each.family, each.language, texts[each.text], each.required, each.project, each.path)
+        Task(
+            each.task,
+            each.family,
+            each.language,
+            texts[each.text],
+            each.required,
+            each.project,
+            each.path,
+            each.options,
+        )
         for each in given
     ]
 
@@ -82,7 +91,16 @@ def list_tasks(log: Log, tasks: Sequence[Task]) -> Iterator[Entry]:
         text = log.store(task.text)
         yield (
             None,
-            TaskListed(task.id, task.family, task.language, text, task.required, task.project, task.path),
+            TaskListed(
+                task.id,
+                task.family,
+                task.language,
+                text,
+                task.required,
+                task.project,
+                task.path,
+                task.options,
+            ),
         )
 
 
@@ -146,5 +164,7 @@ def record_baseline(log: RunLog, task: Task, baseline: Baseline) -> bool:
         log.post(None, TaskSetAside(task.id, task.family, "verifies", _reliance(baseline.check)))
         return False
     given = (task.id, task.family, task.language, log.store(task.text))
-    log.post(None, TaskAdmitted(*given, baseline.required, baseline.check, task.project, task.path))
+    log.post(
+        None, TaskAdmitted(*given, baseline.required, baseline.check, task.project, task.path, task.options)
+    )
     return True

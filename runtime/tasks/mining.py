@@ -23,14 +23,21 @@ T = TypeVar("T")
 
 
 async def mine(
-    paths: Sequence[Path], checker: Checker, limit: int | None = None, limits: Limits | None = None
+    paths: Sequence[Path],
+    checker: Checker,
+    limit: int | None = None,
+    limits: Limits | None = None,
+    dafny_options: Sequence[str] = (),
 ) -> list[Task]:
     """Tasks that fail, and that the original solves. A limit is spread over the files and inside each."""
     if limit is not None and limit < 1:
         raise RefoldError(f"--limit must be at least 1, not {limit}.")
     files = readable(source_files(paths))
     base = Path(os.path.commonpath([file.resolve().parent for file in files])) if files else Path()
-    miners = [_Miner(file, file.resolve().relative_to(base), checker, limits or Limits()) for file in files]
+    miners = [
+        _Miner(file, file.resolve().relative_to(base), checker, limits or Limits(), dafny_options)
+        for file in files
+    ]
     at_once = anyio.CapacityLimiter(checker.capacity)
 
     async def work(miner: _Miner, quota: int | None) -> None:
@@ -51,6 +58,7 @@ async def mine_to_file(
     limit: int | None = None,
     limits: Limits | None = None,
     workers: int | None = None,
+    dafny_options: Sequence[str] = (),
 ) -> list[Task]:
     """Mine on a pool of its own, and write a tasks file. `out` stays as it is if there is no task."""
     if not paths:
@@ -59,7 +67,7 @@ async def mine_to_file(
         raise RefoldError(f"{out}: cannot hold the tasks. Name a .jsonl file.")
     output = Output(out, "a file of mined tasks")
     async with open_pool(workers, trusted=True) as pool:
-        tasks = await mine(paths, pool, limit, limits)
+        tasks = await mine(paths, pool, limit, limits, dafny_options)
     if not tasks:
         raise RefoldError(
             f"{paths[0]}: no task could be made. Mining needs a file that verifies and has a proof."
@@ -71,7 +79,10 @@ async def mine_to_file(
 class _Miner:
     """One file, read and checked only when a task is first wanted of it."""
 
-    def __init__(self, path: Path, name: Path, checker: Checker, limits: Limits) -> None:
+    def __init__(
+        self, path: Path, name: Path, checker: Checker, limits: Limits, dafny_options: Sequence[str]
+    ) -> None:
+        self._dafny_options = dafny_options
         self._path = path
         self._name = name.as_posix()
         self._checker = checker
@@ -84,7 +95,7 @@ class _Miner:
         return self._left == []
 
     async def make_tasks(self, quota: int | None) -> None:
-        source = file_task(self._path)
+        source = file_task(self._path).with_dafny_options(self._dafny_options)
         if self._left is None:
             declarations = list(language(source.language).syntax.declarations(source.text))
             has_any = any(_mutated(source, declaration) for declaration in declarations)

@@ -44,6 +44,7 @@ def native_task(row: Row, project: Path | None) -> Task:
         required=required,
         project=str(root) if root else None,
         path=str(path.resolve()) if path else None,
+        options=tuple(row.get("options", list[str])) if language == "dafny" and row.has("options") else (),
     )
 
 
@@ -61,6 +62,8 @@ def _as_row(task: Task, folder: Path) -> dict[str, object]:
         if written:
             place = Path(written).resolve()
             row[key] = (place.relative_to(folder) if place.is_relative_to(folder) else place).as_posix()
+    if task.options:
+        row["options"] = task.options
     return row | {"text": task.text}
 
 
