@@ -1,32 +1,103 @@
-"""Checking proofs outside any run."""
+"""Checking proofs: a few at a time on warm workers, or a table of them as a run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
 from pathlib import Path
 
+from anyio import to_thread
 from msgspec.structs import replace
 
-from refold.arguments import Place
+from refold.arguments import LOG, Place
 from refold.events.checks import Check, Limits, Task
+from refold.events.proofs import CheckOptions
 from refold.runtime.experiments.file import conformed
+from refold.runtime.files.tables import open_table, table_of
+from refold.runtime.runs.execution import Facilities
+from refold.runtime.service import bulk
 from refold.runtime.service.candidates import check_candidates
-from refold.runtime.tasks.sources import file_task
+from refold.runtime.service.results import CheckedRows, checked_rows, results_file, write_results
+from refold.runtime.service.rows import COLUMNS
+from refold.runtime.service.submissions import Attempt, Result, Submission
+from refold.runtime.service.warm import Pool, shared_pool
+from refold.runtime.tasks.sources import file_task, given_project, lake_project
+from refold.runtime.verifiers.base import Checker
+from refold.runtime.verifiers.languages import language
 from refold.runtime.verifiers.pool import open_pool
 
 
 async def check(
-    task: Task | Place,
+    task: Task | Place | None,
     *candidates: str,
     require: Sequence[str] = (),
+    project: Place | None = None,
+    plain: bool = False,
     limits: Limits = Limits(),
     workers: int | None = None,
+    pool: Pool | None = None,
     dafny_options: Sequence[str] = (),
+    log: Place | None = None,
+    out: Place | None = None,
 ) -> list[Check]:
-    """Check the texts of whole candidate files against a task, or against the file at a path."""
-    subject = conformed(task, Task, "the task") if isinstance(task, Task) else file_task(Path(task))
-    subject = subject.with_dafny_options(dafny_options)
-    texts = conformed(candidates, list[str], "the candidates")
-    required = (require,) if isinstance(require, str) else tuple(require)
-    async with open_pool(workers) as pool:
-        return await check_candidates(
-            replace(subject, required=required or subject.required), texts, pool, limits
-        )
+    """Check the texts of whole candidate files against a task, or against the file at a path.
+
+    With None for the task, each Lean text is audited by itself, as is the file at a path with no candidates.
+    Workers stay warm between calls. Nothing is recorded unless `log` is given.
+    """
+    subject, texts = _subject(task, conformed(candidates, list[str], "the candidates"), project)
+    subject = replace(subject, required=_names(require) or subject.required).with_dafny_options(dafny_options)
+    output = results_file(Path(out)) if out else None
+
+    async def work(checker: Checker) -> list[Check]:
+        checks = await check_candidates(subject, texts, checker, limits, plain=plain)
+        if log:
+            attempts = [
+                Attempt(Submission(subject, text), each) for text, each in zip(texts, checks, strict=True)
+            ]
+            await bulk.record_attempts(
+                attempts, {subject.language: await checker.toolchain(subject)}, Path(log)
+            )
+        return checks
+
+    if language(subject.language).runs_programs:
+        checks = await (pool or shared_pool(workers)).run(work)
+    else:  # a registered function has nothing to keep warm, and may need the caller's event loop
+        async with open_pool(workers) as checker:
+            checks = await work(checker)
+    if output:
+        write_results((Result.of(subject.id, each, compared=bool(subject.text)) for each in checks), output)
+    return checks
+
+
+async def check_rows(
+    rows: Place | Iterable[Mapping[str, object]],
+    *,
+    out: Place | None = None,
+    require: Sequence[str] = (),
+    project: Place | None = None,
+    plain: bool = False,
+    limits: Limits = Limits(),
+    dafny_options: Sequence[str] = (),
+    log: Place = LOG,
+    facilities: Facilities = Facilities(),
+) -> CheckedRows:
+    """Check a table of proofs as a run. An unfinished run of the same rows is continued."""
+    given = CheckOptions(limits, plain, given_project(project), _names(require), _names(dafny_options))
+    options = conformed(given, CheckOptions, "the options")
+    with open_table(Path(rows), COLUMNS) if isinstance(rows, str | PathLike) else table_of(rows) as table:
+        outcome = await bulk.check_table(table, options, Path(out) if out else None, Path(log), facilities)
+    return await to_thread.run_sync(checked_rows, Path(log), outcome)
+
+
+def _subject(task: Task | Place | None, texts: list[str], project: Place | None) -> tuple[Task, list[str]]:
+    if task is None:
+        return Task("the code", "the code", "lean", "", project=given_project(project)), texts
+    if isinstance(task, Task):
+        subject = conformed(task, Task, "the task")
+        root = subject.project or (project and given_project(project))
+        return replace(subject, project=str(Path(root).absolute()) if root else None), texts
+    subject = file_task(Path(task), lake_project(Path(project)) if project else None)
+    return (subject, texts) if texts else (replace(subject, text=""), [subject.text])
+
+
+def _names(given: str | Sequence[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)

@@ -7,12 +7,14 @@ import gzip
 import shutil
 import sys
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO
+
+import msgspec
 
 from refold.events.errors import RefoldError
 from refold.runtime.files.formats import Delimited, JsonDocument, JsonLines, Parquet, Records
@@ -48,6 +50,7 @@ class Table:
 
     def __init__(self, path: Path, stored: Path, expected: Collection[str]) -> None:
         self.path = path  # as messages and default ids name it
+        self.is_file = path == stored  # and not a copy of a stream
         self._stored = stored
         self._expected = expected
         self._suffix = Path(path.name.lower().removesuffix(".gz")).suffix
@@ -114,6 +117,19 @@ def open_table(path: Path, expected: Collection[str]) -> Iterator[Table]:
             else:
                 stored = stack.enter_context(_copy_of(stack.enter_context(path.open("rb"))))
         yield Table(path, stored, expected)
+
+
+@contextmanager
+def table_of(rows: Iterable[Mapping[str, object]]) -> Iterator[Table]:
+    """A program's own rows, which may be more than memory holds."""
+    with NamedTemporaryFile(prefix="refold-") as copy:
+        for number, row in enumerate(rows, 1):
+            try:
+                copy.write(msgspec.json.encode(row) + b"\n")
+            except (TypeError, ValueError) as error:
+                raise RefoldError(f"rows.jsonl:{number}: {error}.") from None
+        copy.flush()
+        yield Table(Path("rows.jsonl"), Path(copy.name), ())
 
 
 def read_rows(path: Path, expected: Collection[str]) -> Iterator[Row]:

@@ -1,4 +1,4 @@
-"""Checking candidate files against a task, outside any run."""
+"""Checking a few proofs whose results are wanted together, outside any run."""
 
 import logging
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from refold.events.checks import Check, Limits, Task
 from refold.events.concurrency import task_group
 from refold.events.errors import RefoldError
+from refold.runtime.service.submissions import Submission, check_submission
 from refold.runtime.verifiers.base import Checker
 
 
@@ -21,6 +22,24 @@ async def check_candidates(
 ) -> list[Check]:
     """A check for each text, in order. Identical texts are checked once; `plain` takes no shortcut."""
     limits = limits or Limits()
+    if task.text:
+        task = await _examined(task, checker, limits)
+    checks: dict[str, Check] = {}
+    waiting = iter(dict.fromkeys(candidates))
+
+    async def work() -> None:
+        for candidate in waiting:
+            checks[candidate] = await check_submission(
+                Submission(task, candidate), checker, limits, plain=plain
+            )
+
+    async with task_group() as group:
+        for _ in range(min(checker.capacity, len(candidates))):
+            group.start_soon(work)
+    return [checks[candidate] for candidate in candidates]
+
+
+async def _examined(task: Task, checker: Checker, limits: Limits) -> Task:
     baseline = await checker.examine(task, limits)
     if baseline.unrepairable:
         raise RefoldError(f"{task.id}: {baseline.unrepairable}")
@@ -32,15 +51,4 @@ async def check_candidates(
     if not baseline.required:
         notice = "%s: no proof in it fails, so all of it is protected. Name what may change with --require."
         logging.getLogger("refold").warning(notice, task.id)
-    task = replace(task, required=baseline.required)
-    checks: dict[str, Check] = {}
-    waiting = iter(dict.fromkeys(candidates))
-
-    async def work() -> None:
-        for candidate in waiting:
-            checks[candidate] = await (checker.confirm if plain else checker.check)(task, candidate, limits)
-
-    async with task_group() as group:
-        for _ in range(checker.capacity):
-            group.start_soon(work)
-    return [checks[candidate] for candidate in candidates]
+    return replace(task, required=baseline.required)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
@@ -23,16 +24,22 @@ _TELLTALES = {
 
 
 def native_task(row: Row, project: Path | None) -> Task:
-    _refuse_misspelt_keys(row)
+    refuse_misspelt_keys(row, KEYS)
     if not row.has("text") and not row.has("path"):
         benchmarks = "`formal_statement`, `lean4_code` or `hints_removed`"
         raise row.error(f"a task needs `text` or `path`, or a benchmark's {benchmarks}.")
-    path = row.path("path") if row.has("path") else None
+    path = None if row.has("text") else row.path("path")
     try:
-        text = read_text(path) if path and not row.has("text") else row.text("text")
+        text = read_text(path) if path else ""
     except RefoldError as error:
         raise row.error(str(error)) from None
-    language = _language(row, path, text)
+    return described_task(row, text or row.text("text"), project)
+
+
+def described_task(row: Row, text: str, project: Path | None, usual_language: str = "") -> Task:
+    """The task with this text, as the row's other keys describe it."""
+    path = row.path("path") if row.has("path") else None
+    language = _language(row, path, text, usual_language)
     root = _project(row, path, project) if language == "lean" else None
     required = required_names(row)
     name = row.label("id") or _default_id(row, required)
@@ -67,15 +74,22 @@ def _as_row(task: Task, folder: Path) -> dict[str, object]:
     return row | {"text": task.text}
 
 
-def _refuse_misspelt_keys(row: Row) -> None:
+def refuse_misspelt_keys(row: Row, known: tuple[str, ...]) -> None:
     """Other keys are the user's own, but a misspelt `required` would silently change the task."""
-    absent = [key for key in KEYS if key not in row.values]
-    for key in row.values:
-        if key not in KEYS and (meant := get_close_matches(key, absent, n=1, cutoff=0.85)):
-            raise row.error(f"unknown key `{key}`. Did you mean `{meant[0]}`?")
+    if misspelt := _misspelt(tuple(row.values), known):
+        raise row.error("unknown key `{}`. Did you mean `{}`?".format(*misspelt))
 
 
-def _language(row: Row, path: Path | None, text: str) -> str:
+@lru_cache(maxsize=64)
+def _misspelt(keys: tuple[str, ...], known: tuple[str, ...]) -> tuple[str, str] | None:
+    absent = [key for key in known if key not in keys]
+    for key in keys:
+        if key not in known and (meant := get_close_matches(key, absent, n=1, cutoff=0.85)):
+            return key, meant[0]
+    return None
+
+
+def _language(row: Row, path: Path | None, text: str, usual: str) -> str:
     if given := row.text("language").strip().lower():
         name = given.removesuffix("4").rstrip()
         if name not in LANGUAGES:
@@ -84,9 +98,9 @@ def _language(row: Row, path: Path | None, text: str) -> str:
     if path and (by_suffix := language_of(path)):
         return by_suffix
     likely = [name for name, telltale in _TELLTALES.items() if telltale.search(text)]
-    if len(likely) != 1:
+    if len(likely) != 1 and not usual:
         raise row.error(f"the text does not show its language. Set `language` to {' or '.join(LANGUAGES)}.")
-    return likely[0]
+    return likely[0] if len(likely) == 1 else usual
 
 
 def _project(row: Row, path: Path | None, default: Path | None) -> Path | None:

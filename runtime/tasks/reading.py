@@ -17,7 +17,8 @@ from refold.runtime.tasks.sorrydb import sorry_tasks
 from refold.runtime.tasks.sources import file_task, lake_project, readable, source_files
 from refold.runtime.verifiers.languages import language_of
 
-COLUMNS = (*KEYS, "name", "header", "formal_statement", "lean4_code", "hints_removed")
+_STATEMENTS = ("text", "path", "formal_statement", "lean4_code", "hints_removed")
+COLUMNS = tuple(dict.fromkeys((*KEYS, "name", "header", *_STATEMENTS)))
 
 
 class _Found(Record, frozen=True):
@@ -60,6 +61,10 @@ def _entries(rows: Iterable[Row]) -> Iterator[Row]:
             yield from (Row(row.file, n, f"{row.file}: entry {n}", each) for n, each in enumerate(entries, 1))
         else:
             yield row
+
+
+def states_task(row: Row) -> bool:
+    return any(map(row.has, _STATEMENTS))
 
 
 def row_task(row: Row, project: Path | None) -> Task:

@@ -54,6 +54,12 @@ def lake_project(folder: Path) -> Path:
     return folder.resolve()
 
 
+def given_project(named: str | os.PathLike[str] | None, folder: Path = Path()) -> str | None:
+    """The root of the Lake project that the user named, or else of the one that holds a folder."""
+    root = lake_project(Path(named)) if named else project_of(folder)
+    return str(root) if root else None
+
+
 def file_task(path: Path, project: Path | None = None) -> Task:
     """A source file as a task to repair whatever fails in it. `project` stands in if it lies in none."""
     language = language_of(path)

@@ -1,3 +1,4 @@
+import json
 import os
 
 import pytest
@@ -31,6 +32,23 @@ def test_a_person_is_shown_the_place_and_the_goal(refold):
     assert "⊢ n < n + 1" in shown
 
 
+def test_a_finished_file_is_audited_by_itself(refold):
+    (check,) = refold("check", "right.lean", "--json", "--log", "kept.duckdb").json
+    assert (check["verdict"], check["statement_compared"]) == ("solved", False)
+    assert refold("sql", "SELECT verdict FROM proofs", "--log", "kept.duckdb", "--json").json == [
+        {"verdict": "solved"}
+    ]
+
+
+def test_rows_give_a_list_in_their_order(refold, tmp_path):
+    rows = [{"id": name, "task": f"{HEAD}sorry", "code": HEAD + PROOFS[name]} for name in ("wrong", "right")]
+    (tmp_path / "rows.json").write_text(json.dumps(rows))
+    done = refold("check", "rows.json", "--json", status=1)
+    assert [(row["id"], row["verdict"]) for row in done.json] == [("wrong", "failed"), ("right", "solved")]
+    assert done.json[0].keys() >= {"reasons", "diagnostics", "axioms"}
+    assert "Checked 2 in run r1" in done.stderr
+
+
 def test_a_task_saved_on_windows_reads_as_a_clean_one(refold, tmp_path):
     (tmp_path / "Task.lean").write_text(f"{HEAD}rfl\n", encoding="utf-8-sig", newline="\r\n")
     assert refold("check", "Task.lean", "right.lean").stdout.startswith("right.lean: solved")
@@ -41,7 +59,7 @@ def test_a_task_saved_on_windows_reads_as_a_clean_one(refold, tmp_path):
     [
         (["Nothing.lean", "right.lean"], "Nothing.lean: No such file"),
         (["Task.lean", "nothing.lean"], "nothing.lean: No such file"),
-        (["Task.lean"], "at least one candidate"),
+        (["rows.jsonl"], "rows.jsonl: No such file"),
         (["Task.txt", "right.lean"], "not a .lean or .dfy"),
         (["Task.lean", "right.lean", "--require", "other"], "no declaration is named `other`"),
         (["Task.lean", "right.lean", "--timeout", "0"], "--timeout"),

@@ -1,0 +1,102 @@
+"""One proof to check, and its result, whichever way it came: as a row, over HTTP or from an agent."""
+
+from msgspec.structs import replace
+
+from refold.events.base import Record
+from refold.events.checks import Check, Diagnostic, Limits, Stage, Task, Verdict
+from refold.events.errors import RefoldError
+from refold.events.log import RunLog
+from refold.events.proofs import ProofChecked
+from refold.runtime.verifiers.base import Checker
+from refold.runtime.verifiers.languages import language
+from refold.runtime.verifiers.stopwatch import stopwatch
+
+NOT_COMPARED = "no task was given, so no statement was compared"
+NO_THEOREM = "it declares nothing, so nothing was proved"
+
+
+class Submission(Record, frozen=True):
+    task: Task  # with no text, the code's own theorems are audited
+    code: str
+    may_be_query: bool = False  # code that only asks, such as `#check Nat`, is not refused for that
+
+
+class Result(Record, frozen=True):
+    id: str
+    verdict: Verdict
+    reasons: tuple[str, ...]
+    diagnostics: tuple[Diagnostic, ...]
+    axioms: tuple[str, ...]
+    statement_compared: bool
+
+    @classmethod
+    def of(cls, name: str, check: Check, *, compared: bool) -> "Result":
+        return cls(name, check.verdict, check.reasons, check.diagnostics, check.axioms, compared)
+
+
+class Attempt(Record, frozen=True):
+    submission: Submission
+    check: Check
+    seconds: float = 0.0
+    unusable: bool = False  # its task, imports or toolchain could not be used; the check's reason says why
+
+    def record(self, log: RunLog, row: int | None = None) -> None:
+        task = self.submission.task
+        event = ProofChecked(
+            id=task.id,
+            language=task.language,
+            task=log.store(task.text) if task.text else None,
+            code=log.store(self.submission.code),
+            required=task.required,
+            check=self.check,
+            seconds=self.seconds,
+            row=row,
+            project=task.project,
+            options=task.options,
+            unusable=self.unusable,
+        )
+        log.post(None, event)
+
+
+class Listening(Record, frozen=True):
+    """Where a server takes submissions."""
+
+    url: str
+    run: str
+    toolchain: str
+    project: str | None
+
+
+async def check_submission(
+    submission: Submission, checker: Checker, limits: Limits, *, plain: bool = False
+) -> Check:
+    task, code = submission.task, submission.code
+    check = await (checker.confirm if plain else checker.check)(task, code, limits)
+    if task.text or check.verdict != "solved":
+        return check
+    if _proves_nothing(submission, check):
+        return Check("rejected", Stage.UNCHECKED, (NO_THEOREM,), check.diagnostics)
+    return replace(check, reasons=(*check.reasons, NOT_COMPARED))
+
+
+async def attempt(
+    submission: Submission, checker: Checker, limits: Limits, *, plain: bool = False
+) -> Attempt:
+    """A check that does not raise for one submission's trouble, such as an import that a model made up."""
+    with stopwatch() as watch:
+        try:
+            return Attempt(
+                submission, await check_submission(submission, checker, limits, plain=plain), watch.seconds
+            )
+        except RefoldError as error:
+            cause = str(error).removeprefix(f"{submission.task.id}: ")
+            return Attempt(
+                submission, Check("failed", Stage.UNCHECKED, (cause,)), watch.seconds, unusable=True
+            )
+
+
+def _proves_nothing(submission: Submission, check: Check) -> bool:
+    """An empty reply must earn no reward. A project's file may well hold only imports."""
+    if submission.task.path or (submission.may_be_query and check.diagnostics):
+        return False
+    return not language(submission.task.language).syntax.declarations(submission.code)
