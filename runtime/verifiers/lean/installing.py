@@ -10,17 +10,20 @@ import rattler
 from refold.events.errors import RefoldError
 
 
-async def install(prefix: Path, version: str, *, show_progress: bool) -> None:
-    """The prefix appears whole or not at all, so an interrupted install is simply done again."""
-    logging.getLogger("refold").warning(
-        "Installing Lean %s into %s: about 780 MB to download.", version, prefix
-    )
+async def install(folder: Path, series: str, *, show_progress: bool) -> None:
+    """The newest release of a series. It appears whole or not at all, so an interrupted install is redone."""
     try:
-        prefix.parent.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         records = await rattler.solve(
-            ["conda-forge"], [f"lean4=={version}"], virtual_packages=rattler.VirtualPackage.detect()
+            ["conda-forge"], [f"lean4={series}.*"], virtual_packages=rattler.VirtualPackage.detect()
         )
-        with TemporaryDirectory(dir=prefix.parent, prefix="installing-") as scratch:
+        version = next(str(record.version) for record in records if record.name.normalized == "lean4")
+        prefix = folder / f"lean-{version}"
+        if (prefix / "bin" / "lean").exists():
+            return
+        notice = "Installing Lean %s into %s: about 780 MB to download."
+        logging.getLogger("refold").warning(notice, version, prefix)
+        with TemporaryDirectory(dir=folder, prefix="installing-") as scratch:
             staged = Path(scratch, "lean")
             await rattler.install(
                 records,
@@ -36,5 +39,5 @@ async def install(prefix: Path, version: str, *, show_progress: bool) -> None:
     except Exception as error:  # rattler's errors have no common base
         cause = (str(error).strip() or type(error).__name__).splitlines()[0]
         raise RefoldError(
-            f"cannot install Lean {version}: {cause}\nCheck the network and the disk, or use elan."
+            f"cannot install Lean {series}: {cause}\nCheck the network and the disk, or use elan."
         ) from None

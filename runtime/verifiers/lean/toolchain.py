@@ -11,7 +11,7 @@ from refold.events.errors import RefoldError
 from refold.runtime.files.text import cache_folder
 from refold.runtime.verifiers import process
 
-VERSION = "4.33.0"
+SERIES = "4.33"  # `refold setup` installs its newest patch release
 # elan may first have to download the toolchain that a project pins.
 SETUP_LIMITS = Limits(seconds=1800, megabytes=16384)
 
@@ -19,6 +19,18 @@ SETUP_LIMITS = Limits(seconds=1800, megabytes=16384)
 class Toolchain(Record, frozen=True):
     prefix: Path
     version: str
+
+    @property
+    def release(self) -> tuple[int, ...]:
+        return _release(self.version)
+
+    def mismatch(self, root: Path) -> str:
+        """Says so if a project pins another Lean than this one, as it can where there is no elan."""
+        file = root / "lean-toolchain"
+        pinned = file.read_text(errors="replace").strip() if file.is_file() else ""
+        if not re.search(r"\d\.\d", pinned) or _release(pinned) == self.release:
+            return ""
+        return f"{file} asks for {pinned}, but checks use Lean {self.version}. Install elan to get that one."
 
     def program(self, name: str) -> Path:
         return self.prefix / "bin" / name
@@ -32,8 +44,15 @@ class Toolchain(Record, frozen=True):
         return {"PATH": f"{self.prefix / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}"}
 
 
+def _release(version: str) -> tuple[int, ...]:
+    found = re.search(r"\d+(\.\d+){1,2}", version)
+    return tuple(map(int, found[0].split("."))) if found else (4,)
+
+
 def own_prefix() -> Path:
-    return cache_folder() / f"lean-{VERSION}"
+    """The newest Lean that `refold setup` has installed."""
+    installed = cache_folder().glob(f"lean-{SERIES}.*")
+    return max(installed, key=lambda path: _release(path.name), default=cache_folder() / f"lean-{SERIES}.0")
 
 
 def find_lean() -> Path | None:
@@ -64,8 +83,9 @@ def _toolchain_at(prefix: Path) -> Toolchain | None:
         header = (prefix / "include" / "lean" / "version.h").read_text()
     except OSError:
         return None
+    numbers = ".".join(re.findall(r"LEAN_VERSION_(?:MAJOR|MINOR|PATCH) (\d+)", header))
     version = re.search(r'LEAN_VERSION_STRING "(.+)"', header)
-    return Toolchain(prefix, version[1] if version else "4")
+    return Toolchain(prefix, version[1] if version else numbers or "4")
 
 
 async def install_lean(*, show_progress: bool = True) -> Toolchain:
@@ -75,5 +95,5 @@ async def install_lean(*, show_progress: bool = True) -> Toolchain:
     except RefoldError:
         from refold.runtime.verifiers.lean.installing import install
 
-        await install(own_prefix(), VERSION, show_progress=show_progress)
+        await install(cache_folder(), SERIES, show_progress=show_progress)
     return await find_toolchain()
