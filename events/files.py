@@ -3,6 +3,9 @@
 from refold.events.base import Event, Record, TextId
 from refold.events.checks import Check, Task
 from refold.events.repair import Edit
+from refold.events.runs import RunKind
+
+FILE_JOBS: tuple[RunKind, ...] = ("files", "upgrade")
 
 
 class FileSettings(Record, frozen=True):

@@ -14,7 +14,11 @@ def diff_root(files: Sequence[Path]) -> Path:
     common = Path(os.path.commonpath([file.resolve().parent for file in files]))
     if common.is_relative_to(Path.cwd()):
         return Path.cwd()
-    return next((folder for folder in (common, *common.parents) if (folder / ".git").exists()), common)
+    return repository_of(common) or common
+
+
+def repository_of(folder: Path) -> Path | None:
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
 
 
 def unified(path: str, old: str, new: str) -> str:

@@ -8,7 +8,7 @@ from refold.events.checks import Task
 from refold.events.errors import RefoldError
 from refold.runtime.files.text import read_text
 from refold.runtime.verifiers.lean.text.outline import outline
-from refold.runtime.verifiers.lean.text.tokens import components, tokenize
+from refold.runtime.verifiers.lean.text.tokens import Token, components, tokenize
 
 _HEADER_WORDS = frozenset(["module", "prelude", "public", "meta", "import", "all"])
 
@@ -16,33 +16,19 @@ _HEADER_WORDS = frozenset(["module", "prelude", "public", "meta", "import", "all
 def imports_among(tasks: Sequence[Task]) -> dict[str, list[str]]:
     """For each task, the others that its file imports, directly or through files that are not given.
 
-    Tasks are named by their ids, and each comes after those that it imports.
+    Tasks are named by their families, and each comes after those that it imports.
     """
     given = {Path(task.path or task.id): task for task in tasks}
-    edges = _import_graph(given)
-    try:
-        order = list(TopologicalSorter(edges).static_order())
-    except CycleError as error:
-        raise RefoldError(f"{error.args[1][0]}: its imports lead back to itself.") from None
-    reached: dict[Path, dict[str, None]] = {file: {} for file in order}
-    for file in order:
-        for imported in edges[file]:
-            reached[file] |= {given[imported].id: None} if imported in given else reached[imported]
-    return {given[file].id: list(reached[file]) for file in order if file in given}
+    reached: dict[Path, dict[str, None]] = {}
+    for file, imports in import_graph(given).items():
+        reached[file] = {}
+        for imported in imports:
+            reached[file] |= {given[imported].family: None} if imported in given else reached[imported]
+    return {given[file].family: list(names) for file, names in reached.items() if file in given}
 
 
-def own_imports(file: Path, text: str, project: Path) -> dict[str, Path]:
-    """The modules of its own project that a file imports. Their root lies between it and the project's."""
-    roots = [folder for folder in file.parents[::-1] if folder.is_relative_to(project)]
-    found = {}
-    for module in _modules(text):
-        places = (root / ("/".join(components(module)) + ".lean") for root in roots)
-        if place := next((place for place in places if place != file and place.is_file()), None):
-            found[module] = place.resolve()
-    return found
-
-
-def _import_graph(given: Mapping[Path, Task]) -> dict[Path, list[Path]]:
+def import_graph(given: Mapping[Path, Task]) -> dict[Path, list[Path]]:
+    """These files and all of their projects' that they import, each after those that it imports."""
     edges: dict[Path, list[Path]] = {}
     waiting = [(file, task.project) for file, task in reversed(list(given.items()))]
     while waiting:
@@ -51,17 +37,31 @@ def _import_graph(given: Mapping[Path, Task]) -> dict[Path, list[Path]]:
             text = given[file].text if file in given else read_text(file)
             edges[file] = list(own_imports(file, text, Path(project)).values()) if project else []
             waiting += [(imported, project) for imported in edges[file]]
-    return edges
+    try:
+        return {file: edges[file] for file in TopologicalSorter(edges).static_order()}
+    except CycleError as error:
+        raise RefoldError(f"{error.args[1][0]}: its imports lead back to itself.") from None
 
 
-def _modules(text: str) -> Iterator[str]:
+def own_imports(file: Path, text: str, project: Path) -> dict[str, Path]:
+    """The modules of its own project that a file imports. Their root lies between it and the project's."""
+    roots = [folder for folder in file.parents[::-1] if folder.is_relative_to(project)] or [project]
+    found = {}
+    for module in imported_modules(text):
+        places = (root / ("/".join(components(module.text)) + ".lean") for root in roots)
+        if place := next((place for place in places if place != file and place.is_file()), None):
+            found[module.text] = place.resolve()
+    return found
+
+
+def imported_modules(text: str) -> Iterator[Token]:
     expected = False
     for token in tokenize(text):
         if token.text in _HEADER_WORDS:
             expected = token.text in ("import", "all")
         elif expected:
             expected = False
-            yield token.text
+            yield token
         else:
             return
 

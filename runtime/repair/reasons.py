@@ -1,16 +1,16 @@
 """Why a declaration was left, in one line."""
 
 from collections import Counter
+from collections.abc import Sequence
 from textwrap import shorten
 
 from refold.events.checks import Check, Stage
-from refold.runtime.repair.solving import Attempted
 
 
-def why_not_solved(attempted: Attempted, before: Check) -> str:
+def why_not_solved(calls: int, failures: Sequence[Check], before: Check) -> str:
     """What is wrong with the proof, and what else stood in the way of those that Lean or Dafny accepted."""
-    reason = f"no proof found in {attempted.calls} calls; {complaint(before)}"
-    refused = filter(_was_refused, attempted.failures)
+    reason = f"no proof found in {calls} calls; {complaint(before)}"
+    refused = filter(_was_refused, failures)
     obstacles = Counter(why for check in refused for why in check.reasons[:1])
     return "; ".join([reason, *(f"a candidate was refused: {why}" for why, _ in obstacles.most_common(1))])
 

@@ -1,126 +1,147 @@
-"""Repairing files, folders and Lake projects as one logged run."""
+"""The repair of one file: each failing declaration in turn, on top of those before it.
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any
+A proof that holds may cost a pass over the rest of its file. So each is sought in a text that ends soon after
+it, and the whole file is checked once at the end.
+"""
 
-import anyio
 from msgspec.structs import replace
 
 from refold.events.checks import Task
 from refold.events.errors import RefoldError
-from refold.projections.value import SELECTIVE
-from refold.runtime.episodes.prompts import REPAIR_VERSIONS
-from refold.runtime.experiments.file import design_experiment
-from refold.runtime.experiments.starting import start_of
+from refold.events.files import FileConfirmed, FileExamined
 from refold.runtime.interruption import Interrupted
-from refold.runtime.repair.building import build_imports
-from refold.runtime.repair.diffs import diff_root
-from refold.runtime.repair.files import Source
-from refold.runtime.repair.ordering import imports_among
-from refold.runtime.repair.results import Repair
-from refold.runtime.repair.solving import RUN_NAME, Solver, earlier_replies
-from refold.runtime.runs import jobs
-from refold.runtime.runs.execution import Execution, Facilities
-from refold.runtime.tasks.sources import file_task, source_files
+from refold.runtime.notices import notices
+from refold.runtime.repair.context import Context
+from refold.runtime.repair.lean_layout import adds_commands, separable_tail
+from refold.runtime.repair.ordering import units
+from refold.runtime.repair.reasons import complaint, first_line
+from refold.runtime.repair.selection import is_wanted
+from refold.runtime.repair.solving import Proved, Unproved, task_for
+from refold.runtime.repair.source import Source
+from refold.runtime.verifiers.base import Baseline
+from refold.runtime.verifiers.languages import language
+from refold.runtime.verifiers.lean.text.tokens import Lines
+
+COMMANDS_AHEAD = 40
+
+Names = tuple[str, ...]
 
 
-async def repair_files(
-    paths: Sequence[Path],
-    log: Path,
-    settings: Mapping[str, Any] | None = None,
-    *,
-    write: bool = False,
-    facilities: Facilities = Facilities(),
-) -> Repair:
-    """Repair what fails in these files and folders. `settings` has the keys of an experiment file."""
-    files = source_files(paths)
-    root = diff_root(files)
-    sources = [Source(_task(file, root)) for file in files]
-    tasks = [source.task for source in sources]
-    given = {key: value for key, value in (settings or {}).items() if value is not None}
-    experiment = design_experiment(tasks, {"stop": "solved", **given, "name": RUN_NAME})
-    chosen = experiment.settings
-    if max(len(chosen.models), len(chosen.controllers), len(chosen.seeds)) > 1:
-        raise RefoldError(
-            "a repair takes one model, one controller and one seed. Compare them with `refold run`."
-        )
-    if SELECTIVE in chosen.controllers:
-        raise RefoldError("`selective` is for experiments. Use it with `refold run`.")
-    work = _Work(sources, write)
-    needs = jobs.Needs(chosen.models, tasks, REPAIR_VERSIONS)
-    outcome = await jobs.begin(log, start_of(experiment), needs, lambda _: (), facilities, work.do)
-    results = tuple(source.result() for source in sources)
-    return Repair(
-        run=outcome.run,
-        root=str(root),
-        files=results,
-        repaired=sum(len(each.repaired) for each in results),
-        left=sum(len(each.left) for each in results),
-        diff="".join(each.diff for each in results),
-        stopped=outcome.reason,
-        bad_setup=outcome.bad_setup or work.bad_setup,
-    )
+async def repair_file(source: Source, context: Context) -> None:
+    await context.workspace(source).build_imports(source)
+    await _Repair(source, context).run()
 
 
-def _task(file: Path, root: Path) -> Task:
-    name = file.resolve().relative_to(root).as_posix()
-    return replace(file_task(file), id=name, family=name)
+class _Repair:
+    def __init__(self, source: Source, context: Context) -> None:
+        self._source = source
+        self._state = source.state
+        self._context = context
+        self._solver = context.solver
+        self._original = replace(context.workspace(source).task(source), text=source.state.task.text)
+        self._is_checked_whole = not source.state.kept
+        place = Lines(self._original.text).place
+        declarations = language(self._original.language).syntax.declarations(self._original.text)
+        self._lines = {each.name: place(each.start)[0] for each in reversed(declarations)}
 
+    async def run(self) -> None:
+        source, state, only = self._source, self._state, self._context.settings.only
+        baseline = await self._solver.examine(self._original)
+        source.record(FileExamined(source.name, baseline.failing, baseline.check))
+        if baseline.unrepairable and not baseline.failing:
+            raise RefoldError(baseline.unrepairable)
+        if state.bom and self._original.language == "lean":
+            notices.warning(
+                "Lean will refuse the byte order mark; save the file without it", file=source.name
+            )
+        done = {*self._repaired(), *(each.declaration for each in state.left)}
+        for names in units(self._original, baseline.failing):
+            if done.isdisjoint(names) and any(is_wanted(name, only) for name in names):
+                await self._repair(names)
+        await self._settle()
+        if not only and None not in done:
+            await self._leave_other_errors(baseline)
+        if self._context.settings.write and state.text != state.on_disk and await self._is_confirmed():
+            await source.write()
 
-class _Work:
-    """Files side by side, each after those that it imports."""
-
-    def __init__(self, sources: Sequence[Source], write: bool) -> None:
-        self._sources = {source.task.id: source for source in sources}
-        self._imports = imports_among([source.task for source in sources])
-        self._done = {name: anyio.Event() for name in self._sources}
-        self._write = write
-        self._stale: set[str] = set()  # files that others must not import as they were last built
-        self._faulty: dict[str, str] = {}  # for a file, itself or an import that is still broken on disk
-        self._building = anyio.Lock()
-        self.bad_setup = False
-
-    async def do(self, execution: Execution) -> None:
-        replies = await execution.log.log.read(lambda reader: earlier_replies(reader, self._sources))
-        solver = Solver(execution, replies)
-        execution.progress.begin(execution.run.id, "files", len(self._sources))
-        lanes = execution.lanes(solver.settings.models)
-        await execution.each(self._imports, lambda name: self._file(self._sources[name], solver), lanes)
-
-    async def _file(self, source: Source, solver: Solver) -> None:
-        name = source.task.id
-        imports = self._imports[name]
-        for imported in imports:
-            await self._done[imported].wait()
-        broken = next((self._faulty[each] for each in imports if each in self._faulty), None)
+    async def _repair(self, names: Names, *, in_whole_file: bool = False) -> None:
+        self._context.show(names[0])
+        whole = self._task(names, self._state.text)
+        tail = "" if in_whole_file else separable_tail(whole, COMMANDS_AHEAD)
         try:
-            if not self._stale.isdisjoint(imports):
-                self._stale.add(name)
-                async with self._building:
-                    await build_imports(source.task)
-            await source.repair(solver)
-            if self._write and source.repaired:
-                await source.write(solver)
-        except RefoldError as error:
-            self.bad_setup |= broken is None
-            source.leave(self._blame(broken) if broken else str(error))
+            found = await self._solver.prove(self._task(names, whole.text, len(whole.text) - len(tail)))
         except Interrupted as interruption:
-            source.leave(f"not finished: {interruption}")
-            raise
-        finally:
-            self._finish(source, broken)
-            solver.execution.progress.advance(solved=bool(source.repaired))
+            self._solver.execution.leave_unfinished(str(interruption))
+            return self._leave(names, f"not finished: {interruption}", unfinished=True)
+        if isinstance(found, Unproved):
+            return self._leave(names, found.reason, found.episode)
+        found = replace(found, text=found.text + tail)
+        if tail and adds_commands(whole, found.text):
+            # A new lemma may clash with what was cut off, and later repairs would be built on it.
+            return await self._keep_if_whole_holds(names, found)
+        self._keep(names, found)
+        self._is_checked_whole &= not tail
+        return None
 
-    def _finish(self, source: Source, broken: str | None) -> None:
-        name = source.task.id
-        if source.written:
-            self._stale.add(name)
-        if broken or source.left or (source.repaired and not source.written):
-            self._faulty[name] = broken or name
-        self._done[name].set()
+    async def _settle(self) -> None:
+        """If the whole file does not hold, take the repairs one by one, and seek again any that breaks it."""
+        if self._is_checked_whole:
+            return
+        state = self._state
+        check = await self._solver.check(self._task(self._repaired(), self._original.text), state.text)
+        if check.verdict == "solved":
+            return
+        edits, length = state.kept, len(self._original.text)
+        self._source.withdraw(f"the repairs together break the file: {complaint(check)}")
+        for each in edits:
+            # Counted from the end of the text, an edit still fits when one above it has changed.
+            event, text = each.event, state.text
+            start, end = (len(text) - length + at for at in (event.edit.start, event.edit.end))
+            length += len(each.replacement) - (end - start)
+            await self._keep_if_whole_holds(
+                event.names, Proved(text[:start] + each.replacement + text[end:], event.fix)
+            )
 
-    def _blame(self, broken: str) -> str:
-        can_be_built = not self._write and not self._sources[broken].left
-        advice = "Run again with --write." if can_be_built else "Repair that first."
-        return f"not checked, as it imports {broken}, which does not build. {advice}"
+    async def _keep_if_whole_holds(self, names: Names, found: Proved) -> None:
+        check = await self._solver.check(self._task(names, self._state.text), found.text)
+        if check.verdict == "solved":
+            self._keep(names, replace(found, fix=replace(found.fix, axioms=check.axioms)))
+        else:
+            await self._repair(names, in_whole_file=True)
+
+    async def _leave_other_errors(self, first: Baseline) -> None:
+        """Some may have gone with the repairs: an `#eval` fails on a `sorry`, for one."""
+        if first.elsewhere:
+            now = await self._solver.examine(replace(self._original, text=self._state.text))
+            remaining = {error.message for error in now.elsewhere}
+            for error in first.elsewhere:
+                if error.message in remaining:
+                    self._source.leave(f"not in a proof: {first_line(error.message)}", line=error.line)
+        elif first.check.verdict != "solved" and not first.failing:
+            self._source.leave(complaint(first.check))
+
+    async def _is_confirmed(self) -> bool:
+        task = replace(self._original, required=self._repaired())
+        check = await self._solver.execution.checker.confirm(
+            task, self._state.text, self._solver.settings.limits
+        )
+        self._source.record(FileConfirmed(self._source.name, check))
+        if check.verdict != "solved":
+            reason = f"not written, as plain {task.language} does not confirm the repair: {complaint(check)}"
+            self._source.withdraw(reason)
+            self._leave(task.required, reason)
+        return check.verdict == "solved"
+
+    def _repaired(self) -> Names:
+        return tuple(name for each in self._state.kept for name in each.event.names)
+
+    def _keep(self, names: Names, found: Proved) -> None:
+        lines = tuple(self._lines.get(name, 1) for name in names)
+        self._source.keep(found.text, names, lines, found.fix)
+
+    def _leave(self, names: Names, reason: str, episode: str | None = None, unfinished: bool = False) -> None:
+        for name in names:
+            self._source.leave(reason, name, self._lines.get(name, 1), episode=episode, unfinished=unfinished)
+
+    def _task(self, names: Names, text: str, cut: int | None = None) -> Task:
+        return task_for(replace(self._original, text=text), names, cut)

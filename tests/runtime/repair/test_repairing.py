@@ -4,8 +4,9 @@ import subprocess
 import pytest
 from loopback import Fail, Loopback
 
+from refold import aio, repair_result
 from refold.events.checks import Check, Stage
-from refold.runtime.repair.repairing import repair_files
+from refold.events.runs import Caps
 from refold.runtime.runs.execution import Facilities
 from refold.runtime.verifiers.lean.toolchain import find_toolchain
 from refold.runtime.verifiers.pool import Pool
@@ -35,7 +36,8 @@ def write(path, text):
 
 async def repair(path, settings=None, *, write=False, checker=None):
     log = path.parent / "log.duckdb"
-    return await repair_files([path], log, settings, write=write, facilities=Facilities(1, checker=checker))
+    facilities = Facilities(1, checker=checker)
+    return await aio.repair(path, log=log, write=write, facilities=facilities, **settings or {})
 
 
 def git_apply(folder, diff):
@@ -235,6 +237,41 @@ async def test_a_rerun_after_a_cap_pays_for_no_reply_twice(tmp_path, monkeypatch
         assert (again.repaired, again.left, len(server.asked)) == (2, 0, 3)
 
 
+async def test_resume_finishes_a_capped_repair_and_writes_it(tmp_path, monkeypatch):
+    file = write(tmp_path / "A.lean", EASY + EASY.replace("easy", "again"))
+    log = tmp_path / "log.duckdb"
+    with Loopback("```lean\nby omega\n```", "```lean\nby rfl\n```", "```lean\nby omega\n```") as server:
+        server.patch(monkeypatch)
+        capped = await repair(file, HOSTED | {"caps": {"calls": 2}}, write=True)
+        assert (capped.repaired, capped.left, file.read_text().count("sorry")) == (1, 1, 1)
+        assert repair_result(log=log) == capped
+        assert (await aio.resume(log=log, caps=Caps(calls=9))).complete
+    result = repair_result(log=log)
+    assert (result.repaired, result.left, result.stopped, len(server.asked)) == (2, 0, "", 3)
+    assert [(each.episode, each.calls) for each in result.files[0].repaired] == [("r1-1", 1), ("r1-2", 2)]
+    assert result.files[0].written
+    assert "sorry" not in file.read_text()
+
+
+async def test_replies_are_reused_from_another_working_folder(tmp_path, monkeypatch):
+    file = write(tmp_path / "proofs" / "A.lean", EASY)
+    with Loopback("```lean\nby omega\n```") as server:
+        server.patch(monkeypatch)
+        outside = await repair(file, HOSTED)
+        monkeypatch.chdir(file.parent)
+        inside = await repair(file, HOSTED)
+    assert [each.files[0].path for each in (outside, inside)] == ["proofs/A.lean", "A.lean"]
+    assert (inside.repaired, len(server.asked)) == (1, 1)
+
+
+async def test_a_read_only_file_is_left_alone(tmp_path):
+    file = write(tmp_path / "A.lean", EASY)
+    file.chmod(0o444)
+    (result,) = (await repair(file, write=True)).files
+    assert (file.read_text(), result.written, bool(result.diff)) == (EASY, False, True)
+    assert "read-only" in result.left[0].reason
+
+
 async def test_a_repair_written_further_down_does_not_make_a_failure_cost_again(tmp_path, monkeypatch):
     file = write(tmp_path / "A.lean", FALSE + EASY)
     with Loopback("```lean\nby intros; omega\n```") as server:
@@ -259,9 +296,9 @@ async def test_a_project_is_repaired_in_import_order_and_rebuilt_on_the_way(tmp_
     write(project / "P" / "A.lean", "import P.Z\ntheorem four : double 2 = 4 := by\n  exact gone\n")
     write(project / "P.lean", "import P.A\n")
     preview = await repair(project)
-    reasons = {file.path: left.reason for file in preview.files for left in file.left}
-    assert (preview.repaired, preview.bad_setup) == (1, False)
-    assert "imports p/P/Z.lean, which does not build. Run again with --write" in reasons["p/P/A.lean"]
+    assert (preview.repaired, preview.left) == (2, 0)
+    assert "rfl\n" in (project / "P" / "Z.lean").read_text()
+    assert not list(project.rglob("*.olean"))
     result = await repair(project, write=True)
     assert (result.repaired, result.left) == (2, 0)
     toolchain = await find_toolchain()
