@@ -1,22 +1,26 @@
 """All that acts, as coroutines. Cancelling one is safe: calls in flight are recorded first."""
 
-from refold.checking import check
+from refold.checking import check, check_rows
 from refold.experiments import fork, learn, resume, run
 from refold.importing import import_file, mine
 from refold.judging import judge, label
 from refold.repairing import repair
 from refold.runtime.service.installation import set_up as setup
+from refold.serving import mcp, serve
 
 __all__ = [
     "check",
+    "check_rows",
     "fork",
     "import_file",
     "judge",
     "label",
     "learn",
+    "mcp",
     "mine",
     "repair",
     "resume",
     "run",
+    "serve",
     "setup",
 ]

@@ -19,6 +19,7 @@ from refold.reading import Log, certify_file
 from refold.runtime.judge.problems import Problem
 from refold.runtime.models.base import Reply, Request, TransientError
 from refold.runtime.runs.execution import Facilities, Outcome
+from refold.runtime.service.warm import Pool
 
 __all__ = [
     "Caps",
@@ -29,6 +30,7 @@ __all__ = [
     "Limits",
     "Log",
     "Outcome",
+    "Pool",
     "Problem",
     "Refold",
     "RefoldError",
@@ -41,11 +43,13 @@ __all__ = [
     "aio",
     "certify_file",
     "check",
+    "check_rows",
     "fork",
     "import_file",
     "judge",
     "label",
     "learn",
+    "mcp",
     "mine",
     "register_model",
     "register_score",
@@ -53,6 +57,7 @@ __all__ = [
     "repair",
     "resume",
     "run",
+    "serve",
     "setup",
 ]
 
@@ -76,6 +81,9 @@ def _blocking(act: Callable[P, Awaitable[T]]) -> Callable[P, T]:
 
 setup = _blocking(aio.setup)
 check = _blocking(aio.check)
+check_rows = _blocking(aio.check_rows)
+serve = _blocking(aio.serve)
+mcp = _blocking(aio.mcp)
 mine = _blocking(aio.mine)
 repair = _blocking(aio.repair)
 run = _blocking(aio.run)

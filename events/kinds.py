@@ -2,7 +2,7 @@
 
 import msgspec
 
-from refold.events import files, forks, help, judging, repair, runs, value
+from refold.events import files, forks, help, judging, proofs, repair, runs, value
 
 AnyEvent = (
     runs.RunStarted
@@ -19,6 +19,7 @@ AnyEvent = (
     | repair.RoundCommitted
     | repair.EpisodeFinished
     | repair.EpisodeInterrupted
+    | proofs.ProofChecked
     | forks.ForksSampled
     | value.ValueLearned
     | judging.ProblemListed
