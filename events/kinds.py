@@ -29,6 +29,8 @@ AnyEvent = (
     | judging.ProofProbed
     | judging.ProblemJudged
     | judging.ProofLabelled
+    | judging.CertificateApplied
+    | judging.ProblemDecided
     | help.FactsRetrieved
     | help.CandidateDerived
     | files.FileListed
