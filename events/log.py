@@ -13,13 +13,13 @@ from anyio import to_thread
 
 from refold.events.base import Event, TextId, digest
 from refold.events.concurrency import task_group
+from refold.events.database import literal
+from refold.events.digests import TextIds
 from refold.events.errors import RefoldError
 from refold.events.reader import Reader
 from refold.events.repair import FIELDS, RoundCommitted
 from refold.events.runs import ModelReplied, RunStarted
 from refold.events.store import Batch, Store
-
-MIRROR_SECONDS = 0.5
 
 T = TypeVar("T")
 Entry = tuple[str | None, Event]  # an event under its episode or problem; None for the run's own
@@ -31,7 +31,7 @@ _STANDARD = frozenset(FIELDS)
 class Log:
     """Events become durable in the order in which they are posted, so a crash leaves a prefix."""
 
-    def __init__(self, store: Store, texts: set[TextId], runs: int) -> None:
+    def __init__(self, store: Store, texts: TextIds, runs: int) -> None:
         self.path = store.path
         self._store = store
         self._texts = texts
@@ -41,7 +41,7 @@ class Log:
         self._committed = anyio.Event()  # of the batch being filled
         self._committing: anyio.Event | None = None
         self._work = anyio.Event()
-        self._threads = anyio.CapacityLimiter(2)  # commits and the mirror wait for no other user of threads
+        self._threads = anyio.CapacityLimiter(1)  # commits wait for no other user of threads
         self._closing = False
         self._failure: Exception | None = None
 
@@ -53,8 +53,7 @@ class Log:
     def store(self, text: str) -> TextId:
         """Name a text, which becomes durable no later than the next event."""
         name = digest(text)
-        if name not in self._texts:
-            self._texts.add(name)
+        if self._texts.add(name):
             self._batch.texts.append((self._seq + 1, name, _storable(text)))
         return name
 
@@ -65,15 +64,19 @@ class Log:
         now = time.time_ns() // 1000
         events: list[tuple[object, ...]] = []
         candidates: list[tuple[object, ...]] = []
+        replies: list[tuple[object, ...]] = []
         for seq, (episode, event) in enumerate(entries, self._seq + 1):
             if episode and not episode.isascii():
                 episode.encode()  # a lone surrogate must fail here, not in the middle of a commit
             events.append((seq, now, run, episode, type(event).__name__, _encode(event).decode()))
             if type(event) is RoundCommitted:
                 candidates += _candidate_rows(seq, run, episode, event)
+            elif type(event) is ModelReplied:
+                replies.append((seq, event.request))
         self._seq += len(events)
         self._batch.events += events
         self._batch.candidates += candidates
+        self._batch.replies += replies
         self._work.set()
 
     async def flush(self) -> None:
@@ -107,7 +110,7 @@ class Log:
 
     async def reply_to(self, request: str) -> tuple[ModelReplied, str] | None:
         """The first reply that any run paid for under this request key, with its text."""
-        return await self.read(lambda reader: reader.reply_to(request))
+        return await self.read(lambda reader: _reply_to(reader, request))
 
     async def _commit_batches(self) -> None:
         with anyio.CancelScope(shield=True):
@@ -124,11 +127,6 @@ class Log:
                     self._failure = error
                     self._committed.set()
                 self._committing.set()
-
-    async def _keep_mirror(self) -> None:
-        while True:
-            await to_thread.run_sync(self._store.export, limiter=self._threads)
-            await anyio.sleep(MIRROR_SECONDS)
 
 
 class RunLog:
@@ -156,15 +154,12 @@ async def open_log(path: Path) -> AsyncIterator[Log]:
         log = Log(store, *await to_thread.run_sync(_recorded, store))
         async with task_group() as group:
             group.start_soon(log._commit_batches)
-            group.start_soon(log._keep_mirror)
             try:
                 yield log
                 await log.flush()
             finally:
                 log._closing = True
                 log._work.set()
-                store.abandon_export()
-                group.cancel_scope.cancel()
     finally:
         with anyio.CancelScope(shield=True):
             await to_thread.run_sync(store.close)
@@ -179,12 +174,20 @@ def _storable(text: str) -> str:
     return text
 
 
-def _recorded(store: Store) -> tuple[set[TextId], int]:
+def _recorded(store: Store) -> tuple[TextIds, int]:
     """The texts that the log already holds, and how many runs."""
     with store.cursor() as cursor:
-        texts = cursor.execute("SELECT id FROM log.stored_texts").fetchall()
-        runs = cursor.execute("SELECT run FROM log.stored_events WHERE kind = 'RunStarted'").fetchall()
-    return {name for (name,) in texts}, len(runs)
+        ((runs,),) = cursor.execute("SELECT count(*) FROM stored_events WHERE kind = 'RunStarted'").fetchall()
+        return TextIds(cursor), runs
+
+
+def _reply_to(reader: Reader, request: str) -> tuple[ModelReplied, str] | None:
+    (first,) = reader.rows(f"SELECT min(seq) AS seq FROM stored_replies WHERE request = {literal(request)}")
+    if first["seq"] is None:
+        return None
+    (row,) = reader.rows(f"SELECT body FROM stored_events WHERE seq = {first['seq']}")
+    event = msgspec.json.decode(row["body"], type=ModelReplied)
+    return event, reader.texts([event.reply])[event.reply]
 
 
 def _candidate_rows(

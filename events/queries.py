@@ -10,9 +10,16 @@ from typing import Any, TypeVar
 import duckdb
 
 from refold.events.base import Record
-from refold.events.database import TABLES, Connection, identifier, literal
+from refold.events.database import (
+    TABLES,
+    Connection,
+    file_name,
+    identifier,
+    literal,
+    reporting_damage,
+    use_own_views,
+)
 from refold.events.errors import RefoldError
-from refold.events.mirror import live_folder
 from refold.events.reader import Reader
 from refold.events.repair import FIELDS
 from refold.events.waiting import result_of
@@ -50,13 +57,13 @@ def confine(reader: Reader, run: str | None = None, *, may_write: Path | None = 
     ]:
         _redefine(connection, "candidates", f"SELECT *, {', '.join(columns)} FROM whole_candidates")
     connection.execute(
-        f"SET allowed_directories = [{literal(live_folder(reader.path))}];"
         f"SET allowed_paths = [{literal(may_write) if may_write else ''}];"
         "SET enable_external_access = false; SET lock_configuration = true"
     )
 
 
 def _redefine(connection: Connection, view: str, query: str) -> None:
+    use_own_views(connection)
     connection.execute(f"ALTER VIEW {view} RENAME TO whole_{view}; CREATE VIEW {view} AS {query}")
 
 
@@ -64,7 +71,7 @@ def _redefine(connection: Connection, view: str, query: str) -> None:
 def users_sql(reader: Reader, query: str) -> Iterator[Connection]:
     """Run one SELECT that holds a user's text. An error in it, also while fetching, is the user's."""
     confine(reader)
-    with _blaming_the_query():
+    with _blaming_the_query(reader):
         _require_select(reader.connection, query)
         yield _interruptibly(reader.connection, lambda: reader.connection.execute(query))
 
@@ -72,6 +79,7 @@ def users_sql(reader: Reader, query: str) -> Iterator[Connection]:
 def _interruptibly(connection: Connection, work: Callable[[], T]) -> T:
     """In a thread, since DuckDB can miss Ctrl-C for as long as one step of a query lasts."""
     with ThreadPoolExecutor(1) as thread:
+        thread.submit(int).result()  # starts the thread, so that Ctrl-C cannot fall between that and `try`
         running = thread.submit(work)
         try:
             return result_of(running)
@@ -82,9 +90,10 @@ def _interruptibly(connection: Connection, work: Callable[[], T]) -> T:
 
 
 @contextmanager
-def _blaming_the_query() -> Iterator[None]:
+def _blaming_the_query(reader: Reader) -> Iterator[None]:
     try:
-        yield
+        with reporting_damage(reader.path):
+            yield
     except duckdb.Error as error:
         raise RefoldError(f"SQL: {' '.join(str(error).splitlines()[:2]).strip()}") from None
 
@@ -134,7 +143,7 @@ def _distinct(names: list[str]) -> list[str]:
 
 def write_parquet(reader: Reader, query: str, out: Path) -> None:
     confine(reader, may_write=out)
-    with _blaming_the_query():
+    with _blaming_the_query(reader):
         _require_select(reader.connection, query)
         rows = reader.connection.sql(query)
-        _interruptibly(reader.connection, lambda: rows.write_parquet(str(out), use_tmp_file=False))
+        _interruptibly(reader.connection, lambda: rows.write_parquet(file_name(out), use_tmp_file=False))

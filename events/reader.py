@@ -1,21 +1,20 @@
 """Reading a log, whether or not a run is writing it. Nothing here can change it."""
 
-import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Generic, TypeVar, cast, overload
 
 import msgspec
 
-from refold.events import database, mirror
+from refold.events import database
 from refold.events.base import Event, Record, TextId
-from refold.events.database import Connection, LogLocked
+from refold.events.database import Connection
 from refold.events.errors import RefoldError
 from refold.events.kinds import DECODER
-from refold.events.runs import ModelReplied, RunKind, RunStarted
-
-WRITER_PATIENCE_SECONDS = 300.0
+from refold.events.live import LiveFolder
+from refold.events.runs import RunKind, RunStarted
+from refold.events.snapshots import open_snapshot
 
 E = TypeVar("E", bound=Event, covariant=True)
 S = TypeVar("S")
@@ -51,23 +50,30 @@ class Reader:
         return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
     def runs(self) -> list[Run]:
-        query = "SELECT run, body FROM stored_events WHERE kind = 'RunStarted' ORDER BY seq"
-        found = self.connection.execute(query).fetchall()
-        return [Run(run, msgspec.json.decode(body, type=RunStarted)) for run, body in found]
+        return self._runs("true")
 
     def run(self, wanted: str | None = None, jobs: Collection[RunKind] = ()) -> Run:
         """The run with this id or name, or the latest that does one of `jobs` (or any job)."""
-        runs = self.runs()
         if wanted is None:
-            matching = [run for run in runs if not jobs or run.started.job in jobs]
+            matching = self._runs(f"(body->>'job') IN {_one_of(jobs)}" if jobs else "true", latest=1)
         else:
-            matching = [run for run in runs if run.id in (wanted, f"r{wanted}")]
-            matching = matching or [run for run in runs if run.started.name == wanted]
+            named = f"(body->>'name') = {database.literal(wanted)}"
+            ids = ", ".join(map(database.literal, (wanted, f"r{wanted}")))
+            matching = self._runs(f"run IN ({ids})", latest=1) or self._runs(named, latest=1)
         if not matching:
             what = f"run {wanted!r}" if wanted is not None else f"{' or '.join(jobs)} run".lstrip()
-            held = ", ".join(f"{run.id} ({run.started.job})" for run in runs[-10:]) or "none"
-            raise RefoldError(f"{self.path}: the log has no {what}. Its runs: {held}.")
-        return matching[-1]
+            held = ", ".join(f"{run.id} ({run.started.job})" for run in self._runs("true", latest=10))
+            raise RefoldError(f"{self.path}: the log has no {what}. Its runs: {held or 'none'}.")
+        return matching[0]
+
+    def _runs(self, condition: str, latest: int | None = None) -> list[Run]:
+        """In order. Few pages of a large log are decompressed for the latest."""
+        starts = "FROM stored_events WHERE kind = 'RunStarted'"
+        if latest:
+            wanted = f"SELECT seq {starts} AND {condition} ORDER BY seq DESC LIMIT {latest}"
+            condition = f"seq IN ({wanted})"
+        found = self.connection.execute(f"SELECT run, body {starts} AND {condition} ORDER BY seq").fetchall()
+        return [Run(run, msgspec.json.decode(body, type=RunStarted)) for run, body in found]
 
     @overload
     def events(self, run: str, *, episodes: Collection[str] | None = None) -> Iterator[Recorded[Event]]: ...
@@ -91,15 +97,6 @@ class Reader:
             while rows := cursor.fetchmany(2048):
                 for seq, episode, body in rows:
                     yield Recorded(seq, episode, self._decode(seq, body))
-
-    def reply_to(self, request: str) -> tuple[ModelReplied, str] | None:
-        """The first reply that any run paid for under this request key, with its text."""
-        wanted = f"kind = 'ModelReplied' AND (body->>'request') = {database.literal(request)}"
-        found = self.connection.execute(f"SELECT body FROM stored_events WHERE {wanted} ORDER BY seq LIMIT 1")
-        for (body,) in found.fetchall():
-            event = msgspec.json.decode(body, type=ModelReplied)
-            return event, self.texts([event.reply])[event.reply]
-        return None
 
     def texts(self, names: Collection[TextId]) -> dict[TextId, str]:
         query = f"SELECT id, text FROM stored_texts WHERE id IN {_one_of(names)}"
@@ -139,36 +136,12 @@ def _list_of(names: Collection[str]) -> str:
 
 @contextmanager
 def open_reader(path: Path) -> Iterator[Reader]:
-    with database.reporting_damage(path), ExitStack() as stack:
-        reader = _connect(path, stack)
-        stack.callback(reader.connection.interrupt)  # after Ctrl-C a query runs on, and closing waits for it
-        yield reader
-
-
-def _connect(path: Path, stack: ExitStack) -> Reader:
-    """Read the mirror while a writer has the log, and the file otherwise."""
-    deadline = time.monotonic() + WRITER_PATIENCE_SECONDS
-    refusals = 0
-    while time.monotonic() < deadline:
-        if mirror.has_writer(path):
-            if segments := stack.enter_context(mirror.pinned_segments(path)):
-                connection = stack.enter_context(database.connect())
-                connection.execute(mirror.tables_over(segments))
-                database.create_views(connection)
-                return Reader(connection, path, live=True)
-        else:
-            try:
-                return Reader(_attach_file(path, stack), path, live=False)
-            except LogLocked:  # perhaps by a writer that started a moment ago
-                if (refusals := refusals + 1) > 20:
-                    raise
-        time.sleep(0.05)
-    raise RefoldError(f"{path}: its writer has published no copy to read. Try again when the run ends.")
-
-
-def _attach_file(path: Path, stack: ExitStack) -> Connection:
-    database.require_log(path)
-    connection = stack.enter_context(database.connect())
-    database.attach(connection, path, read_only=True)
-    database.view_attached_log(connection)
-    return connection
+    folder = LiveFolder(path)
+    had_writer = folder.has_writer()  # one that ends while we open the log did not crash
+    with open_snapshot(path) as snapshot:
+        if not database.has_current_views(snapshot.format):
+            database.use_own_views(snapshot.connection)
+        try:
+            yield Reader(snapshot.connection, path, live=had_writer or folder.has_writer())
+        finally:
+            snapshot.connection.interrupt()  # after Ctrl-C a query runs on, and closing waits for it

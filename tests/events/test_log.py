@@ -3,21 +3,19 @@ import resource
 import signal
 import subprocess
 import sys
-import threading
-import time
 from pathlib import Path
 
 import anyio
 import duckdb
 import pytest
-from runs import PATIENCE, ask, count, wait_for
+from runs import PATIENCE, ask, count
 
-from refold.events import mirror, store
+from refold.events import store
 from refold.events.errors import RefoldError
 from refold.events.log import open_log
 from refold.events.reader import open_reader
 from refold.events.repair import Candidate, EpisodeInterrupted, RoundCommitted
-from refold.events.runs import RunStarted
+from refold.events.runs import ModelReplied, RunStarted
 
 STARTED = RunStarted("repair", "test")
 
@@ -69,14 +67,6 @@ async def test_appends_from_many_tasks_are_all_kept_in_one_order(path):
         reasons = [at.event.reason for at in reader.events("r1", EpisodeInterrupted, episodes=["e7"])]
     assert reasons == [str(n) for n in range(20)]
     assert [entry.name for entry in path.parent.iterdir()] == [path.name]
-
-
-async def test_short_runs_share_the_blocks_of_a_small_log(path):
-    for _ in range(8):
-        async with open_log(path) as log:
-            log.store(log.next_run)
-            await log.start_run(STARTED)
-    assert path.stat().st_size < 2 * 1024**2
 
 
 async def test_a_text_is_stored_once_across_runs(path):
@@ -164,22 +154,6 @@ def test_no_acknowledged_event_is_lost_when_files_cannot_grow(path):
     assert_all_kept(path, done.stdout)
 
 
-async def test_no_export_outlives_the_log(path, monkeypatch):
-    """A thread that is still inside DuckDB when Python exits aborts the process."""
-    export, began, ended = store.Store.export, threading.Event(), threading.Event()
-
-    def slowly(self):
-        export(self)
-        began.set()
-        time.sleep(0.5)
-        ended.set()
-
-    monkeypatch.setattr(store.Store, "export", slowly)
-    async with open_log(path):
-        await anyio.to_thread.run_sync(began.wait)
-    assert ended.is_set()
-
-
 async def test_a_second_writer_is_told_so(path):
     async with open_log(path) as log:
         with pytest.raises(RefoldError, match="another refold is writing"):
@@ -216,52 +190,6 @@ async def test_a_newer_format_is_refused(path):
         pass
 
 
-async def test_readers_see_a_whole_prefix_while_the_mirror_is_merged(path, monkeypatch):
-    monkeypatch.setattr(mirror, "MERGE_AT", 3)
-    monkeypatch.setattr("refold.events.log.MIRROR_SECONDS", 0.01)
-    seen, stop = [], threading.Event()
-
-    def read():
-        while not stop.is_set():
-            seen.extend(ask(path, "SELECT count(*), max(seq), (SELECT count(*) FROM texts) FROM events"))
-
-    async with open_log(path) as log, anyio.create_task_group() as group:
-        run = await log.start_run(STARTED)
-        group.start_soon(anyio.to_thread.run_sync, read)
-        for n in range(100_000):
-            await run.append("e", EpisodeInterrupted(run.store(str(n))))
-            if len({rows for rows, _, _ in seen}) >= 15:
-                break
-        stop.set()
-        assert len(list(mirror.live_folder(path).glob("generation-*"))) <= 4
-    assert all(rows == (last or 0) and texts == max(rows - 1, 0) for rows, last, texts in seen)
-
-
-async def test_a_slow_reader_outlasts_the_run_without_stalling_it(path):
-    async with open_log(path) as log:
-        await log.start_run(STARTED)
-        await anyio.to_thread.run_sync(wait_for, path, "runs")
-        reading = open_reader(path)
-        reader = await anyio.to_thread.run_sync(reading.__enter__)
-    assert reader.live
-    assert [run.id for run in reader.runs()] == ["r1"]
-    reading.__exit__(None, None, None)
-    assert not mirror.live_folder(path).exists()
-
-
-async def test_a_log_that_was_cut_short_is_named_as_damaged_and_left_alone(path):
-    async with open_log(path) as log:
-        await log.start_run(STARTED, [(None, EpisodeInterrupted(log.store("a text")))])
-    path.write_bytes(cut := path.read_bytes()[:-200_000])
-    with pytest.raises(RefoldError, match="cut short"):
-        ask(path, "FROM events, texts")
-    with pytest.raises(RefoldError, match="cut short"):
-        async with open_log(path) as log:
-            await log.read(lambda reader: reader.rows("FROM events, texts"))
-    assert path.read_bytes() == cut
-    assert list(path.parent.iterdir()) == [path]
-
-
 async def test_a_log_may_be_a_link_or_have_a_name_that_duckdb_reserves(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("link").symlink_to(":memory:")
@@ -275,14 +203,57 @@ async def test_a_log_may_be_a_link_or_have_a_name_that_duckdb_reserves(tmp_path,
             pass
 
 
-async def test_a_log_of_long_texts_is_mirrored_whole(path, monkeypatch):
+async def test_a_log_of_long_texts_is_written_and_read_within_the_memory_limit(path, monkeypatch):
     monkeypatch.setattr(store, "CACHE_BYTES", 32 * 1024**2)  # far less than 2,048 of these texts
     async with open_log(path) as log:
-        texts = [log.store(f"{n} " + "theorem " * 3000) for n in range(2100)]
-        await log.start_run(STARTED, [(None, EpisodeInterrupted(text)) for text in texts])
+        names = [log.store(f"{n} " + "theorem " * 3000) for n in range(2100)]
+        await log.start_run(STARTED, [(None, EpisodeInterrupted(name)) for name in names])
     async with open_log(path) as log:
-        with anyio.fail_after(PATIENCE):
-            while not log.trouble and not (mirror.live_folder(path) / "current").exists():
-                await anyio.sleep(0.05)
+        assert await log.read(lambda reader: sum(1 for _ in reader.each_text(names))) == 2100
         assert log.trouble is None
-        assert await anyio.to_thread.run_sync(count, path, "texts") == 2100
+
+
+async def test_short_runs_add_no_blocks_to_a_long_log(path):
+    async with open_log(path) as log:
+        await log.start_run(STARTED, [(None, EpisodeInterrupted(log.store(str(n)))) for n in range(5000)])
+    sizes = []
+    for _ in range(8):
+        async with open_log(path) as log:
+            log.store(log.next_run)
+            await log.start_run(STARTED)
+        sizes.append(path.stat().st_size)
+    assert max(sizes[4:]) <= max(sizes[:4])
+
+
+async def test_a_reply_is_found_by_its_request_in_any_run(path):
+    for answer in ("first", "second"):
+        async with open_log(path) as log:
+            text = log.store(answer)
+            replies = [
+                ModelReplied(key, "m", text, text, text, "end", 1, 2, None, 0.1, 1)
+                for key in ("it's", answer)
+            ]
+            await log.start_run(STARTED, [("e", reply) for reply in replies])
+    async with open_log(path) as log:
+        assert (await log.reply_to("it's"))[1] == "first"
+        assert await log.reply_to("second") == (replies[1], "second")
+        assert await log.reply_to("third") is None
+
+
+def test_a_log_in_a_non_latin_folder_is_used_under_an_ascii_locale(tmp_path):
+    script = """
+import anyio, pathlib, refold
+from refold.events.log import open_log
+from refold.events.runs import RunStarted
+
+async def main(path):
+    async with open_log(path) as log:
+        await log.start_run(RunStarted("repair", "test"))
+    print(refold.Log(path).sql("SELECT run FROM runs"))
+
+anyio.run(main, pathlib.Path("log.duckdb"))
+"""
+    (tmp_path / "журнал").mkdir()
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path / "журнал", env=locale)
+    assert printed == b"[{'run': 'r1'}]\n"

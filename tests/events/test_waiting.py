@@ -7,7 +7,15 @@ from runs import PATIENCE
 from refold.events.queries import _interruptibly
 
 
-def test_a_query_stops_at_an_interrupt_that_its_own_thread_takes():
+@pytest.fixture
+def interrupts():
+    """A process that a shell starts in the background inherits SIGINT as ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_a_query_stops_at_an_interrupt_that_its_own_thread_takes(interrupts):
     released, outcomes = threading.Event(), []
 
     class Connection:

@@ -1,5 +1,7 @@
--- Format 1. Rows are only ever appended. Every table carries the `seq` of the event that brought the row.
+-- Format 1. A log is made by running the scripts of this folder in order, and migrated by running those it lacks.
+-- Rows are only ever appended. Every table carries the `seq` of the event that brought the row.
 CREATE TABLE refold_format (version INTEGER NOT NULL);
+INSERT INTO refold_format VALUES (1);
 
 CREATE TABLE stored_events (
     seq BIGINT NOT NULL,
