@@ -1,6 +1,8 @@
 """The log's file: its format and its views, and the DuckDB calls that every user of it makes."""
 
+import glob
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
@@ -116,6 +118,20 @@ def create_file(path: Path) -> None:
         connection.execute(f"ATTACH {literal(path.absolute())} AS log (STORAGE_VERSION 'v1.2.0'); USE log")
         migrate(connection, Format(0))
         connection.execute("CHECKPOINT log")
+
+
+def create_views_file(connection: Connection, path: Path, log: Path) -> None:
+    """Write a database of the views alone, which open `log` only for as long as a query lasts."""
+    name = literal(glob.escape(file_name(log)))
+    # A macro is bound when it is made, which would open the log a second time. So it sees empty tables.
+    script = "".join(f"CREATE TABLE {table} AS FROM log.{table} LIMIT 0;" for table in TABLES) + _views()
+    for table in TABLES:
+        script += (
+            f"DROP TABLE {table}; CREATE VIEW {table} AS FROM read_duckdb({name}, table_name = '{table}');"
+        )
+    unbound = re.sub(r"( VIEW \w+) AS\b", r"\1 WITH (defer_binding = true) AS", script)
+    connection.execute(f"ATTACH {literal(path)} AS views; USE views; BEGIN; {unbound} COMMIT")
+    connection.execute("CHECKPOINT views; USE memory; DETACH views")
 
 
 def migrate(connection: Connection, found: Format) -> None:

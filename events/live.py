@@ -5,7 +5,8 @@ readers and the writer have the file open together, and all that they must agree
 
     LOG.live/            readers hold a shared lock on it, and a checkpoint needs the exclusive one
       writer/            the writer holds its lock
-      log.duckdb         a link to the log, which the writer makes once readers can open the file
+        open             the writer has opened the file, and readers may follow
+      log.duckdb         views for the stock client, which read the log afresh at each query
       checkpoint-due     the last to leave should make a checkpoint
 """
 
@@ -40,7 +41,8 @@ class LiveFolder:
         self.log = log
         self.path = Path(os.path.realpath(log) + ".live")
         self.writer = self.path / "writer"
-        self.link = self.path / "log.duckdb"
+        self.open = self.writer / "open"
+        self.views = self.path / "log.duckdb"
         self.checkpoint_due = self.path / "checkpoint-due"
 
     def has_writer(self) -> bool:
@@ -56,7 +58,7 @@ class LiveFolder:
     def lock_as_reader(self) -> FolderLock:
         """Hold off checkpoints, once any writer has the file open. Raises OSError in a read-only folder."""
         for _ in attempts(PATIENCE_SECONDS):
-            if (self.link.is_symlink() or not self.has_writer()) and (lock := self._try_sharing()):
+            if (self.open.exists() or not self.has_writer()) and (lock := self._try_sharing()):
                 return lock
         raise self._busy()
 
@@ -67,7 +69,7 @@ class LiveFolder:
                 with sharing:  # keeps the folder from being removed
                     self.writer.mkdir(exist_ok=True)
                     if lock := try_lock(self.writer):
-                        self.link.unlink(missing_ok=True)
+                        self.open.unlink(missing_ok=True)
                         return lock
             if (refusals := refusals + self.has_writer()) > 20:
                 raise RefoldError(

@@ -65,6 +65,7 @@ class Store:
             self.last_seq = self._read_last_seq()
             self._allow_for(self._read_longest())
             self._checkpoint()
+            self._publish_views()
             self._held = stack.pop_all()
         self._reserve_space()
 
@@ -129,10 +130,16 @@ class Store:
         if not self._lock.share():
             raise LogLocked(f"{self.path}: another program has the log open. Close it.")
         self._appenders = [self._connection.appender(table) for table in _TABLES]
-        self._live.link.symlink_to(self.path.resolve())
+        self._live.open.touch()
+
+    def _publish_views(self) -> None:
+        fresh = self._scratch / "views.duckdb"
+        with self._connection.cursor() as cursor:
+            database.create_views_file(cursor, fresh, self.path.resolve())
+        fresh.replace(self._live.views)
 
     def _detach(self) -> None:
-        self._live.link.unlink(missing_ok=True)
+        self._live.open.unlink(missing_ok=True)
         with suppress(duckdb.Error):  # what was committed is in the WAL
             self._attached.close()
 

@@ -23,7 +23,7 @@ STARTED = RunStarted("repair", "test")
 COUNTING = """
     print(flush=True)
     for _ in sys.stdin:
-        print(connection.execute("SELECT count(DISTINCT text) FROM texts").fetchone()[0], flush=True)
+        print(connection.execute("SELECT count(DISTINCT text) FROM texts").fetchall()[0][0], flush=True)
 """
 OURS = f"""
 import pathlib, sys
@@ -85,13 +85,25 @@ async def test_the_stock_client_reads_during_a_run_and_cannot_write(path):
         assert count(path, "texts") == 100  # closing the file here must not drop the writer's lock
         opening = [sys.executable, "-c", "import duckdb, sys; duckdb.connect(sys.argv[1])", path]
         assert b"Could not set lock" in subprocess.run(opening, capture_output=True).stderr
-        client = start(STOCK, LiveFolder(path).link)
+        client = start(STOCK, path)
         for _ in range(3):
             await add_run(log, 3000)
     assert client.communicate("\n")[0] == "100\n"
     assert wal_of(path).exists()
     assert count(path, "texts") == 9100
     assert list(path.parent.iterdir()) == [path]
+
+
+async def test_a_stock_client_of_the_live_views_follows_the_run_and_holds_up_nothing(path):
+    async with open_log(path) as log:
+        await add_run(log, 1)
+        client = start(STOCK, LiveFolder(path).views)
+        client.stdin.write("\n")
+        client.stdin.flush()
+        assert client.stdout.readline() == "1\n"
+        await add_run(log, 2)
+    assert list(path.parent.iterdir()) == [path]
+    assert client.communicate("\n")[0] == "3\n"
 
 
 async def test_a_stock_client_that_came_first_is_named(path, monkeypatch):
