@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 
 from refold.runtime.provers.lean.blocks import lifted, read_blocks
+from refold.runtime.provers.lean.context import Context, short_name
 from refold.runtime.provers.lean.goals import is_name
-from refold.runtime.provers.lean.library import Library, short_name
 from refold.runtime.provers.lean.tables import TABLES
 from refold.runtime.verifiers.lean.screening import objections
 from refold.runtime.verifiers.lean.text.outline import CLAUSES, Command
@@ -17,11 +17,11 @@ MAX_TOKENS = 250  # a longer proof or statement is too particular to borrow
 _MIRRORS = {*TABLES.mirrors, *((right, left) for left, right in TABLES.mirrors)}
 
 
-def analogies(library: Library) -> Iterator[str]:
-    for neighbour in library.neighbours[:NEIGHBOURS]:
-        if proof := _as_tactics(library.text, neighbour):
-            for version in (_reworded(proof, neighbour, library.target), proof):
-                if all(map(library.in_scope, words(tokenize(version)))):
+def analogies(context: Context) -> Iterator[str]:
+    for neighbour in context.neighbours[:NEIGHBOURS]:
+        if proof := _as_tactics(context.text, neighbour):
+            for version in (_reworded(proof, neighbour, context.target), proof):
+                if all(map(context.in_scope, words(tokenize(version)))):
                     yield version
 
 

@@ -56,8 +56,8 @@ def _step_alone(proof: Proof, fault: Fault, plan: Plan) -> Change | None:
     anchor, step = fault.anchor, fault.failing
     if anchor.block.is_term or fault.passed or not PLACEHOLDERS.isdisjoint(step.split()):
         return None
-    names = renamings(unknown_name(proof, step), step, plan.library, _goal(fault, plan))
-    steps = [*(renamed(step, *pair) for pair in names), *respellings(step, plan.library)]
+    names = renamings(unknown_name(proof, step), step, plan.context, _goal(fault, plan))
+    steps = [*(renamed(step, *pair) for pair in names), *respellings(step, plan.context)]
     return anchor.start, anchor.end, choice([*steps, "skip"])
 
 
@@ -65,7 +65,7 @@ def _step_and_rest(proof: Proof, fault: Fault, closers: list[str], plan: Plan) -
     anchor, block = fault.anchor, fault.anchor.block
     step = f"exact {fault.failing}" if block.is_term else fault.failing
     unknown = unknown_name(proof, step)
-    names = renamings(unknown, step, plan.library, _goal(fault, plan))
+    names = renamings(unknown, step, plan.context, _goal(fault, plan))
     if unknown and not fault.rest:  # it may have been an imported lemma
         closers = [*plan.moves(Goal((), ())).closing("imports"), *closers]
     fragment = sequence(*fault.passed, _replacement(fault, step, names, closers, plan))
@@ -90,11 +90,11 @@ def _as_one(fault: Fault, fragment: str) -> str:
 
 
 def _goal(fault: Fault, plan: Plan) -> Goal:
-    if not any(fault.address) and plan.library.target.kind in THEOREMS:
-        return plan.library.goal
+    if not any(fault.address) and plan.context.target.kind in THEOREMS:
+        return plan.context.goal
     if fault.diagnostic and fault.diagnostic.goals:
         return printed_goal(fault.diagnostic.goals[0])
-    return Goal(plan.library.goal.locals, plan.library.goal.target)
+    return Goal(plan.context.goal.locals, plan.context.goal.target)
 
 
 def _on_every_goal(fault: Fault, closers: list[str]) -> list[str]:
@@ -110,7 +110,7 @@ def _replacement(
     whole, rest = step + fault.rest, fault.rest.lstrip("; \n")
     mends = [whole] if fault.is_advised else []
     mends += [renamed(whole, *pair) for pair in names]
-    mends += [rest or "skip", *(each + fault.rest for each in respellings(step, plan.library))]
+    mends += [rest or "skip", *(each + fault.rest for each in respellings(step, plan.context))]
     failed = refuted(plan.history, fault.address)
     untried = [mend for mend in dict.fromkeys(mends) if mend not in failed]
     moves = untried[: min(2 * PAGE, MAX_COPIED // len(whole))]

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
 from refold.runtime.provers.lean.blocks import listed_items
+from refold.runtime.provers.lean.context import Context
 from refold.runtime.provers.lean.faults import Proof
 from refold.runtime.provers.lean.goals import Goal
-from refold.runtime.provers.lean.library import Library
 from refold.runtime.provers.lean.tables import TABLES
 from refold.runtime.verifiers.lean.text.tokens import tokenize, with_depth
 
@@ -38,19 +38,19 @@ def unknown_name(proof: Proof, step: str) -> str:
     return next(filter(None, (_as_written(name, step) for name in names)), "")
 
 
-def renamings(unknown: str, step: str, library: Library, goal: Goal) -> list[tuple[str, str]]:
+def renamings(unknown: str, step: str, context: Context, goal: Goal) -> list[tuple[str, str]]:
     """For the name that Lean does not know, or else the step's first lemma, the names that may be meant."""
     if unknown:
-        return [(unknown, new) for new in _meant(unknown, library, goal)]
+        return [(unknown, new) for new in _meant(unknown, context, goal)]
     first = _LEMMA.findall(step.partition("\n")[0])[:1]
-    return [(old, new) for old in first for new in _alike(old, library.vocabulary)[:2]]
+    return [(old, new) for old in first for new in _alike(old, context.vocabulary)[:2]]
 
 
 def renamed(fragment: str, old: str, new: str) -> str:
     return re.sub(rf"(?<![\w']){re.escape(old)}(?![\w'?!])", lambda _: new, fragment)
 
 
-def respellings(step: str, library: Library) -> Iterator[str]:
+def respellings(step: str, context: Context) -> Iterator[str]:
     """The step under a tactic that is more forgiving, and with one item of its list dropped or reversed.
 
     Each must parse, or it would spoil the whole portfolio.
@@ -61,7 +61,7 @@ def respellings(step: str, library: Library) -> Iterator[str]:
     tail = step[len(head) :]
     for pattern, replacement in TABLES.respellings:
         changed = re.sub(pattern, replacement, head, count=1)
-        if changed != head and library.missing_tactics.isdisjoint(replacement.split()):
+        if changed != head and context.missing_tactics.isdisjoint(replacement.split()):
             yield changed + tail
     yield from (changed + tail for changed in _other_lists(head))
 
@@ -86,13 +86,13 @@ def _as_written(name: str, step: str) -> str:
     return next((tail for tail in tails if renamed(step, tail, "") != step), "")
 
 
-def _meant(old: str, library: Library, goal: Goal) -> list[str]:
+def _meant(old: str, context: Context, goal: Goal) -> list[str]:
     locals_ = [local.name for local in goal.locals]
-    alike = _alike(old, [*library.vocabulary, *locals_])
+    alike = _alike(old, [*context.vocabulary, *locals_])
     conventional = [re.sub(pattern, replacement, old) for pattern, replacement in TABLES.renamings]
     hypotheses = [local.name for local in goal.hypotheses[::-1] if "_" not in old]
-    guesses = [*alike[:3], *hypotheses[:2], *library.lemmas(goal)[:3], *conventional]
-    return [name for name in dict.fromkeys(guesses) if name != old and library.in_scope(name)][:NAMES]
+    guesses = [*alike[:3], *hypotheses[:2], *context.lemmas(goal)[:3], *conventional]
+    return [name for name in dict.fromkeys(guesses) if name != old and context.in_scope(name)][:NAMES]
 
 
 def _alike(old: str, names: Sequence[str]) -> list[str]:

@@ -7,8 +7,8 @@ from random import Random
 from string import Template
 
 from refold.runtime.provers.lean.blocks import sequence
+from refold.runtime.provers.lean.context import Context
 from refold.runtime.provers.lean.goals import Goal, Local
-from refold.runtime.provers.lean.library import Library
 from refold.runtime.provers.lean.tables import TABLES
 from refold.runtime.verifiers.lean.text.outline import THEOREMS
 
@@ -19,12 +19,12 @@ _NO_CASES = re.compile(r"(Type|Sort|Prop)\b|.*→|[α-ω]\S*$")
 
 
 class Moves:
-    def __init__(self, library: Library, goal: Goal, banned: Collection[str], rng: Random) -> None:
+    def __init__(self, context: Context, goal: Goal, banned: Collection[str], rng: Random) -> None:
         # In a definition a goal may ask for data, and any value would close it.
-        self._opening = sequence("" if library.target.kind in THEOREMS else "show (_ : Prop)", goal.opening)
+        self._opening = sequence("" if context.target.kind in THEOREMS else "show (_ : Prop)", goal.opening)
         self._banned = frozenset(banned)
         self._rng = rng
-        self._slots = _slots(library, goal, self._banned)
+        self._slots = _slots(context, goal, self._banned)
         finishers = filter(self.is_usable, TABLES.finishers)
         self._fragments = TABLES.fragments | {"finish": f"(first | {' | '.join(finishers)})"}
 
@@ -61,13 +61,13 @@ def _without_gaps(move: str) -> str:
     return move.replace(" []", "")
 
 
-def _slots(library: Library, goal: Goal, banned: Collection[str]) -> Mapping[str, Sequence[str]]:
+def _slots(context: Context, goal: Goal, banned: Collection[str]) -> Mapping[str, Sequence[str]]:
     """What each `$name` of a template may stand for. A template with a slot that has no value is dropped.
 
     `known` is `definitions` that may be empty. Lemmas are the file's earlier theorems, and citations are
     the names that similar theorems' proofs use. `imported` adds what a project's other files may define.
     """
-    offered = (library.definitions(goal), library.lemmas(goal), library.cited, goal.constants)
+    offered = (context.definitions(goal), context.lemmas(goal), context.cited, goal.constants)
     definitions, lemmas, cited, constants = (
         [name for name in each[:20] if name not in banned] for each in offered
     )
@@ -83,7 +83,7 @@ def _slots(library: Library, goal: Goal, banned: Collection[str]) -> Mapping[str
         "definitions": _listed(definitions),
         "function": [*definitions, *unknown][:3],
         "constant": unknown[:3],
-        "imported": _listed([*definitions, *unknown[:3]]) if unknown and library.imports_a_project else [],
+        "imported": _listed([*definitions, *unknown[:3]]) if unknown and context.imports_a_project else [],
         "lemma": lemmas[:4],
         "other": lemmas[1:2] + lemmas[:1],
         "lemmas": _listed(lemmas[:3]),
@@ -93,7 +93,7 @@ def _slots(library: Library, goal: Goal, banned: Collection[str]) -> Mapping[str
         "inductive": list(_inductions(data)),
         "cases": [" <;> ".join(f"cases {name}" for name in names) for names in _groups(data, finite)],
         "hypothesis": [local.name for local in goal.hypotheses[::-1][:2]],
-        "namesake": library.namesakes,
+        "namesake": context.namesakes,
         "condition": list(_conditions(goal))[:2],
     }
 

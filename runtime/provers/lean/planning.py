@@ -7,9 +7,9 @@ from random import Random
 from refold.events.repair import Strategy
 from refold.runtime.models.base import Brief
 from refold.runtime.provers.lean.analogies import analogies
+from refold.runtime.provers.lean.context import Context
 from refold.runtime.provers.lean.faults import Proof
 from refold.runtime.provers.lean.goals import Goal
-from refold.runtime.provers.lean.library import Library
 from refold.runtime.provers.lean.moves import Moves
 
 PAGE = 16  # new moves in one portfolio, which keeps a check to a fraction of a second
@@ -29,18 +29,18 @@ FAMILIES: dict[Strategy, tuple[str, ...]] = {
 class Plan:
     """One call's work on one declaration. `history` has the parent's proof first, then the latest tried."""
 
-    def __init__(self, brief: Brief, library: Library, history: Sequence[Proof], rng: Random) -> None:
+    def __init__(self, brief: Brief, context: Context, history: Sequence[Proof], rng: Random) -> None:
         self.strategy = brief.strategy
-        self.library = library
+        self.context = context
         self.history = history
         self.rng = rng
         self.is_solved = any(proof.check.verdict == "solved" for proof in history)
         self._searches = brief.strategy == "restart" or brief.j == LAST_RESORT
         self._offered = dict.fromkeys(move for proof in history for move in proof.offered)
-        self._banned = library.missing_tactics.union(*(proof.spoilers for proof in history))
+        self._banned = context.missing_tactics.union(*(proof.spoilers for proof in history))
 
     def moves(self, goal: Goal) -> Moves:
-        return Moves(self.library, goal, self._banned, self.rng)
+        return Moves(self.context, goal, self._banned, self.rng)
 
     def page(self, goal: Goal, refuted: Collection[str]) -> list[str]:
         """Moves for a goal. Those that were offered before and never ran here come first."""
@@ -65,7 +65,7 @@ class Plan:
         yield from begun
 
     def _analogies(self, goal: Goal, moves: Moves) -> list[str]:
-        borrowed = analogies(self.library) if goal is self.library.goal else ()
+        borrowed = analogies(self.context) if goal is self.context.goal else ()
         return list(islice(_distinct(filter(moves.is_usable, borrowed)), PAGE - 4))
 
 

@@ -7,9 +7,9 @@ from random import Random
 from refold.events.checks import Stage, Task
 from refold.runtime.models.base import Attempt, Brief
 from refold.runtime.provers.lean.blocks import column, placed, sequence, under
+from refold.runtime.provers.lean.context import Context
 from refold.runtime.provers.lean.faults import Proof, refuted
 from refold.runtime.provers.lean.goals import printed_goal
-from refold.runtime.provers.lean.library import Library
 from refold.runtime.provers.lean.mending import mended
 from refold.runtime.provers.lean.planning import FAMILIES, Plan
 from refold.runtime.provers.lean.portfolios import is_portfolio, portfolio
@@ -19,7 +19,7 @@ from refold.runtime.verifiers.lean.text.tokens import words
 _CONTINUING = ("local", "multi_error")
 _FROM_NOTHING = ("reconstruct", "restart")
 _NO_PROOF = PLACEHOLDERS | {":=", "by", "exact", "(", ")"}
-_library = lru_cache(maxsize=32)(Library)
+_context = lru_cache(maxsize=32)(Context)
 
 
 def propose(brief: Brief, rng: Random) -> str | None:
@@ -27,10 +27,10 @@ def propose(brief: Brief, rng: Random) -> str | None:
     versions = [_proofs(brief.task, attempt) for attempt in (brief.parent, *brief.tried[::-1])]
     written = []
     for name in names:
-        library = _library(brief.task.text, name)
+        context = _context(brief.task.text, name)
         history = [proofs[name] for proofs in versions if name in proofs]
-        margin = " " * column(library.text, library.target.start)
-        written.append(margin + _declaration(Plan(brief, library, history, rng), len(names)))
+        margin = " " * column(context.text, context.target.start)
+        written.append(margin + _declaration(Plan(brief, context, history, rng), len(names)))
     return "\n\n".join(written) or None
 
 
@@ -43,9 +43,9 @@ def _proofs(task: Task, attempt: Attempt) -> dict[str, Proof]:
 
 
 def _declaration(plan: Plan, required: int) -> str:
-    history, target = plan.history, plan.library.target
+    history, target = plan.history, plan.context.target
     if _needs_rfl(history):
-        return _with_body(plan.library, "rfl")
+        return _with_body(plan.context, "rfl")
     if required > 1 and not plan.is_solved and (held := [proof for proof in history if proof.holds]):
         return held[0].source
     drafts = [] if _is_blank(target) else [proof for proof in history if _is_draft(proof)]
@@ -53,7 +53,7 @@ def _declaration(plan: Plan, required: int) -> str:
         return mended(
             min(drafts, key=lambda proof: (proof.check.stage == Stage.SYNTAX, len(proof.faults))), plan
         )
-    return _with_body(plan.library, under("by", _from_nothing(plan)))
+    return _with_body(plan.context, under("by", _from_nothing(plan)))
 
 
 def _needs_rfl(history: Sequence[Proof]) -> bool:
@@ -63,9 +63,9 @@ def _needs_rfl(history: Sequence[Proof]) -> bool:
 
 
 def _from_nothing(plan: Plan) -> str:
-    goal = plan.library.goal
+    goal = plan.context.goal
     moves = [*_continuation(plan), *plan.page(goal, refuted(plan.history))]
-    if not _is_blank(plan.library.target):
+    if not _is_blank(plan.context.target):
         return portfolio(moves, "fail")
     family = next(name for name in FAMILIES[plan.strategy] if name != "analogy")
     partial = plan.moves(goal).partial(family)
@@ -92,10 +92,10 @@ def _continuation(plan: Plan) -> list[str]:
     return [sequence(*faults[0].passed, under("all_goals", portfolio(moves, "fail")))] if moves else []
 
 
-def _with_body(library: Library, proof: str) -> str:
-    target = library.target
-    statement = library.text[target.start : target.tokens[target.body - 1].end]
-    return f"{statement} := {placed(proof, column(library.text, target.start))}"
+def _with_body(context: Context, proof: str) -> str:
+    target = context.target
+    statement = context.text[target.start : target.tokens[target.body - 1].end]
+    return f"{statement} := {placed(proof, column(context.text, target.start))}"
 
 
 def _body(command: Command) -> list[str]:

@@ -20,7 +20,7 @@ _TOOLCHAIN = frozenset(["Init", "Std", "Lean", "prelude", "import", "public", "m
 _PUNCTUATION = OPENING | CLOSING | {":", ",", "_", ".", "=>", "fun"}
 
 
-class Library:
+class Context:
     def __init__(self, text: str, name: str) -> None:
         commands = outline(text)
         at = next(index for index, command in enumerate(commands) if command.name == name)
