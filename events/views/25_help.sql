@@ -1,11 +1,11 @@
 CREATE OR REPLACE VIEW retrievals AS
-SELECT seq, run, episode, read.task, read.parent, read.names, stored_texts.text
+SELECT shown.seq, run, episode, read.task, read.parent, read.names, stored_texts.text
 FROM (
     SELECT seq, run, episode, from_json(body, '{
         "task": "VARCHAR", "parent": "VARCHAR", "names": ["VARCHAR"], "text": "VARCHAR"
     }') AS read
     FROM stored_events WHERE kind = 'FactsRetrieved'
-) JOIN stored_texts ON stored_texts.id = read.text;
+) AS shown JOIN stored_texts ON stored_texts.id = read.text;
 
 CREATE OR REPLACE VIEW derivations AS
 SELECT DISTINCT run, episode, unnest(from_json(body, '{
