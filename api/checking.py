@@ -17,7 +17,7 @@ from refold.runtime.service import bulk
 from refold.runtime.service.candidates import check_candidates
 from refold.runtime.service.results import CheckedRows, checked_rows, results_file, write_results
 from refold.runtime.service.rows import COLUMNS
-from refold.runtime.service.submissions import Attempt, Result, Submission
+from refold.runtime.service.submissions import Attempt, Result, Submission, check_submission
 from refold.runtime.service.warm import Pool, shared_pool
 from refold.runtime.tasks.sources import file_task, given_project, lake_project
 from refold.runtime.verifiers.base import Checker
@@ -43,19 +43,21 @@ async def check(
     With None for the task, each Lean text is audited by itself, as is the file at a path with no candidates.
     Workers stay warm between calls. Nothing is recorded unless `log` is given.
     """
-    subject, texts = _subject(task, conformed(candidates, list[str], "the candidates"), project)
-    subject = replace(subject, required=_names(require) or subject.required).with_dafny_options(dafny_options)
+    subject = _subject(task, project).with_dafny_options(dafny_options)
+    subject = replace(subject, required=_names(require) or subject.required)
+    texts = conformed(candidates, list[str], "the candidates")
+    is_audit = not texts and isinstance(task, str | PathLike)
+    submissions = [Submission.of_file(subject)] if is_audit else [Submission(subject, text) for text in texts]
     output = results_file(Path(out)) if out else None
 
     async def work(checker: Checker) -> list[Check]:
-        checks = await check_candidates(subject, texts, checker, limits, plain=plain)
+        if is_audit:
+            checks = [await check_submission(submissions[0], checker, limits, plain=plain)]
+        else:
+            checks = await check_candidates(subject, texts, checker, limits, plain=plain)
         if log:
-            attempts = [
-                Attempt(Submission(subject, text), each) for text, each in zip(texts, checks, strict=True)
-            ]
-            await bulk.record_attempts(
-                attempts, {subject.language: await checker.toolchain(subject)}, Path(log)
-            )
+            toolchains = {subject.language: await checker.toolchain(subject)}
+            await bulk.record_attempts(list(map(Attempt, submissions, checks)), toolchains, Path(log))
         return checks
 
     if language(subject.language).runs_programs:
@@ -64,7 +66,9 @@ async def check(
         async with open_pool(workers) as checker:
             checks = await work(checker)
     if output:
-        write_results((Result.of(subject.id, each, compared=bool(subject.text)) for each in checks), output)
+        write_results(
+            (Result.of(subject.id, each, compared=bool(texts and subject.text)) for each in checks), output
+        )
     return checks
 
 
@@ -88,15 +92,15 @@ async def check_rows(
     return await to_thread.run_sync(checked_rows, Path(log), outcome)
 
 
-def _subject(task: Task | Place | None, texts: list[str], project: Place | None) -> tuple[Task, list[str]]:
+def _subject(task: Task | Place | None, project: Place | None) -> Task:
     if task is None:
-        return Task("the code", "the code", "lean", "", project=given_project(project)), texts
-    if isinstance(task, Task):
-        subject = conformed(task, Task, "the task")
-        root = subject.project or (project and given_project(project))
-        return replace(subject, project=str(Path(root).absolute()) if root else None), texts
-    subject = file_task(Path(task), lake_project(Path(project)) if project else None)
-    return (subject, texts) if texts else (replace(subject, text=""), [subject.text])
+        return Task("the code", "the code", "lean", "", project=given_project(project))
+    named = lake_project(Path(project)) if project else None
+    if not isinstance(task, Task):
+        return file_task(Path(task), named)
+    subject = conformed(task, Task, "the task")
+    root = subject.project or named  # warm workers outlive a change of the working folder
+    return replace(subject, project=str(Path(root).absolute()) if root else None)
 
 
 def _names(given: str | Sequence[str]) -> tuple[str, ...]:

@@ -56,15 +56,12 @@ class Tools:
         if path is None and code is None:
             raise RefoldError("give `path`, `code` or both.")
         task = self._file(path) if path else Task("code", "code", "lean", "", project=self._project)
-        if code is None:
-            task, code = replace(task, text=""), task.text
-        if task.text:
+        if code is not None and task.text:
             (check,) = await check_candidates(task, [code], self._checker, self._limits)
-        else:
-            check = await check_submission(
-                Submission(task, code, may_be_query=True), self._checker, self._limits
-            )
-        return _document(Result.of(task.id, check, compared=bool(task.text)))
+            return _document(Result.of(task.id, check, compared=True))
+        submission = Submission.of_file(task) if code is None else Submission(task, code, may_be_query=True)
+        check = await check_submission(submission, self._checker, self._limits)
+        return _document(Result.of(task.id, check, compared=False))
 
     async def try_proofs(self, path: str, declaration: str, proofs: list[str]) -> Document:
         """Try several proofs of one declaration at once, without editing the file. This is much faster than
@@ -94,7 +91,9 @@ class Tools:
         text = task.text
         if line is not None:
             text, column = _stopping_at(task, line, column)
-        check = await self._checker.check(replace(task, text=""), text, self._limits)
+        check = await check_submission(
+            Submission.of_file(replace(task, text=text)), self._checker, self._limits
+        )
         places = [each for each in check.diagnostics if each.goals]
         if line is not None:
             places = [each for each in places if (each.line, each.column) == (line, column)][:1]

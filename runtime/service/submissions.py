@@ -19,6 +19,11 @@ class Submission(Record, frozen=True):
     task: Task  # with no text, the code's own theorems are audited
     code: str
     may_be_query: bool = False  # code that only asks, such as `#check Nat`, is not refused for that
+    is_own_file: bool = False  # the code is the user's file at the task's path, so its metaprograms may run
+
+    @classmethod
+    def of_file(cls, file: Task) -> "Submission":
+        return cls(replace(file, text=""), file.text, is_own_file=True)
 
 
 class Result(Record, frozen=True):
@@ -71,6 +76,8 @@ async def check_submission(
     submission: Submission, checker: Checker, limits: Limits, *, plain: bool = False
 ) -> Check:
     task, code = submission.task, submission.code
+    if task.path and not task.text and not submission.is_own_file:  # a verifier would take it for that file
+        task = replace(task, path=None)
     check = await (checker.confirm if plain else checker.check)(task, code, limits)
     if task.text or check.verdict != "solved":
         return check
@@ -97,6 +104,6 @@ async def attempt(
 
 def _proves_nothing(submission: Submission, check: Check) -> bool:
     """An empty reply must earn no reward. A project's file may well hold only imports."""
-    if submission.task.path or (submission.may_be_query and check.diagnostics):
+    if submission.is_own_file or (submission.may_be_query and check.diagnostics):
         return False
     return not language(submission.task.language).syntax.declarations(submission.code)
