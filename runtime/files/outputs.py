@@ -56,8 +56,8 @@ class Output:
 
 
 def _is_database(path: Path) -> bool:
-    if path.with_name(path.name + ".live").exists():  # opening it from its writer would drop the lock
-        return True
+    if path.suffix == ".wal":
+        path = path.with_suffix("")
     if not path.is_file():
         return False
     with suppress(OSError), path.open("rb") as file:

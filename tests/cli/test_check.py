@@ -85,3 +85,11 @@ def test_setup_leaves_a_lean_that_is_there_and_doctor_shows_no_key(refold):
     shown = refold("doctor").stdout
     assert "OPENAI_API_KEY is set" in shown
     assert "dummy" not in shown
+
+
+def test_a_folder_may_have_any_name_under_an_ascii_locale(refold, tmp_path):
+    (tmp_path / "証明").mkdir()
+    (tmp_path / "証明" / "é.lean").write_text(f"{HEAD}omega\n")
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    done = refold("check", "Task.lean", "証明/é.lean", "--log", "証明/log", env=ascii_only)
+    assert done.stdout.startswith("証明/é.lean: solved")
