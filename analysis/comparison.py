@@ -4,12 +4,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from refold.analysis import confounds, statistics
+from refold.analysis.equal_cost import AtEqualCost, at_equal_cost, equal_cost_table, is_sampling
+from refold.analysis.power import FamiliesNeeded, families_needed, power_table
 from refold.analysis.statistics import LEVEL, Interval
 from refold.analysis.tables import Table, span
 from refold.events.base import Record
 from refold.events.errors import RefoldError
 from refold.events.reader import Reader, Run
 from refold.events.repair import RepairSettings
+from refold.events.runs import WITH_CONTROLLERS
 from refold.projections.outcomes import Finished, finished_episodes
 from refold.projections.process import Process, process_of
 from refold.projections.scope import Scope, controllers_of, find_controller, pick_controllers, pick_run
@@ -45,10 +48,17 @@ class Comparison(Record, frozen=True):
     b: Side
     confounds: tuple[str, ...]  # how the two differ besides their rule
     conclusion: str
+    equal_cost: Sequence[AtEqualCost] = ()  # when one side is sampling
+    power: Sequence[FamiliesNeeded] = ()
 
 
-def compare(reader: Reader, a: str, b: str, *, run: str | None = None, seed: int = 0) -> Comparison:
-    """Each of `a` and `b` is a controller, `RUN:CONTROLLER`, or a run that has one controller."""
+def compare(
+    reader: Reader, a: str, b: str, *, run: str | None = None, seed: int = 0, power: Sequence[float] = ()
+) -> Comparison:
+    """Each of `a` and `b` is a controller, `RUN:CONTROLLER`, or a run that has one controller.
+
+    `power` holds differences, in points, for which to say how many families would detect them.
+    """
     run = run or _latest_with_both(reader, a, b)
     arm_a, arm_b = _find_arm(reader, a, run), _find_arm(reader, b, run)
     (run_a, name_a), (run_b, name_b) = arm_a, arm_b
@@ -88,6 +98,10 @@ def compare(reader: Reader, a: str, b: str, *, run: str | None = None, seed: int
             *confounds.between_runs(reader, run_a, run_b),
         ),
         conclusion=_conclude(labels, difference, p, len(sizes)),
+        equal_cost=at_equal_cost(reader, arm_a, arm_b, seed=seed)
+        if is_sampling(arm_a) or is_sampling(arm_b)
+        else (),
+        power=[families_needed(totals, sizes, points) for points in power],
     )
 
 
@@ -97,7 +111,7 @@ def _latest_with_both(reader: Reader, a: str, b: str) -> str | None:
 
 
 def _find_arm(reader: Reader, text: str, default_run: str | None) -> tuple[Run, str]:
-    runs = [run for run in reader.runs() if run.started.job != "judge"]
+    runs = [run for run in reader.runs() if run.started.job in WITH_CONTROLLERS]
     named = {name for run in runs for name in (run.id, run.started.name) if name}
     prefix, _, name = text.partition(":")
     if prefix in named and not any(find_controller(run, text) for run in runs):
@@ -105,7 +119,9 @@ def _find_arm(reader: Reader, text: str, default_run: str | None) -> tuple[Run, 
     elif default_run:
         run, name = pick_run(reader, default_run, "episodes to compare", controllers_of), text
     else:
-        having = [run for run in runs if run.started.job != "fork" and find_controller(run, text)]
+        having = [
+            run for run in runs if run.started.job in ("repair", "import") and find_controller(run, text)
+        ]
         run, name = having[-1] if having else pick_run(reader, None, "episodes", controllers_of), text
     if run.started.job == "fork":
         raise RefoldError(f"run {run.id} holds forks, which do not pair. See `refold fork --results`.")
@@ -204,6 +220,8 @@ def comparison_tables(result: Comparison) -> list[Table]:
             f"{result.pairs} pairs of episodes", ("count", a.label, b.label), rows, f"{_note(a)} {_note(b)}"
         ),
         Table(f"{a.label} minus {b.label}", ("statistic", "value"), tests, result.conclusion + besides),
+        *([equal_cost_table(result.equal_cost)] if result.equal_cost else []),
+        *([power_table(result.power, result.families)] if result.power else []),
     ]
 
 

@@ -13,6 +13,7 @@ from refold.events.errors import RefoldError
 from refold.events.forks import ForksSampled
 from refold.events.reader import Reader
 from refold.events.repair import EpisodeFinished, EpisodeStarted
+from refold.events.runs import Outcome
 
 
 class Fork(Record, frozen=True):
@@ -50,6 +51,7 @@ class Forks(Effect, frozen=True):
     forks: tuple[Fork, ...]
     confounds: tuple[str, ...]  # what changed since the original run
     conclusion: str
+    outcome: Outcome | None = None  # of the execution that has just made the forks
 
 
 def fork_results(reader: Reader, run: str | None = None) -> Forks:

@@ -1,17 +1,31 @@
 """How far a run has got, what it has spent, and what has gone wrong."""
 
-from collections.abc import Sequence
-from typing import Literal, TypeVar
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Literal, TypeVar
 
 import msgspec
 from msgspec.structs import asdict, astuple, replace
 
-from refold.analysis.tables import Table
+from refold.analysis.equal_cost import (
+    AtEqualCost,
+    PassAtK,
+    at_equal_cost,
+    equal_cost_table,
+    is_sampling,
+    pass_at_k,
+    pass_at_k_table,
+)
+from refold.analysis.tables import Table, money
 from refold.events.base import Record
 from refold.events.database import packaged_sql
-from refold.events.reader import Reader, Run
+from refold.events.reader import Reader, Run, open_reader
 from refold.events.repair import RepairSettings
-from refold.events.runs import Caps, RunEnded, RunResumed, RunStarted
+from refold.events.runs import NOTABLE_SHARE_CUT, Caps, RunEnded, RunResumed, RunStarted
+from refold.projections.scope import controllers_of
+
+WATCH_SECONDS = 2.0
 
 State = Literal["running", "complete", "stopped", "killed"]
 Row = TypeVar("Row")
@@ -35,6 +49,8 @@ class ModelSpend(Record, frozen=True):
     output_tokens: int
     dollars: float | None  # None: the model has no known price
     truncated: int
+    cache_read_tokens: int  # this and the next are parts of `input_tokens`
+    cache_write_tokens: int
 
 
 class Presumed(Record, frozen=True):
@@ -72,6 +88,9 @@ class Status(Record, frozen=True):
     arms: list[ArmStatus]
     spend: list[ModelSpend]
     failures: list[Failure]
+    set_aside: dict[str, int] = {}  # the commonest details of why tasks were left out
+    pass_at_k: list[PassAtK] = []  # this and the next: of a run that has the sampling controller
+    equal_cost: list[AtEqualCost] = []
 
 
 def status(reader: Reader, run: str | None = None) -> Status:
@@ -108,10 +127,39 @@ def status(reader: Reader, run: str | None = None) -> Status:
         arms=arms,
         spend=spend,
         failures=rows("failures", Failure),
+        set_aside={row["detail"]: row["tasks"] for row in rows("set_aside", dict[str, Any])},
     )
-    if found.started.job != "judge":
+    if found.started.job == "judge":
+        return replace(counted, unit="problems", **rows("problems", dict[str, int])[0])
+    if found.started.job in ("check", "serve"):
+        verdicts = count("proofs", "verdict")
+        done, solved = sum(verdicts.values()), verdicts.get("solved", 0)
+        return replace(counted, unit="checks", planned=done, finished=done, solved=solved, checks=verdicts)
+    return _beside_sampling(reader, found, counted) if found.started.job == "repair" else counted
+
+
+def watch_status(log: Path, run: str | None = None) -> Iterator[Status]:
+    """The status now and after each change, until the run stops. The log is closed in between."""
+    last = None
+    while last is None or last.state == "running":
+        began = time.monotonic()
+        with open_reader(log) as reader:
+            found = status(reader, last.run if last else run)
+        pause = max(WATCH_SECONDS, 4 * (time.monotonic() - began))  # a large run keeps most of the processor
+        if found != last:
+            yield found
+        last = found
+        if found.state == "running":
+            time.sleep(pause)
+
+
+def _beside_sampling(reader: Reader, run: Run, counted: Status) -> Status:
+    arms = [(run, name) for name in controllers_of(run)]
+    baseline = next(filter(is_sampling, arms), None)
+    if baseline is None:
         return counted
-    return replace(counted, unit="problems", **rows("problems", dict[str, int])[0])
+    beside = [row for arm in arms if arm != baseline for row in at_equal_cost(reader, arm, baseline)]
+    return replace(counted, pass_at_k=pass_at_k(reader, run.id), equal_cost=beside)
 
 
 def _total(parts: Sequence[Number | None]) -> Number | None:
@@ -138,7 +186,16 @@ def _planned(run: Run, tasks: dict[str, int], arms: list[ArmStatus]) -> int:
 
 
 def status_tables(found: Status) -> list[Table]:
-    tables = [_progress_table(found)]
+    return [progress_table(found), *sampling_tables(found), *spend_tables(found)]
+
+
+def sampling_tables(found: Status) -> list[Table]:
+    tables = [pass_at_k_table(found.pass_at_k), equal_cost_table(found.equal_cost)]
+    return [table for table in tables if table.rows]
+
+
+def spend_tables(found: Status) -> list[Table]:
+    tables = []
     if found.spend or found.presumed.attempts:
         tables.append(_spend_table(found))
     if found.failures:
@@ -147,7 +204,7 @@ def status_tables(found: Status) -> list[Table]:
     return tables
 
 
-def _progress_table(found: Status) -> Table:
+def progress_table(found: Status) -> Table:
     name = f" ({found.name})" if found.name else ""
     title = f"Run {found.run}{name}: {found.state}, {found.finished} of {found.planned} {found.unit} finished"
     columns = ("model", "controller", "finished", "solved", "interrupted", "open", "calls charged")
@@ -156,12 +213,25 @@ def _progress_table(found: Status) -> Table:
 
 
 def _spend_table(found: Status) -> Table:
-    columns = ("model", "calls paid", "tokens in", "tokens out", "truncated", "cost")
+    columns = ("model", "calls paid", "tokens in", "of them cached", "tokens out", "truncated", "cost")
     rows = [
-        (each.model, each.calls, each.input_tokens, each.output_tokens, each.truncated, money(each.dollars))
+        (
+            each.model,
+            each.calls,
+            each.input_tokens,
+            each.cache_read_tokens,
+            each.output_tokens,
+            each.truncated,
+            money(each.dollars),
+        )
         for each in found.spend
     ]
-    remarks = []
+    remarks = [
+        f"{each.truncated / each.calls:.0%} of the replies of {each.model} were cut at the token limit. "
+        "Raise --output-tokens."
+        for each in found.spend
+        if each.truncated >= NOTABLE_SHARE_CUT * each.calls
+    ]
     if caps := [f"{most:,} {what}" for what, most in asdict(found.caps).items() if most is not None]:
         remarks.append(f"Caps: {', '.join(caps)}.")
     if (presumed := found.presumed).attempts:
@@ -171,12 +241,6 @@ def _spend_table(found: Status) -> Table:
             f"They may add up to {presumed.tokens:,} tokens{cost}, which caps count."
         )
     return Table("Spend", columns, rows, "\n".join(remarks))
-
-
-def money(dollars: float | None) -> str:
-    return (
-        "no known price" if dollars is None else f"${dollars:,.4f}" if 0 < dollars < 1 else f"${dollars:,.2f}"
-    )
 
 
 def _remarks(found: Status) -> list[str]:
@@ -189,6 +253,7 @@ def _remarks(found: Status) -> list[str]:
     remarks = []
     if found.tasks:
         remarks.append(f"Tasks: {', '.join(f'{n} {meanings[how]}' for how, n in found.tasks.items())}.")
+    remarks += [f"Left out ({tasks:,}): {detail}" for detail, tasks in found.set_aside.items()]
     if found.checks:
         remarks.append(f"Checks: {', '.join(f'{n} {verdict}' for verdict, n in found.checks.items())}.")
     if found.reason:

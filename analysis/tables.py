@@ -49,6 +49,12 @@ def span(interval: tuple[float, float] | None, digits: int = 3) -> str | None:
     return None if interval is None else f"[{interval[0]:z.{digits}f}, {interval[1]:z.{digits}f}]"
 
 
+def money(dollars: float | None) -> str:
+    return (
+        "no known price" if dollars is None else f"${dollars:,.4f}" if 0 < dollars < 1 else f"${dollars:,.2f}"
+    )
+
+
 def export(tables: Sequence[Table], form: Export) -> str:
     """Tables as one text, in which no cell can act as a formula, as markup or as a terminal code."""
     if form == "csv":

@@ -127,8 +127,8 @@ def preference_pairs(reader: Reader, run: str | None = None) -> Iterator[Prefere
 
 
 def _transcript(reader: Reader, run: str | None) -> Transcript:
-    chosen = reader.run(run, ["repair"])
-    if chosen.started.job not in ("repair", "fork"):
+    chosen = reader.run(run, ["repair", "files", "upgrade"])
+    if chosen.started.job not in ("repair", "fork", "files", "upgrade"):
         raise RefoldError(f"{reader.path}: run {chosen.id} ({chosen.started.job}) has no repairs to export.")
     return Transcript(reader, chosen)
 

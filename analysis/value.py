@@ -20,6 +20,7 @@ from refold.events.value import ValueModel
 from refold.projections.outcomes import finished_episodes
 from refold.projections.scope import Scope, pick_run
 from refold.projections.value import (
+    AUTHORITY_TARGET,
     Authority,
     OpenRound,
     authority_reached,
@@ -29,7 +30,6 @@ from refold.projections.value import (
     value,
 )
 
-AUTHORITY_TARGET = 0.25
 BINS = 5
 
 
@@ -82,7 +82,7 @@ def fit_value(
         reader, run, "episodes of its own to learn from", lambda run: run.started.job == "repair"
     )
     settings = chosen.settings(RepairSettings)
-    branching = [each.name for each in settings.controllers if not each.sequential]
+    branching = [each.name for each in settings.controllers if each.has_siblings]
     episodes, scope = finished_episodes(reader, chosen, controllers or branching)
     split = split_families(reader, chosen.id, {each.started.family for each in episodes}, held_out, seed)
     states = [

@@ -17,6 +17,7 @@ class Settings(TypedDict, total=False):
 
     name: str
     project: Place
+    dafny_options: str | Sequence[str]
     models: str | Sequence[str]
     controllers: str | Sequence[str]
     seeds: int | Sequence[int]
@@ -25,6 +26,9 @@ class Settings(TypedDict, total=False):
     stop: Literal["budget", "solved"]
     independent: bool
     context_chars: int
+    excerpt_chars: int
+    template: Place | Mapping[str, object]
+    help: bool
     scores: str | Sequence[str]
     weights: Mapping[str, float]
     bandit: Mapping[str, float]

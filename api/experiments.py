@@ -1,50 +1,73 @@
 """Running, resuming, forking and learning from experiments."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
-from refold.analysis.forks import Forks
 from refold.analysis.splits import HELD_OUT_SHARE
-from refold.analysis.value import AUTHORITY_TARGET, Learned
 from refold.arguments import LOG, Place, Settings
 from refold.events.checks import Task
-from refold.events.runs import Caps
-from refold.runtime.experiments import forking, learning
-from refold.runtime.experiments.file import conformed, design_experiment
+from refold.events.runs import Caps, ModelOptions
+from refold.projections.forks import POINTS
+from refold.projections.value import AUTHORITY_TARGET
+from refold.runtime.experiments.estimate import Estimate, most_cost
+from refold.runtime.experiments.file import design_additions, design_experiment
 from refold.runtime.experiments.starting import run_experiment
+from refold.runtime.experiments.toml_files import conformed
 from refold.runtime.runs import jobs
 from refold.runtime.runs.execution import Facilities, Outcome
 
+if TYPE_CHECKING:  # forking and learning load numpy, which a run does without
+    from refold.analysis.forks import Forks
+    from refold.analysis.value import Learned
+
+Tasks = Task | Place | Sequence[Task | Place]
+
 
 async def run(
-    tasks: Task | Place | Sequence[Task | Place],
-    *,
-    log: Place = LOG,
-    facilities: Facilities = Facilities(),
-    **settings: Unpack[Settings],
+    tasks: Tasks, *, log: Place = LOG, facilities: Facilities = Facilities(), **settings: Unpack[Settings]
 ) -> Outcome:
     """Run tasks, task files or an experiment file. `Outcome.complete` is false if the run stopped early."""
-    given = [tasks] if isinstance(tasks, Task | str | PathLike) else tasks
-    sources = [
-        Path(each) if isinstance(each, str | PathLike) else conformed(each, Task, f"task {number}")
-        for number, each in enumerate(given, 1)
-    ]
-    return await run_experiment(design_experiment(sources, settings), Path(log), facilities)
+    return await run_experiment(design_experiment(_sources(tasks), settings), Path(log), facilities)
+
+
+def estimate(tasks: Tasks, **settings: Unpack[Settings]) -> Estimate:
+    """The most that `run` could cost. No log, verifier or model is touched."""
+    return most_cost(design_experiment(_sources(tasks), settings))
 
 
 async def resume(
     *,
     log: Place = LOG,
     run: str | None = None,
+    seeds: int | Sequence[int] = (),
+    models: str | Sequence[str] = (),
+    controllers: str | Sequence[str] = (),
+    tasks: Tasks = (),
+    project: Place | None = None,
+    dafny_options: str | Sequence[str] = (),
+    options: Mapping[str, ModelOptions | Mapping[str, object]] | None = None,
     caps: Caps = Caps(),
     accept_changes: bool = False,
     facilities: Facilities = Facilities(),
 ) -> Outcome:
-    """Go on with a run. Register its own models, verifiers and scores again first."""
-    caps = conformed(caps, Caps, "the caps")
-    return await jobs.resume(Path(log), run, caps=caps, facilities=facilities, accept_changes=accept_changes)
+    """Go on with a run, after adding any seeds, models, controllers and tasks that are given.
+
+    Register the run's own models, verifiers and scores again first.
+    """
+    axes = {"seeds": seeds, "models": models, "controllers": controllers, "options": options}
+    additions = design_additions(_sources(tasks), axes | {"project": project, "dafny_options": dafny_options})
+    return await jobs.resume(
+        Path(log),
+        run,
+        caps=conformed(caps, Caps, "the caps"),
+        facilities=facilities,
+        accept_changes=accept_changes,
+        widen=additions.plan,
+    )
 
 
 async def fork(
@@ -53,34 +76,57 @@ async def fork(
     log: Place = LOG,
     run: str | None = None,
     controller: str | None = None,
-    points: int = forking.POINTS,
+    define: Mapping[str, str] | None = None,
+    points: int = POINTS,
     seed: int = 0,
     control: bool = False,
     caps: Caps = Caps(),
     facilities: Facilities = Facilities(),
 ) -> Forks:
     """Force a rule's choice at some points of a run, and regenerate what follows."""
-    forks, _ = await forking.fork(
+    from refold.runtime.experiments import forking
+
+    return await forking.fork(
         Path(log),
         rule,
         run=run,
         controller=controller,
+        define=define,
         points=points,
         seed=seed,
         control=control,
         caps=conformed(caps, Caps, "the caps"),
         facilities=facilities,
     )
-    return forks
 
 
 async def learn(
     *,
     log: Place = LOG,
     run: str | None = None,
+    controllers: Sequence[str] = (),
     authority: float = AUTHORITY_TARGET,
     held_out: float = HELD_OUT_SHARE,
     seed: int = 0,
+    out: Place | None = None,
 ) -> Learned:
-    """Fit and record the value that the selective controller uses."""
-    return await learning.learn(Path(log), run=run, authority=authority, held_out=held_out, seed=seed)
+    """Fit and record the value that the selective controller uses. `out` gets the held-out tasks."""
+    from refold.runtime.experiments import learning
+
+    return await learning.learn(
+        Path(log),
+        run=run,
+        controllers=controllers,
+        authority=authority,
+        held_out=held_out,
+        seed=seed,
+        out=Path(out) if out else None,
+    )
+
+
+def _sources(tasks: Tasks) -> list[Path | Task]:
+    given = [tasks] if isinstance(tasks, Task | str | PathLike) else tasks
+    return [
+        Path(each) if isinstance(each, str | PathLike) else conformed(each, Task, f"task {number}")
+        for number, each in enumerate(given, 1)
+    ]

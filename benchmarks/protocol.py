@@ -53,9 +53,7 @@ async def run_protocol(log: Path, families: int, seeds: list[int]) -> list[Line]
         main = await run("protocol", tasks, ARMS)
         forked: list[Line] = []
         for rule in ("promoted", "creditfree"):
-            forks, _ = await fork(
-                log, rule, run=main, points=FORK_POINTS, control=True, facilities=facilities
-            )
+            forks = await fork(log, rule, run=main, points=FORK_POINTS, control=True, facilities=facilities)
             forked += _forks(rule, forks)
         learned = await learn(log, run=main)
         untouched = [task for task in tasks if task.family in learned.split.held_out]

@@ -32,6 +32,9 @@ class EpisodeOptions:
         Sent only if given.
     top_p
         Sent only if given.
+    template
+        A prompt of your own: a file, or deepseek-prover, deepseek-prover-completion, goedel-prover or
+        kimina-prover.
     timeout
         Seconds that one check may take; 60 by default.
     memory
@@ -46,8 +49,10 @@ class EpisodeOptions:
     thinking_tokens: int | None = None
     temperature: float | None = None
     top_p: float | None = None
+    template: str | None = None
     timeout: float | None = None
     memory: int | None = None
+    dafny_options: options.DafnyOptions = ()
     max_calls: options.MaxCalls = None
     max_tokens: options.MaxTokens = None
     max_dollars: options.MaxDollars = None
@@ -66,7 +71,9 @@ class EpisodeOptions:
             "width": self.width,
             "stop": self.stop,
             "sampling": sampling,
+            "template": self.template,
             "limits": {"seconds": self.timeout, "megabytes": self.memory},
+            "dafny_options": self.dafny_options or None,
             "caps": {"calls": self.max_calls, "tokens": self.max_tokens, "dollars": self.max_dollars},
             "options": read_model_options(self.model_options) if self.model_options else None,
         }

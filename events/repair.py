@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from refold.events.base import Event, Record, TextId
 from refold.events.checks import Check, Limits
-from refold.events.runs import Positive, Sampling
+from refold.events.runs import Positive, Sampling, Template
 from refold.events.value import ValueModel
 
 Strategy = Literal["local", "multi_error", "reconstruct", "structural", "rewrite", "restart"]
@@ -54,6 +54,11 @@ class Controller(Record, frozen=True):
     rule: str
     sequential: bool = False  # one repair per call, from the best state so far
     value: ValueModel | None = None  # of the selective controller
+    sampling: bool = False  # independent draws from one prompt, with no feedback
+
+    @property
+    def has_siblings(self) -> bool:
+        return not (self.sequential or self.sampling)
 
 
 class RepairSettings(Record, frozen=True):
@@ -70,7 +75,10 @@ class RepairSettings(Record, frozen=True):
     bandit: Bandit = Bandit()
     sampling: Sampling = Sampling()
     limits: Limits = Limits()
-    context_chars: Positive = 60_000  # a longer file is shown to the model as excerpts
+    context_chars: Positive = 60_000  # the most of a file that a prompt shows
+    excerpt_chars: Annotated[int, Meta(ge=0)] = 8_000  # of which this much beside the declarations asked for
+    template: Template | None = None  # in place of the built-in prompt
+    help: bool = False  # facts from the imports in the prompt, and mechanical mends of the replies
 
 
 class TaskListed(Event, frozen=True):

@@ -11,10 +11,12 @@ from refold.events.errors import RefoldError
 
 # "repair" is an experiment over tasks; "files" is the repair of a user's own files.
 RunKind = Literal["repair", "fork", "import", "judge", "files", "upgrade", "check", "serve"]
+WITH_CONTROLLERS = ("repair", "fork", "import", "files", "upgrade")  # the kinds whose settings name some
 StopReason = Literal["end", "length", "refused"]
 Positive = Annotated[int, Meta(ge=1)]
 
 USUAL_REPLY_TOKENS = 8192
+NOTABLE_SHARE_CUT = 0.05  # of replies, from which a user is told to raise their limit
 # What `extra` may not set, since caps and the reading of a reply depend on it.
 _OWN_KEYS = ("model", "modelId", "messages", "prompt", "input", "stream", "n")
 _LIMIT_KEYS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "maxTokens")
@@ -62,7 +64,8 @@ class Sampling(Record, frozen=True, forbid_unknown_fields=True):
         if given is None:
             return self
         stated = {name: value for name, value in asdict(given).items() if value is not None}
-        return Sampling(**asdict(self) | stated | {"extra": self.extra | given.extra})
+        stated["extra"] = self.extra | given.extra
+        return Sampling(**asdict(self) | stated)
 
 
 class Template(Record, frozen=True, forbid_unknown_fields=True):
@@ -71,7 +74,6 @@ class Template(Record, frozen=True, forbid_unknown_fields=True):
     prompt: str
     system: str = ""
     api: Literal["chat", "completion"] = "chat"
-    continues: bool | None = None  # the reply goes on from the statement; by default, that of a completion
     sampling: Sampling = Sampling()  # for whatever the run and the model's options leave unset
 
 
@@ -115,6 +117,15 @@ class ModelOptions(Record, frozen=True, forbid_unknown_fields=True):
     template: Template | None = None  # in place of the run's
 
 
+class Outcome(Record, frozen=True):
+    """How one execution of a run ended."""
+
+    run: str
+    complete: bool
+    reason: str = ""  # why it is not
+    bad_setup: bool = False  # a model cannot be used until the user changes something
+
+
 class RunStarted(Event, frozen=True):
     job: RunKind
     version: str
@@ -130,6 +141,17 @@ class RunResumed(Event, frozen=True):
     version: str
     toolchains: dict[str, str]
     caps: Caps
+    settings: dict[str, Any] | None = None  # this and the next: the run's from now on, if it was widened
+    model_options: dict[str, ModelOptions] = {}
+
+    def applied_to(self, started: RunStarted) -> RunStarted:
+        """The run as if it had started this wide."""
+        if self.settings is None:
+            return started
+        toolchains = self.toolchains | started.toolchains
+        return replace(
+            started, settings=self.settings, model_options=self.model_options, toolchains=toolchains
+        )
 
 
 class RunEnded(Event, frozen=True):

@@ -15,6 +15,8 @@ from refold.events.repair import EpisodeStarted, RepairSettings
 from refold.projections.pools import Pools, count
 from refold.projections.rules import parse_rule
 
+POINTS = 20
+
 
 class Point(Record, frozen=True):
     episode: str
@@ -37,7 +39,7 @@ def sample_points(
     other = parse_rule(rule, (*run.started.fields, *(define or ())))
     if not other.gated:
         raise RefoldError(f"rule {rule!r} does not start with v,i, so it cannot be run. Try `refold replay`.")
-    likeliest = max(settings.controllers, key=lambda each: (not each.sequential, each.rule != str(other)))
+    likeliest = max(settings.controllers, key=lambda each: (each.has_siblings, each.rule != str(other)))
     pools = Pools(reader, run, [controller or likeliest.name], define=define)
     has_calls_left = pools.round * settings.width < settings.calls
     decisions = pools.decide(other)

@@ -9,6 +9,7 @@ from refold.events.value import ValueModel
 from refold.projections.fields import UNCHECKED_ERRORS
 from refold.projections.rules import CONTROLLERS, parse_rule
 
+AUTHORITY_TARGET = 0.25
 SELECTIVE = Controller("selective", CONTROLLERS["creditfree"].rule)
 _RULE = parse_rule(SELECTIVE.rule)
 

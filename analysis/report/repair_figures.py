@@ -1,11 +1,13 @@
 """The figures of a repair run. Each draws a result as it is given."""
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from refold.analysis.comparison import Comparison
+from refold.analysis.equal_cost import PassAtK
 from refold.analysis.forks import Forks
 from refold.analysis.outlines.episodes import named
 from refold.analysis.prediction import Prediction
@@ -152,3 +154,26 @@ def fork_effects(forks: Forks) -> Plot:
         for count in ("gains", "harms", "unchanged")
     }
     return bars(counts, [GREEN, ORANGE, GREY], "points")
+
+
+COST_FIELDS = {"calls": "k", "tokens": "tokens", "dollars": "dollars"}
+
+
+def pass_against(points: Sequence[PassAtK], unit: str) -> Plot:
+    """Each arm's pass@k, against what k calls cost."""
+    several = len({point.model for point in points}) > 1
+    arms = {key: list(arm) for key, arm in groupby(points, lambda point: (point.controller, point.model))}
+
+    def draw(axes: Axes) -> None:
+        for number, arm in enumerate(arms.values()):
+            dashes, marker, size = _STROKES[(number + number // len(_COLOURS)) % len(_STROKES)]
+            costs, rates = [getattr(at, COST_FIELDS[unit]) for at in arm], [at.rate for at in arm]
+            colour, every = _COLOURS[number % len(_COLOURS)], max(1, len(arm) // 8)
+            axes.plot(costs, rates, dashes, marker=marker, markersize=size, markevery=every, color=colour)
+        axes.set(xlabel=f"{unit} for each task", xlim=(0, None), ylim=(0, 1.04))
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=unit != "dollars"))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.grid(axis="y")
+        legend(axes, [label(" ".join(key) if several else key[0]) for key in arms], 1 if several else 2)
+
+    return Plot(2.3 + 0.16 * len(arms) * several, draw)

@@ -9,7 +9,7 @@ from refold.analysis.report.content import Panel, Report, Section, Summary
 from refold.analysis.report.episodes import episode_listing
 from refold.analysis.report.solves import solve_curves
 from refold.analysis.report.spending import spend_figures, spend_section
-from refold.analysis.status import Status, status_tables
+from refold.analysis.status import Status, progress_table, sampling_tables
 from refold.events.reader import Reader, Run
 from refold.projections.transcript import Transcript
 
@@ -22,7 +22,7 @@ def repair_report(reader: Reader, run: Run, status: Status, audited: Audited) ->
         lack = "The run has no task to repair" if status.state == "complete" else "No episode has finished"
         headline, finding = f"{lack}, so there is nothing to conclude.", ""
         nothing = Panel("figures", "Outcomes, authority and prediction", "They count only finished episodes.")
-        sections = [Section("Outcomes", "", [nothing], status_tables(status)[:1])]
+        sections = [Section("Outcomes", "", [nothing], [progress_table(status)])]
     elif run.started.job == "fork":
         forks = fork_results(reader, run.id)
         headline, finding = forks.conclusion, _INHERITED.format(forks.sample.original)
@@ -30,8 +30,9 @@ def repair_report(reader: Reader, run: Run, status: Status, audited: Audited) ->
     else:
         compared, authority = Compared(reader, run), authority_section(reader, run, audited)
         headline, finding = _headline(status, compared), authority.finding
-        outcomes = Section("Outcomes", "", [_solves(transcript), compared.panel()], status_tables(status)[:1])
+        outcomes = Section("Outcomes", "", [_solves(transcript), compared.panel()], [progress_table(status)])
         sections = [authority, outcomes] if finding else [outcomes, authority]
+        sections += [_sampling(status)] if status.pass_at_k else []
         sections.append(prediction_section(reader, run))
     summary = Summary(headline, [finding] if finding else [], _figures(transcript, status))
     return Report(summary, [*sections, spend_section(status)], episode_listing(transcript))
@@ -60,6 +61,18 @@ def _solves(transcript: Transcript) -> Panel:
     plot = figures.solves_against_calls(curves) if curves else "The import has outcomes and no rounds."
     caption = "The share of finished episodes solved within so many calls. Lines may coincide."
     return Panel("solves", "Solves against calls", plot, caption)
+
+
+def _sampling(status: Status) -> Section:
+    caption = "Sampling's is the unbiased estimate from all its draws. Spend counts up to the first solve."
+    panels = [
+        Panel(
+            f"pass-by-{unit}", f"Solves against {unit}", figures.pass_against(status.pass_at_k, unit), caption
+        )
+        for unit, field in figures.COST_FIELDS.items()
+        if all(getattr(point, field) for point in status.pass_at_k)
+    ]
+    return Section("Beside sampling", "", panels, sampling_tables(status))
 
 
 def _forks(found: Forks) -> Section:

@@ -4,14 +4,15 @@ from collections import Counter
 
 from refold.analysis.report.content import Panel, Section
 from refold.analysis.report.drawing import BLUE, GREY, bars
-from refold.analysis.status import Status, money, status_tables
+from refold.analysis.status import Status, spend_tables
+from refold.analysis.tables import money
 
 _SHARED = "Arms that make the same request share one paid reply, and each is charged for it."
 _INHERITED = "A fork is charged for the rounds that it inherits, and does not pay for them."
 
 
 def spend_section(status: Status) -> Section:
-    return Section("Spend", panels=[_calls(status)], tables=status_tables(status)[1:])
+    return Section("Spend", panels=[_calls(status)], tables=spend_tables(status))
 
 
 def _calls(status: Status) -> Panel:

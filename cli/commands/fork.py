@@ -5,7 +5,8 @@ from refold.cli.execution import exit_status, sit
 from refold.cli.tables import Format, print_result
 from refold.events.reader import open_reader
 from refold.events.runs import Caps
-from refold.runtime.experiments.forking import POINTS, fork
+from refold.experiments import fork
+from refold.projections.forks import POINTS
 
 
 def command(
@@ -47,16 +48,15 @@ def command(
     results
         Fork nothing, and print the results of an earlier fork run.
     """
-    outcome = None
     if results:
         with open_reader(log) as reader:
             forks = fork_results(reader, run)
     else:
         columns, caps = assignments("--define", define), Caps(max_calls, max_tokens, max_dollars)
-        forks, outcome = sit(
+        forks = sit(
             lambda facilities: fork(
-                log,
                 rule,
+                log=log,
                 run=run,
                 controller=controller,
                 define=columns,
@@ -72,4 +72,4 @@ def command(
             in_flight=in_flight,
         )
     print_result(forks, fork_tables(forks), json=json, form=form)
-    return exit_status(outcome, log) if outcome else 0
+    return exit_status(forks.outcome, log) if forks.outcome else 0

@@ -3,10 +3,11 @@ from pathlib import Path
 import anyio
 
 from refold.analysis.splits import HELD_OUT_SHARE
-from refold.analysis.value import AUTHORITY_TARGET, learned_tables
+from refold.analysis.value import learned_tables
 from refold.cli.options import DEFAULT_LOG, Json, LogPath, RunId
 from refold.cli.tables import Format, print_result
-from refold.runtime.experiments.learning import learn
+from refold.experiments import learn
+from refold.projections.value import AUTHORITY_TARGET
 
 
 def command(
@@ -42,7 +43,13 @@ def command(
     """
     result = anyio.run(
         lambda: learn(
-            log, run=run, controllers=controller, authority=authority, held_out=held_out, seed=seed, out=out
+            log=log,
+            run=run,
+            controllers=controller,
+            authority=authority,
+            held_out=held_out,
+            seed=seed,
+            out=out,
         )
     )
     print_result(result, learned_tables(result), json=json, form=form)

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -8,9 +8,7 @@ from refold.cli.commands.status import print_status
 from refold.cli.execution import exit_status, sit
 from refold.cli.output import print_json, print_table
 from refold.cli.settings import NONE_GIVEN, EpisodeOptions
-from refold.runtime.experiments.estimate import estimate, estimate_table
-from refold.runtime.experiments.file import design_experiment
-from refold.runtime.experiments.starting import run_experiment
+from refold.experiments import estimate, run
 
 
 def command(
@@ -22,6 +20,7 @@ def command(
     seed: list[int] | None = None,
     episodes: EpisodeOptions = NONE_GIVEN,
     independent: bool = False,
+    with_help: bool = False,
     name: str | None = None,
     project: Path | None = None,
     dry_run: Annotated[bool, Parameter(help="Print the episodes, calls and most it can cost.")] = False,
@@ -40,34 +39,39 @@ def command(
     tasks
         Task files or folders, or one experiment.toml, whose settings these options override.
     model
-        tactics (the default), bedrock/ID, mantle/ID or openai/ID. Repeatable.
+        tactics (the default), anthropic/ID, bedrock/ID, mantle/ID or openai/ID. Repeatable.
     controller
-        branchcredit (the default), creditfree, promoted, verifierguided, selective, a rule, or NAME=RULE.
-        Repeatable.
+        branchcredit (the default), creditfree, promoted, verifierguided, selective, a rule or NAME=RULE; or
+        sampling, for independent draws with no feedback. Repeatable.
     seed
         Labels a condition and varies the prompt; 17 by default. Repeatable.
     independent
         Do not let controllers share the replies to equal requests.
+    with_help
+        Put facts from the imports in the prompt, and mend near misses in the replies.
     name
         A name that --run accepts later.
     project
         The Lake project for tasks that name none.
     """
-    given = {
+    given: dict[str, Any] = {
         "models": model,
         "controllers": controller,
         "seeds": seed,
         "independent": independent or None,
+        "help": with_help or None,
         "name": name,
         "project": project,
     }
-    experiment = design_experiment(tasks, given | episodes.settings())
+    settings = given | episodes.settings()
     if dry_run:
-        most = estimate(experiment)
+        from refold.runtime.experiments.estimate import estimate_table
+
+        most = estimate(tasks, **settings)
         print_json(most) if json else print_table(estimate_table(most))
         return 0
     outcome = sit(
-        lambda facilities: run_experiment(experiment, log, facilities),
+        lambda facilities: run(tasks, log=log, facilities=facilities, **settings),
         log,
         workers=workers,
         cluster=cluster,

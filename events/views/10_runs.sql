@@ -6,7 +6,8 @@ CREATE OR REPLACE VIEW texts AS SELECT id, text FROM stored_texts;
 
 CREATE OR REPLACE VIEW runs AS
 WITH executions AS (
-    SELECT run, arg_max(kind, seq) AS kind, arg_max(body, seq) AS body, max(recorded_us) AS recorded_us
+    SELECT run, arg_max(kind, seq) AS kind, arg_max(body, seq) AS body, max(recorded_us) AS recorded_us,
+        arg_max(body->'settings', seq) FILTER (json_type(body, 'settings') = 'OBJECT') AS settings
     FROM stored_events WHERE kind IN ('RunStarted', 'RunResumed', 'RunEnded') GROUP BY run
 )
 SELECT
@@ -17,7 +18,7 @@ SELECT
     CASE WHEN executions.kind = 'RunEnded' THEN make_timestamp(executions.recorded_us) END AS ended_at,
     coalesce((executions.body->>'complete')::BOOLEAN, false) AS complete,
     started.body->>'version' AS version,
-    started.body->'settings' AS settings,
+    executions.settings,
     started.body->'toolchains' AS toolchains
 FROM stored_events AS started JOIN executions USING (run)
 WHERE started.kind = 'RunStarted';

@@ -35,7 +35,7 @@ class Candidates:
         self, text: str, checker: Checker, limits: Limits, log: RunLog, episode: str | None
     ) -> Checked:
         start, end, replacement = smallest_edit(self.task.text, text)
-        candidate = digest(self.task.id, f"{start}:{end}", replacement)
+        candidate = digest(self.task.id, f"{start}:{end}", replacement, *self.task.options)
 
         async def run_check() -> Checked:
             with stopwatch() as watch:

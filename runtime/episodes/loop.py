@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import anyio
+from msgspec.structs import replace
 
 from refold.events.concurrency import side_by_side
 from refold.events.repair import (
@@ -33,6 +34,7 @@ class Arm:
 
     def __init__(self, controller: Controller, fields: Sequence[str] = FIELDS) -> None:
         self.sequential = controller.sequential
+        self.sampling = controller.sampling
         self.rule = parse_rule(controller.rule, fields)
         self.value = controller.value
         self.own_fields = own_fields(fields)
@@ -53,13 +55,7 @@ class Episode:
         try:
             while not self._is_over(state):
                 await log.log.flush()  # no call is paid for until all that led to it is durable
-                briefs = self._brief_siblings(state)
-                siblings = await side_by_side(self._propose, briefs)
-                if not state.calls and all(sibling.outcome == "too_long" for sibling in siblings):
-                    raise NeverFits(self._started.model)
-                committed = self._commit(state, briefs, siblings)
-                log.post(self._name, committed)
-                state = apply(state, committed)
+                state = await self._round(state)
         except (Interrupted, anyio.get_cancelled_exc_class()) as cause:
             log.post(
                 self._name, EpisodeInterrupted(str(cause) if isinstance(cause, Interrupted) else STOPPED)
@@ -67,6 +63,14 @@ class Episode:
             raise
         await log.append(self._name, EpisodeFinished(state.result is not None, state.calls, state.result))
         return state
+
+    async def _round(self, state: EpisodeState) -> EpisodeState:
+        briefs = self._brief_siblings(state)
+        siblings = await self._propose(state, briefs)
+        if help := self._proposals.help:
+            outcomes = await help.improve([each.outcome for each in siblings], briefs[0].tried, self._name)
+            siblings = [replace(each, outcome=new) for each, new in zip(siblings, outcomes, strict=True)]
+        return self._record(state, self._commit(state, briefs, siblings))
 
     def _is_over(self, state: EpisodeState) -> bool:
         stops_early = self._settings.stop == "solved" and state.result is not None
@@ -86,8 +90,15 @@ class Episode:
             )
         return briefs
 
-    async def _propose(self, brief: Brief) -> Proposal:
-        return await self._proposals.get(brief, self._name)
+    async def _propose(self, state: EpisodeState, briefs: list[Brief]) -> list[Proposal]:
+        siblings = await side_by_side(lambda brief: self._proposals.get(brief, self._name), briefs)
+        if not state.calls and all(sibling.outcome == "too_long" for sibling in siblings):
+            raise NeverFits(self._started.model)
+        return siblings
+
+    def _record(self, state: EpisodeState, committed: RoundCommitted) -> EpisodeState:
+        self._proposals.execution.log.post(self._name, committed)
+        return apply(state, committed)
 
     def _commit(self, state: EpisodeState, briefs: list[Brief], siblings: list[Proposal]) -> RoundCommitted:
         pool: dict[str, Candidate] = {}

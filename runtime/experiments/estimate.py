@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from refold.analysis.tables import Table
 from refold.events.base import Record
 from refold.events.runs import Caps, ModelOptions
+from refold.runtime.episodes.asking import Asking
+from refold.runtime.episodes.help.giving import FACTS_CHARS
 from refold.runtime.episodes.prompts import longest_prompt
 from refold.runtime.experiments.starting import Experiment, start_of
 from refold.runtime.models.budget import NOTHING, require_prices, worst_case
-from refold.runtime.models.limits import fit_context, reply_limit
+from refold.runtime.models.limits import reply_limit
 from refold.runtime.models.prices import tariff_of
 from refold.runtime.models.routes import require_known
 
@@ -33,7 +35,7 @@ class Estimate(Record, frozen=True):
     models: Sequence[ModelEstimate]
 
 
-def estimate(experiment: Experiment) -> Estimate:
+def most_cost(experiment: Experiment) -> Estimate:
     start_of(experiment)
     models = [_for_model(experiment, model) for model in experiment.settings.models]
     caps = experiment.caps
@@ -57,13 +59,15 @@ def _for_model(experiment: Experiment, model: str) -> ModelEstimate:
     options = experiment.model_options.get(model, ModelOptions())
     require_known(model, options)
     tariff = tariff_of(model, options)
-    sampling = settings.sampling.updated(options.sampling)
-    limit = reply_limit(model, options, sampling)
-    context_chars = fit_context(model, options, sampling, settings.context_chars)
+    asking = Asking(settings, model, options)
+    limit = reply_limit(model, options, asking.sampling)
+    added = FACTS_CHARS * settings.help + (
+        len(asking.template.prompt + asking.template.system) if asking.template else 0
+    )
     episodes_each = len(settings.seeds) * len(settings.controllers)
     most = NOTHING
     for task in experiment.tasks:
-        size = longest_prompt(task, context_chars, limit)
+        size = longest_prompt(task, asking.sizes, limit) + added
         most += worst_case(tariff, size, limit, episodes_each * settings.calls)
     episodes = episodes_each * len(experiment.tasks)
     return ModelEstimate(model, episodes, most.calls, most.tokens, most.dollars if tariff else None)

@@ -1,10 +1,8 @@
 """An experiment as a user states it: in a TOML file, in options, or in keyword arguments."""
 
-import re
-import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -12,15 +10,15 @@ from refold.events.base import Record
 from refold.events.checks import Limits, Task
 from refold.events.errors import RefoldError
 from refold.events.repair import FIELDS, Bandit, RepairSettings, Weights
-from refold.events.runs import Caps, ModelOptions, Positive, Sampling
+from refold.events.runs import Caps, ModelOptions, Positive, Sampling, Template
 from refold.runtime.experiments.starting import Experiment, parse_controller
-from refold.runtime.files.text import read_text
+from refold.runtime.experiments.toml_files import conformed as conformed
+from refold.runtime.experiments.toml_files import lower_keys, read_toml, with_templates
+from refold.runtime.experiments.widening import Additions
 from refold.runtime.tasks.reading import read_tasks
 
-T = TypeVar("T")
-
 _DEFAULT = RepairSettings((), ())
-_LISTS = ("tasks", "models", "controllers", "seeds", "scores")
+_LISTS = ("tasks", "models", "controllers", "seeds", "scores", "dafny_options")
 
 
 class Design(Record, frozen=True, forbid_unknown_fields=True):
@@ -28,6 +26,7 @@ class Design(Record, frozen=True, forbid_unknown_fields=True):
 
     tasks: tuple[str, ...] = ()
     project: str | None = None
+    dafny_options: tuple[str, ...] = ()
     name: str = ""
     models: tuple[str, ...] = ("tactics",)
     controllers: tuple[str, ...] = ("branchcredit",)
@@ -37,6 +36,9 @@ class Design(Record, frozen=True, forbid_unknown_fields=True):
     stop: Literal["budget", "solved"] = _DEFAULT.stop
     independent: bool = _DEFAULT.independent
     context_chars: Positive = _DEFAULT.context_chars
+    excerpt_chars: Annotated[int, msgspec.Meta(ge=0)] = _DEFAULT.excerpt_chars
+    template: Template | None = None
+    help: bool = _DEFAULT.help
     scores: tuple[str, ...] = ()
     weights: Weights = Weights()
     bandit: Bandit = Bandit()
@@ -49,19 +51,33 @@ class Design(Record, frozen=True, forbid_unknown_fields=True):
 def design_experiment(sources: Sequence[Path | Task], given: Mapping[str, Any]) -> Experiment:
     """An experiment from tasks, task files or one experiment file. Whatever is `given` overrides the file."""
     paths = [source for source in sources if isinstance(source, Path)]
+    given = with_templates(_tidy(given), Path(), "the template")
     stated: dict[str, Any] = {"tasks": [str(path) for path in paths]}
     if files := [path for path in paths if path.suffix.lower() == ".toml"]:
         if len(sources) > 1:
             raise RefoldError(f"{files[0]}: an experiment file names its own tasks. Give it alone.")
-        stated = _read_file(files[0], _tidy(given).get("models"))
-    design = _convert(_overlay(stated, _tidy(given)), "the options")
-    tasks = [source for source in sources if isinstance(source, Task)]
-    if design.tasks:
-        tasks += read_tasks(list(map(Path, design.tasks)), Path(design.project) if design.project else None)
+        stated = _read_file(files[0], given.get("models"))
+    design = _convert(_overlay(stated, given), "the options")
+    tasks = _tasks(design, sources)
     fields = (*FIELDS, *design.scores)
     shared = {key: getattr(design, key) for key in RepairSettings.__struct_fields__ if hasattr(design, key)}
     shared["controllers"] = tuple(parse_controller(text, fields) for text in design.controllers)
     return Experiment(tasks, RepairSettings(**shared), design.name, design.caps, design.options, fields)
+
+
+def design_additions(sources: Sequence[Path | Task], given: Mapping[str, Any]) -> Additions:
+    """What to add to a run. `given` has those keys of an experiment file that can grow."""
+    paths = [str(source) for source in sources if isinstance(source, Path)]
+    stated = {"tasks": paths, "models": [], "controllers": [], "seeds": []}
+    design = _convert(stated | with_templates(_tidy(given), Path(), "the template"), "the options")
+    return Additions(design.seeds, design.models, design.controllers, _tasks(design, sources), design.options)
+
+
+def _tasks(design: Design, sources: Sequence[Path | Task]) -> list[Task]:
+    tasks = [source for source in sources if isinstance(source, Task)]
+    if design.tasks:
+        tasks += read_tasks(list(map(Path, design.tasks)), Path(design.project) if design.project else None)
+    return [task.with_dafny_options(design.dafny_options) for task in tasks]
 
 
 def read_model_options(path: Path) -> dict[str, ModelOptions]:
@@ -73,14 +89,7 @@ def read_model_options(path: Path) -> dict[str, ModelOptions]:
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
-    text = re.sub(r"\r\n?", "\n", read_text(path))
-    try:
-        return _tidy(tomllib.loads(text))
-    except tomllib.TOMLDecodeError as error:
-        unseen = " The file has no-break spaces, which are not spaces in TOML." if "\xa0" in text else ""
-        raise RefoldError(f"{path}: {error}.{unseen}") from None
-    except RecursionError:
-        raise RefoldError(f"{path}: the TOML is nested too deeply.") from None
+    return with_templates(_tidy(read_toml(path)), path.parent, str(path))
 
 
 def _read_file(path: Path, models: Sequence[str] | None) -> dict[str, Any]:
@@ -100,41 +109,13 @@ def _read_file(path: Path, models: Sequence[str] | None) -> dict[str, Any]:
 
 def _tidy(stated: Mapping[str, Any]) -> dict[str, Any]:
     """Keys in any letter case, one value where a list belongs, and None for what is not given."""
-    tidy = _lower_keys(stated)
+    tidy = lower_keys(stated)
     for key in _LISTS:
         if isinstance(tidy.get(key), str | int):
             tidy[key] = [tidy[key]]
     if isinstance(tidy.get("stop"), str):
         tidy["stop"] = tidy["stop"].strip().lower()
     return tidy
-
-
-def _lower_keys(table: Mapping[str, Any], *, are_names: bool = False) -> dict[str, Any]:
-    lowered: dict[str, Any] = {}
-    for key, value in table.items():
-        name = key if are_names else key.lower().replace("-", "_")
-        if name in lowered:
-            raise RefoldError(f"the setting {key!r} is given twice, in different spellings. Keep one.")
-        if isinstance(value, Mapping) and name != "extra":  # whose keys are the provider's
-            lowered[name] = _lower_keys(value, are_names=name == "options")
-        elif value is not None:
-            lowered[name] = msgspec.to_builtins(value, enc_hook=_plain)
-    return lowered
-
-
-def _plain(value: Any) -> object:
-    """Of a path, a range, or numpy's arrays and numbers."""
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    return list(value) if isinstance(value, Iterable) else str(value)
-
-
-def conformed(value: object, shape: type[T], what: str) -> T:
-    """A value from a user's program, which no type checker may have seen, as the log can read it back."""
-    try:
-        return msgspec.convert(msgspec.to_builtins(value, enc_hook=_plain), shape)
-    except msgspec.ValidationError as error:
-        raise RefoldError(f"{what}: {str(error).replace('$.', '')}.") from None
 
 
 def _overlay(under: dict[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
@@ -146,11 +127,9 @@ def _overlay(under: dict[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _convert(stated: Mapping[str, Any], place: str) -> Design:
-    try:
-        design = msgspec.convert(stated, Design)
-        # JSON has no NaN or infinity, so a setting that held one would not be the one recorded.
-        if msgspec.json.decode(msgspec.json.encode(design), type=Design) != design:
-            raise RefoldError(f"{place}: a number is not finite. Leave out what should have no limit.")
-    except msgspec.ValidationError as error:
-        raise RefoldError(f"{place}: {str(error).replace('$.', '')}.") from None
+    design = conformed(stated, Design, place)
+    # JSON has no NaN or infinity, so a setting that held one would not be the one recorded.
+    recorded = conformed(msgspec.json.decode(msgspec.json.encode(design)), Design, place)
+    if recorded != design:
+        raise RefoldError(f"{place}: a number is not finite. Leave out what should have no limit.")
     return design

@@ -15,15 +15,13 @@ from refold.events.repair import CandidateChecked, Origin, RoundCommitted, TaskA
 from refold.events.runs import Caps
 from refold.projections.episode import fold
 from refold.projections.fields import may_become_parent
-from refold.projections.forks import Point, sample_points
+from refold.projections.forks import POINTS, Point, sample_points
 from refold.projections.scope import pick_run
 from refold.runtime.episodes.prompts import REPAIR_VERSIONS
 from refold.runtime.episodes.scores import own_fields
 from refold.runtime.runs import jobs
 from refold.runtime.runs.admission import with_texts
-from refold.runtime.runs.execution import Facilities, Outcome
-
-POINTS = 20
+from refold.runtime.runs.execution import Facilities
 
 
 async def fork(
@@ -38,10 +36,10 @@ async def fork(
     control: bool = False,
     caps: Caps = Caps(),
     facilities: Facilities = Facilities(),
-) -> tuple[Forks, Outcome | None]:
+) -> Forks:
     """Force `rule`'s choice at some points of a run, and regenerate what follows as a new run.
 
-    Each cap that is not given is the original's. There is no outcome when there was nothing to fork.
+    Each cap that is not given is the original's.
     """
     if points < 1:
         raise RefoldError(f"cannot fork at {points} points. Ask for at least one.")
@@ -52,7 +50,7 @@ async def fork(
         own_fields(original.started.fields)
         sample, chosen = sample_points(reader, original, rule, controller, define, points, seed)
         if not chosen:
-            return summarise(sample), None
+            return summarise(sample)
         past = _Past(reader, original, chosen)
     caps = original.started.caps.updated(caps)
     started = replace(original.started, job="fork", version=jobs.VERSION, name="", caps=caps)
@@ -65,7 +63,7 @@ async def fork(
         facilities,
     )
     with open_reader(log) as reader:
-        return fork_results(reader, outcome.run), outcome
+        return replace(fork_results(reader, outcome.run), outcome=outcome)
 
 
 class _Past:

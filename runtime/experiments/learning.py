@@ -6,15 +6,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from refold.analysis.splits import HELD_OUT_SHARE, learned_values
-from refold.analysis.value import AUTHORITY_TARGET, Learned, fit_value
+from refold.analysis.value import Learned, fit_value
 from refold.events.checks import Task
 from refold.events.database import require_log
 from refold.events.errors import RefoldError
 from refold.events.log import RunLog, open_log
-from refold.events.reader import Reader, open_reader
+from refold.events.reader import Reader
 from refold.events.repair import RepairSettings
 from refold.events.value import ValueLearned
-from refold.projections.value import SELECTIVE
+from refold.projections.value import AUTHORITY_TARGET, SELECTIVE
 from refold.runtime.files.outputs import Output
 from refold.runtime.runs.admission import given_tasks, with_texts
 from refold.runtime.tasks.native import write_tasks
@@ -53,15 +53,14 @@ def _held_out_tasks(reader: Reader, learned: Learned) -> list[Task]:
     return with_texts(reader, [each for each in given if each.family in untouched])
 
 
-def with_learned_value(settings: RepairSettings, tasks: Sequence[Task], log: Path) -> RepairSettings:
-    """The settings, with the log's latest value copied into the selective controller."""
-    learned = []
-    if log.exists():
-        with open_reader(log) as reader:
-            learned = learned_values(reader)
+def with_learned_value(
+    settings: RepairSettings, tasks: Sequence[Task], reader: Reader | None
+) -> RepairSettings:
+    """The settings, with the log's latest value copied into a selective controller that has none."""
+    learned = learned_values(reader) if reader else []
     if not learned:
         raise RefoldError(
-            f"{log}: selective needs a learned value. Run other controllers, then `refold learn`."
+            "selective needs a learned value in the log. Run other controllers, then `refold learn`."
         )
     development = {family for each in learned for family in each.model.development}
     if touched := sorted(development.intersection(task.family for task in tasks)):

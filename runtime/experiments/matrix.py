@@ -1,8 +1,8 @@
 """The job of a repair run: every task by every model, seed and controller, with arms coupled."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import product
+from collections.abc import Iterator, Mapping
+from itertools import count, product
 
 from refold.events.base import Record
 from refold.events.reader import Reader, Run
@@ -39,7 +39,9 @@ class _Matrix:
         started = history.started_episodes(reader, run.id)
         finished = history.finished_episodes(reader, run.id)
         # A fork's episodes are all recorded at its start, with the rounds that they inherit.
-        planned = list(started.items() if run.started.job == "fork" else _cross(run.id, settings, roster))
+        planned = list(
+            started.items() if run.started.job == "fork" else _cross(run.id, settings, roster, started)
+        )
         self.total, self.done = len(planned), len(finished)
         self._plan: Plan = defaultdict(lambda: defaultdict(list))
         for name, episode in planned:
@@ -73,12 +75,18 @@ def _condition(episode: EpisodeStarted) -> Condition:
     return episode.model, episode.seed, episode.replicate
 
 
-def _cross(run: str, settings: RepairSettings, roster: Roster) -> Iterator[Planned]:
-    """Episodes are numbered by their place in the matrix, so every execution gives them the same names."""
+def _cross(
+    run: str, settings: RepairSettings, roster: Roster, started: Mapping[str, EpisodeStarted]
+) -> Iterator[Planned]:
+    """An episode that has started keeps its name. The others take the free numbers, in the matrix's order."""
+    names = {episode: name for name, episode in started.items()}
+    free = (name for number in count(1) if (name := f"{run}-{number}") not in started)
     cells = product(roster.tasks.values(), settings.models, settings.seeds, settings.controllers)
-    for number, (task, model, seed, controller) in enumerate(cells, 1):
+    for task, model, seed, controller in cells:
+        episode = EpisodeStarted(task.id, task.family, model, seed, controller.name)
+        name = names.get(episode) or next(free)
         if task.id in roster.baselines:
-            yield f"{run}-{number}", EpisodeStarted(task.id, task.family, model, seed, controller.name)
+            yield name, episode
 
 
 async def work_through(roster: Roster, execution: Execution) -> None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 from refold.events.base import Record
 from refold.events.checks import Task
 from refold.events.errors import RefoldError
+from refold.events.reader import open_reader
 from refold.events.repair import FIELDS, Controller, RepairSettings
 from refold.events.runs import Caps, ModelOptions, RunStarted
 from refold.projections.rules import CONTROLLERS, parse_rule
@@ -21,7 +23,8 @@ from refold.runtime.experiments import matrix
 from refold.runtime.runs import admission, jobs
 from refold.runtime.runs.execution import Facilities, Outcome
 
-_BUILT_IN = CONTROLLERS | {SELECTIVE.name: SELECTIVE}
+SAMPLING = Controller("sampling", "v,i,-j", sampling=True)
+_BUILT_IN = CONTROLLERS | {each.name: each for each in (SELECTIVE, SAMPLING)}
 
 
 class Experiment(Record, frozen=True):
@@ -77,9 +80,9 @@ async def run_experiment(experiment: Experiment, log: Path, facilities: Faciliti
     if SELECTIVE in experiment.settings.controllers:
         from refold.runtime.experiments.learning import with_learned_value
 
-        experiment = replace(
-            experiment, settings=with_learned_value(experiment.settings, experiment.tasks, log)
-        )
+        with open_reader(log) if log.exists() else nullcontext() as reader:
+            settings = with_learned_value(experiment.settings, experiment.tasks, reader)
+        experiment = replace(experiment, settings=settings)
     return await jobs.begin(
         log,
         start_of(experiment),

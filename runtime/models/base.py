@@ -31,6 +31,8 @@ class Brief(Record, frozen=True):
     seed: int
     replicate: int
     j: int
+    draw: bool = False  # one of several independent draws, which all have the same prompt
+    facts: str = ""  # what the imports offer for the parent's goals and errors
 
 
 class Request(Record, frozen=True):

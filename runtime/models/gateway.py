@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import anyio
 
 from refold.events.log import RunLog
-from refold.events.runs import Caps, ModelOptions
+from refold.events.runs import NOTABLE_SHARE_CUT, Caps, ModelOptions
 from refold.runtime.interruption import Interrupted
 from refold.runtime.models.base import (
     Model,
@@ -26,7 +26,6 @@ from refold.runtime.models.replies.redaction import Redactor
 from refold.runtime.notices import notices
 
 WARNING_SECONDS = 60.0
-NOTABLE_SHARE_CUT = 0.05
 
 
 class Gateway:

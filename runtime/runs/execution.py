@@ -11,6 +11,7 @@ from refold.events.concurrency import task_group
 from refold.events.errors import RefoldError
 from refold.events.log import RunLog
 from refold.events.reader import Run
+from refold.events.runs import Outcome as Outcome
 from refold.events.runs import RunEnded
 from refold.runtime.interruption import Interrupted
 from refold.runtime.models.gateway import Gateway
@@ -45,13 +46,6 @@ class Facilities(Record, frozen=True):
     def __post_init__(self) -> None:
         if self.in_flight is not None and self.in_flight < 1:
             raise RefoldError(f"--in-flight must be at least 1, not {self.in_flight}.")
-
-
-class Outcome(Record, frozen=True):
-    run: str
-    complete: bool
-    reason: str = ""  # why it is not
-    bad_setup: bool = False  # a model cannot be used until the user changes something
 
 
 class Execution:

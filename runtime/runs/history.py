@@ -57,10 +57,11 @@ def recorded_replies(reader: Reader, run: str, episodes: Collection[str] | None 
     """Paid replies by request."""
     events = [at.event for at in reader.events(run, ModelReplied, episodes=episodes)]
     texts = reader.texts({event.reply for event in events})
-    return {
-        event.request: Reply(texts[event.reply], event.stop, event.input_tokens, event.output_tokens)
-        for event in events
-    }
+    return {event.request: as_reply(event, texts[event.reply]) for event in events}
+
+
+def as_reply(event: ModelReplied, text: str) -> Reply:
+    return Reply(text, event.stop, event.input_tokens, event.output_tokens)
 
 
 def recorded_checks(

@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -20,6 +21,7 @@ from refold.runtime.models.budget import Spend, fold_spend, require_prices
 from refold.runtime.models.gateway import Gateway
 from refold.runtime.models.routes import TACTICS, open_models
 from refold.runtime.notices import notices
+from refold.runtime.runs.admission import list_tasks
 from refold.runtime.runs.execution import Execution, Facilities, Outcome
 from refold.runtime.verifiers.base import Checker
 from refold.runtime.verifiers.opening import open_checker
@@ -31,6 +33,9 @@ JOBS: dict[RunKind, str] = {
     "repair": "refold.runtime.experiments.matrix",
     "fork": "refold.runtime.experiments.matrix",
     "judge": "refold.runtime.judge.job",
+    "check": "refold.runtime.service.bulk",
+    "files": "refold.runtime.repair.job",
+    "upgrade": "refold.runtime.repair.job",
 }
 
 
@@ -46,6 +51,14 @@ Work = Callable[[Execution], Awaitable[None]]
 class Job(Record, frozen=True):
     needs: Callable[[Reader, Run], Needs]
     work: Work
+
+
+class Widening(Record, frozen=True):
+    """A run's settings and options from now on, and its new tasks."""
+
+    settings: dict[str, Any]
+    model_options: dict[str, ModelOptions]
+    tasks: Sequence[Task]
 
 
 class _Equipment(Record, frozen=True):
@@ -80,6 +93,8 @@ async def resume(
     caps: Caps = Caps(),
     facilities: Facilities = Facilities(),
     accept_changes: bool = False,
+    widen: Callable[[Reader, Run], Widening | None] = lambda reader, run: None,
+    work: Work | None = None,
 ) -> Outcome:
     """Go on with a run. Each cap that is given replaces the recorded one."""
     require_log(path)
@@ -90,17 +105,25 @@ async def resume(
         executions = await log.read(
             lambda reader: list(reader.events(run.id, RunStarted, RunResumed, RunEnded))
         )
-        if isinstance(end := executions[-1].event, RunEnded) and end.complete:
+        wider = await log.read(lambda reader: widen(reader, run))
+        if not wider and isinstance(end := executions[-1].event, RunEnded) and end.complete:
             return Outcome(run.id, complete=True)
         last = next(at.event for at in reversed(executions) if isinstance(at.event, RunStarted | RunResumed))
-        caps = last.caps.updated(caps)
+        resumed, added = RunResumed(VERSION, {}, last.caps.updated(caps)), wider.tasks if wider else ()
+        if wider:
+            resumed = replace(resumed, settings=wider.settings, model_options=wider.model_options)
+            run = Run(run.id, resumed.applied_to(run.started))
         needs = await log.read(lambda reader: _job(run).needs(reader, run))
-        async with _equip(needs, run.started.model_options, caps, facilities) as equipment:
+        needs = replace(needs, tasks=[*needs.tasks, *added])
+        async with _equip(needs, run.started.model_options, resumed.caps, facilities) as equipment:
             if not accept_changes:
                 _refuse_changes(run, last.toolchains, equipment.toolchains)
             spent = await log.read(lambda reader: fold_spend(reader, run.id))
-            await RunLog(log, run.id).append(None, RunResumed(VERSION, equipment.toolchains, caps))
-            return await _execute(log, run, caps, spent, equipment, _job(run).work)
+            log.post(
+                run.id, [(None, replace(resumed, toolchains=equipment.toolchains)), *list_tasks(log, added)]
+            )
+            await log.flush()
+            return await _execute(log, run, resumed.caps, spent, equipment, work or _job(run).work)
 
 
 def _job(run: Run) -> Job:

@@ -3,55 +3,70 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from refold.events.checks import Check, Task
+from refold.runtime.episodes.prompts.base import Sizes
 from refold.runtime.episodes.prompts.messages import clip
 from refold.runtime.episodes.prompts.scopes import Span, scope_lines
-from refold.runtime.episodes.prompts.templates import wording
+from refold.runtime.episodes.prompts.targets import declarations_of
+from refold.runtime.episodes.prompts.wording import wording
 from refold.runtime.verifiers.base import Declaration
-from refold.runtime.verifiers.languages import language
 
 NEIGHBOURS = 4
-RELATED_STATEMENTS = 40
+RELATED_STATEMENTS = 60
 MARKER_CHARS = 40  # the most that saying what is left out takes
 LEMMAS = ("theorem", "lemma", "method")  # whose statement is all that a user of them needs
 
 _WORD = re.compile(r"[^\W\d][\w'?!]*")
 
 
-def excerpts(task: Task, text: str, check: Check, room: int) -> str:
-    """At most `room` characters: the required declarations, then the rest in order of relevance."""
-    declarations = language(task.language).syntax.declarations(text)
-    targets = [declaration for declaration in declarations if declaration.name in task.required]
+def shown_file(task: Task, targets: Sequence[Declaration], check: Check, sizes: Sizes) -> str:
+    """The targets and the definitions in their statements, then as much else as fits, by relevance.
+
+    Lean can use nothing that comes after the targets, so that is never shown.
+    """
+    text = task.text
     if not targets:
-        return _around_first_error(text, check, room)
-    chosen = [(target.start, target.end) for target in targets]
-    left = room - MARKER_CHARS - sum(end - start + MARKER_CHARS for start, end in chosen)
-    for start, end in _context(task.language, text, check, declarations, targets):
-        if (size := end - start + MARKER_CHARS) <= left:
-            chosen.append((start, end))
-            left -= size
-    return clip(_joined(text, chosen, wording(task.language)["comment"]), room)
+        return text if len(text) <= sizes.file else _around_first_error(text, check, sizes.file)
+    end = targets[-1].end
+    if task.language == "lean" and text[end:].strip():
+        text = text[:end]
+    own = sum(target.end - target.start for target in targets)
+    if len(text) <= min(own + sizes.excerpt, sizes.file):
+        return text
+    chosen = {(target.start, target.end) for target in targets}
+    used = MARKER_CHARS + own + len(chosen) * MARKER_CHARS
+    usual = min(used + sizes.excerpt, sizes.file)
+    for (start, end), is_needed in _context(task, check, targets):
+        size = end - start + MARKER_CHARS
+        if (start, end) not in chosen and used + size <= (sizes.file if is_needed else usual):
+            chosen.add((start, end))
+            used += size
+    return clip(_joined(text, chosen, wording(task.language)["comment"]), sizes.file)
 
 
-def _context(
-    language: str, text: str, check: Check, declarations: Sequence[Declaration], targets: list[Declaration]
-) -> Iterator[Span]:
-    yield from scope_lines(language, text, declarations, targets)
+def _context(task: Task, check: Check, targets: Sequence[Declaration]) -> Iterator[tuple[Span, bool]]:
+    """Spans in order of relevance, each with whether the statement cannot be understood without it."""
+    text, declarations = task.text, declarations_of(task)
     others = [declaration for declaration in declarations if declaration not in targets]
     earlier = [declaration for declaration in others if declaration.end <= targets[-1].start]
-    usable = earlier if language == "lean" else others
+    usable = earlier if task.language == "lean" else others
     statement = _words(*(text[target.start : target.body] for target in targets))
     proof = _words(*(text[target.body : target.end] for target in targets))
     errors = _words(*(part for found in check.diagnostics for part in (found.message, *found.goals)))
-
     definitions = _named(usable, statement)
-    yield from map(_essence, definitions)
-    yield from map(_essence, _named(usable, (proof | errors) - statement))
-    yield from ((near.start, near.end) for near in reversed(earlier[-NEIGHBOURS:]))
     underlying = _words(*(text[slice(*_essence(definition))] for definition in definitions))
-    yield from map(_essence, _named(usable, underlying - statement - proof - errors))
-    yield from map(_essence, _related(text, usable, statement))
+
+    yield from ((span, False) for span in scope_lines(task.language, text, declarations, targets))
+    yield from ((_essence(each), each.kind not in LEMMAS) for each in definitions)
+    helpful = chain(
+        map(_essence, _named(usable, (proof | errors) - statement)),
+        ((near.start, near.end) for near in reversed(earlier[-NEIGHBOURS:])),
+        map(_essence, _named(usable, underlying - statement - proof - errors)),
+        map(_essence, _related(text, usable, statement)),
+    )
+    yield from ((span, False) for span in helpful)
 
 
 def _words(*texts: str) -> set[str]:
@@ -76,7 +91,7 @@ def _essence(declaration: Declaration) -> Span:
     return declaration.start, declaration.body if declaration.kind in LEMMAS else declaration.end
 
 
-def _joined(text: str, spans: list[Span], comment: str) -> str:
+def _joined(text: str, spans: set[Span], comment: str) -> str:
     """The spans in file order, with a comment for each gap."""
     parts = []
     position, line = 0, 1

@@ -129,7 +129,8 @@ class Chat(Route):
         self._at_openai, self._at_openrouter = host.endswith(".openai.com"), host.endswith("openrouter.ai")
         self._is_claude = "claude" in model_id.lower()  # behind a gateway such as OpenRouter
         self._takes_breakpoints = "gpt" in model_id and bills_cache_writes(name, options)
-        features = features_of(options, marks_cache=True) | {"stream_options"}
+        features = features_of(options, marks_cache=True)
+        features.add("stream_options")
         # Ollama ignores the limit's newer name without a word, and OpenAI's newer models reject the older.
         super().__init__(name, model_id, ADVICE, features if self._at_openai else features | {"max_tokens"})
 

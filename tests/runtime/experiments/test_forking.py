@@ -33,7 +33,8 @@ def test_the_papers_forks():
 async def test_a_fork_may_sample_only_some_of_a_runs_models(log):
     toy.register(toy.ToyModel("other"))
     await run_toy(log, toy.toy_tasks(20), models=["toy", "other"])
-    result, outcome = await fork(log, points=1)
+    result = await fork(log, points=1)
+    outcome = result.outcome
     assert (outcome.complete, len(result.forks)) == (True, 1)
 
 
@@ -43,7 +44,8 @@ async def test_the_audit_and_the_forks_find_a_planted_effect(log):
         before = audit(reader, controller="branchcredit"), compare(reader, "promoted", "branchcredit")
     assert before[0].settled_by["p"] == 30
     assert before[0].promoted.paths == 30
-    result, outcome = await fork(log, points=25, control=True)
+    result = await fork(log, points=25, control=True)
+    outcome = result.outcome
     assert outcome.complete
     assert (result.sample.controller, result.sample.eligible, len(result.forks)) == ("branchcredit", 30, 25)
     assert result.against_control.family_p < 0.001 < 0.05 < result.noise.family_p
@@ -59,7 +61,7 @@ async def test_the_audit_and_the_forks_find_a_planted_effect(log):
 
 async def test_under_a_null_forks_change_outcomes_in_no_direction(log):
     await run_planted(log, toy.toy_tasks(40), ["branchcredit"], chances=(0.3, 0.3))
-    result, _ = await fork(log, points=40, control=True)
+    result = await fork(log, points=40, control=True)
     assert result.gains + result.harms > 10
     assert result.noise.gains + result.noise.harms > 10
     assert "no direction is established" in result.conclusion
@@ -67,7 +69,7 @@ async def test_under_a_null_forks_change_outcomes_in_no_direction(log):
 
 async def test_a_fork_inherits_its_past_and_descends_from_the_forced_choice(log):
     await run_toy(log, toy.toy_tasks(40), seeds=[1, 2], calls=8)
-    result, _ = await fork(log, "v,i,j", points=50)
+    result = await fork(log, "v,i,j", points=50)
     assert {each.round for each in result.forks} == {1, 2, 3}
     assert max(Counter(each.family for each in result.forks).values()) == 2
     for each in result.forks[:12]:
@@ -86,8 +88,9 @@ async def test_a_fork_inherits_its_past_and_descends_from_the_forced_choice(log)
 
 async def test_forks_obey_caps_resume_and_repeat_with_their_seed(log):
     await run_planted(log, toy.toy_tasks(12), ["branchcredit"])
-    whole, _ = await fork(log, points=6, seed=3)
-    capped, outcome = await fork(log, points=6, seed=3, caps=Caps(calls=5))
+    whole = await fork(log, points=6, seed=3)
+    capped = await fork(log, points=6, seed=3, caps=Caps(calls=5))
+    outcome = capped.outcome
     assert not outcome.complete
     assert count(log, "calls WHERE run = 'r3'") <= 5
     assert capped.unfinished == 6 - (capped.gains + capped.harms + capped.unchanged) > 0
@@ -95,13 +98,14 @@ async def test_forks_obey_caps_resume_and_repeat_with_their_seed(log):
     assert commitments(log, "run = 'r3'") == commitments(log, "run = 'r2'")
     with open_reader(log) as reader:
         assert fork_results(reader).gains == whole.gains
-    other, _ = await fork(log, points=6, seed=4)
+    other = await fork(log, points=6, seed=4)
     assert {each.origin for each in other.forks} != {each.origin for each in whole.forks}
 
 
 async def test_no_disagreement_makes_no_run_and_an_ungated_rule_is_refused(log):
     await run_planted(log, toy.toy_tasks(3), ["branchcredit"])
-    result, outcome = await fork(log, "creditfree")
+    result = await fork(log, "creditfree")
+    outcome = result.outcome
     assert (outcome, result.wilson, result.sign_p, count(log, "runs")) == (None, None, 1.0, 1)
     assert "nothing to fork" in fork_tables(result)[0].note
     with pytest.raises(RefoldError, match="does not start with v,i"):

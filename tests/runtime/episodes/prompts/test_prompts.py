@@ -1,15 +1,19 @@
+import re
 from typing import get_args
 
 import pytest
+import toy  # noqa: F401  (registers its language)
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from refold.events.checks import Check, Diagnostic, Stage, Task
 from refold.events.repair import Strategy
-from refold.runtime.episodes.prompts import longest_prompt, shrinking_prompts, write_prompt
+from refold.runtime.episodes.prompts import BuiltInPrompter, Sizes, longest_prompt
+from refold.runtime.episodes.prompts.toolchain import describe_toolchain
 from refold.runtime.models.base import Attempt, Brief
 from refold.runtime.models.replies.fences import fenced_blocks
+from refold.runtime.verifiers.pool import open_pool
 
 TEXT = "theorem t (n : Nat) : n + 0 = n := by\n  exact foo\n"
 TASK = Task("t", "f", "lean", TEXT, ("t",))
@@ -24,6 +28,16 @@ def failing(*messages, line=2):
 def brief(task=TASK, check=None, tried=(), **changes):
     parent = Attempt(None, 0, 0, "", check or failing("unknown identifier 'foo'"))
     return replace(Brief(task, "local", parent, tuple(tried), 17, 0, 1), **changes)
+
+
+def prompter(asked, room=ROOM, excerpt=8000):
+    baseline = asked.parent.check if asked.parent.id is None else failing("unknown identifier 'foo'")
+    return BuiltInPrompter(asked.task, baseline, Sizes(room, min(room, excerpt)))
+
+
+def write_prompt(asked, room=ROOM):
+    prompt = next(prompter(asked, room).prompts(asked))
+    return prompt.system, prompt.text
 
 
 def attempt(proof, check):
@@ -50,15 +64,15 @@ def test_a_prompt_holds_the_file_the_goals_and_what_failed_already():
     assert "sorry" in system
 
 
-def test_the_file_shown_is_the_parents_and_a_solved_one_is_asked_for_another_proof():
+def test_the_parents_proof_comes_after_the_file_and_a_solved_one_is_asked_for_another_proof():
     solved = attempt("simp", Check("solved", Stage.VERIFIED))
     _, prompt = write_prompt(brief(parent=solved, tried=[solved]), ROOM)
     assert "by\n  simp\n" in prompt
     assert "different proof" in prompt
-    assert "exact foo" not in prompt
+    assert prompt.index("exact foo") < prompt.index("by\n  simp\n")
 
 
-@pytest.mark.parametrize(("language", "word"), [("lean", "Lean 4"), ("dafny", "{:axiom}"), ("coq", "coq")])
+@pytest.mark.parametrize(("language", "word"), [("lean", "Lean 4"), ("dafny", "{:axiom}"), ("toy", "toy")])
 def test_each_strategy_seed_replicate_and_call_has_a_prompt_of_its_own(language, word):
     base = brief(replace(TASK, language=language))
     briefs = [replace(base, strategy=strategy) for strategy in get_args(Strategy)]
@@ -69,7 +83,7 @@ def test_each_strategy_seed_replicate_and_call_has_a_prompt_of_its_own(language,
 
 @given(st.lists(st.sampled_from(["```", "````", "\n", "{", "}", "{j}", "lean", "~~~"])).map("".join))
 def test_fences_and_braces_in_the_file_stay_inside_its_block(junk):
-    text = f"theorem t : True := trivial\n{junk}\nend"
+    text = f"/- {junk}\n-/\ntheorem t : True := trivial"
     assert shown_file(replace(TASK, text=text), ROOM) == text
 
 
@@ -86,7 +100,7 @@ def test_no_flood_of_messages_makes_a_prompt_longer_than_the_dry_run_allows(
     check = replace(failing(*["x" * size] * errors), reasons=("y" * size,))
     tried = [attempt(f"{n}" + "z" * size, check) for n in range(tries)]
     prompt = write_prompt(brief(check=check, tried=tried, strategy=strategy), room)
-    assert len("".join(prompt)) <= longest_prompt(TASK, room, 1)
+    assert len("".join(prompt)) <= longest_prompt(TASK, Sizes(room, room), 1)
 
 
 def filler(name, count=300):
@@ -144,14 +158,13 @@ def test_a_long_lean_file_is_cut_down_to_what_the_proof_needs():
 
 
 def test_a_prompt_that_does_not_fit_has_shorter_ones_that_keep_the_target():
-    prompts = [
-        text for _, text in shrinking_prompts(brief(replace(TASK, text=LONG, required=("Outer.t",))), ROOM)
-    ]
+    asked = brief(replace(TASK, text=LONG, required=("Outer.t",)))
+    prompts = [prompt.text for prompt in prompter(asked, excerpt=ROOM).prompts(asked)]
     sizes = list(map(len, prompts))
     assert sizes == sorted(set(sizes), reverse=True)
-    assert sizes[-1] < 3000 < 30_000 < sizes[0]
+    assert sizes[-1] < 3000 < 20_000 < sizes[0]
     assert "quadruple n = 4 * n := by" in prompts[-1]
-    assert list(shrinking_prompts(brief(), ROOM)) == [write_prompt(brief(), ROOM)]
+    assert len(list(prompter(brief()).prompts(brief()))) == 1
 
 
 def test_a_long_dafny_file_shows_what_is_declared_after_the_target_too():
@@ -167,3 +180,52 @@ def test_excerpts_fit_their_room_and_hold_the_target(room, name):
     shown = shown_file(replace(TASK, text=LONG, required=(name,)), room)
     assert len(shown) <= room
     assert name == "absent" or f"theorem {name.removeprefix('Outer.')} " in shown
+
+
+def test_nothing_below_a_lean_target_is_shown_and_a_long_proof_is_shown_whole():
+    proof = "theorem t : True := by\n" + "  skip\n" * 2000 + "  trivial"
+    shown = shown_file(replace(TASK, text=f"{filler('a')}{proof}\n\ntheorem below : True := trivial\n"), ROOM)
+    assert shown.endswith(proof)
+    assert len(shown) < len(proof) + 8100
+
+
+def test_every_call_of_a_task_starts_with_the_same_text_and_draws_are_that_text_alone():
+    task = replace(TASK, text=LONG, required=("Outer.t",))
+    start = LONG.index("exact foo")
+    parent = Attempt("p", start, start + 9, "simp [a7]", failing("`a7` is no use"))
+    first = brief(task)
+    later = brief(task, tried=[parent], parent=parent, strategy="rewrite", j=3, seed=2, facts="- `a fact`")
+    one, two, draw = (
+        next(prompter(first).prompts(each)) for each in (first, later, replace(later, draw=True))
+    )
+    assert one.text[: one.stable] == two.text[: two.stable] == draw.text
+    assert "4 * n := by\n  simp [a7]" in two.text[two.stable :]
+    assert "a fact" in two.text
+
+
+@pytest.mark.parametrize("strategy", ["local", "multi_error", "reconstruct"])
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [
+        ("lean", "theorem t : True := by\n  sorry -- to do\n"),
+        ("lean", "theorem t : True := sorry"),
+        ("dafny", "lemma t() ensures true\n{\n}\n"),
+    ],
+)
+def test_a_bare_placeholder_is_not_treated_as_a_proof_to_mend(strategy, language, text):
+    _, prompt = write_prompt(brief(Task("t", "f", language, text, ("t",)), strategy=strategy))
+    assert not re.search("as little|Mend all|meant to make|Repair", prompt)
+    assert re.search("as little|Mend all|meant to make", write_prompt(brief(strategy=strategy))[1])
+
+
+@pytest.mark.parametrize(("header", "has_grind"), [("", True), ("prelude\nimport Init.Omega\n", False)])
+async def test_a_prompt_names_the_lean_version_and_only_the_tactics_that_are_imported(header, has_grind):
+    task = replace(TASK, text=header + TEXT)
+    async with open_pool(1) as pool:
+        toolchain = await describe_toolchain(pool, task)
+    asker = BuiltInPrompter(task, failing("no"), Sizes(ROOM, ROOM), toolchain)
+    for strategy in get_args(Strategy):
+        prompt = next(asker.prompts(brief(task, strategy=strategy)))
+        said = prompt.system + prompt.text
+        assert re.search(r"Lean 4\.\d+.*`omega`", said)
+        assert ("grind" in said, "linarith" in said) == (has_grind, False)
