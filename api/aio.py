@@ -4,7 +4,7 @@ from refold.checking import check, check_rows
 from refold.experiments import fork, learn, resume, run
 from refold.importing import import_file, mine
 from refold.judging import judge, label
-from refold.repairing import repair
+from refold.repairing import repair, upgrade
 from refold.runtime.service.installation import set_up as setup
 from refold.serving import mcp, serve
 
@@ -23,4 +23,5 @@ __all__ = [
     "run",
     "serve",
     "setup",
+    "upgrade",
 ]

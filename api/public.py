@@ -16,6 +16,7 @@ from refold.events.waiting import result_of
 from refold.extending import register_model, register_score, register_verifier
 from refold.projections.judging import Refold
 from refold.reading import Log, certify_file
+from refold.repairing import repair_result
 from refold.runtime.judge.problems import Problem
 from refold.runtime.models.base import Reply, Request, TransientError
 from refold.runtime.runs.execution import Facilities, Outcome
@@ -55,10 +56,12 @@ __all__ = [
     "register_score",
     "register_verifier",
     "repair",
+    "repair_result",
     "resume",
     "run",
     "serve",
     "setup",
+    "upgrade",
 ]
 
 P = ParamSpec("P")
@@ -86,6 +89,7 @@ serve = _blocking(aio.serve)
 mcp = _blocking(aio.mcp)
 mine = _blocking(aio.mine)
 repair = _blocking(aio.repair)
+upgrade = _blocking(aio.upgrade)
 run = _blocking(aio.run)
 resume = _blocking(aio.resume)
 import_file = _blocking(aio.import_file)
