@@ -43,6 +43,7 @@ def read_options() -> argparse.Namespace:
         type=Path,
         help="a Python that has inspect-ai, eventsourcing and lean-interact installed",
     )
+    parser.add_argument("--kimina", type=Path, help="a checkout of Kimina Lean Server, which --peers can run")
     parser.add_argument("--problems", type=Path, help="a problems file with samples, such as MATH-500")
     return parser.parse_args()
 
