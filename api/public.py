@@ -11,8 +11,9 @@ from refold.analysis.judging.regimes import Target
 from refold.events.checks import Check, Diagnostic, Limits, Stage, Task
 from refold.events.errors import RefoldError
 from refold.events.judging import JudgeSettings
-from refold.events.runs import Caps
+from refold.events.runs import Caps, Sampling
 from refold.events.waiting import result_of
+from refold.experiments import estimate
 from refold.extending import register_model, register_score, register_verifier
 from refold.projections.judging import Refold
 from refold.reading import Log, certify_file
@@ -37,6 +38,7 @@ __all__ = [
     "RefoldError",
     "Reply",
     "Request",
+    "Sampling",
     "Stage",
     "Target",
     "Task",
@@ -45,6 +47,7 @@ __all__ = [
     "certify_file",
     "check",
     "check_rows",
+    "estimate",
     "fork",
     "import_file",
     "judge",
