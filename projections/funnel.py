@@ -179,7 +179,7 @@ def _first_user(run: Run, field: str) -> str:
         controller = known[name] or CONTROLLERS.get(name.lower())
         if controller is None:
             return True, True
-        return not controller.sequential, field in controller.rule.replace("-", "").split(",")
+        return controller.has_siblings, field in controller.rule.replace("-", "").split(",")
 
     known = controllers_of(run)
     return max(known, key=fitness)
