@@ -1,4 +1,4 @@
-"""All that reads a log. Each call opens it afresh, so a `Log` never keeps a run from starting."""
+"""All that reads a log. Each call opens it afresh, and sees what has been recorded by then."""
 
 from collections.abc import Callable, Iterator
 from functools import wraps
@@ -12,6 +12,7 @@ from refold.analysis.judging.certification import Certification
 from refold.analysis.judging.decisions import SelectorName
 from refold.analysis.judging.judgment import Judgment
 from refold.analysis.judging.regimes import Target
+from refold.analysis.status import Status, watch_status
 from refold.arguments import LOG, Place
 from refold.events.base import Event
 from refold.events.errors import RefoldError
@@ -58,6 +59,10 @@ class Log:
     compare = _method(comparison.compare)
     predict = _method(prediction.predict)
     forks = _method(forks.fork_results)
+
+    def watch(self, run: str | None = None) -> Iterator[Status]:
+        """A run's status now and after each change, until it stops."""
+        return watch_status(self.path, run)
 
     def sql(self, query: str, *, run: str | None = None) -> list[dict[str, Any]]:
         """The rows of one SELECT, over every run or one."""

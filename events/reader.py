@@ -13,7 +13,7 @@ from refold.events.database import Connection
 from refold.events.errors import RefoldError
 from refold.events.kinds import DECODER
 from refold.events.live import LiveFolder
-from refold.events.runs import RunKind, RunStarted
+from refold.events.runs import RunKind, RunResumed, RunStarted
 from refold.events.snapshots import open_snapshot
 
 E = TypeVar("E", bound=Event, covariant=True)
@@ -67,13 +67,17 @@ class Reader:
         return matching[0]
 
     def _runs(self, condition: str, latest: int | None = None) -> list[Run]:
-        """In order. Few pages of a large log are decompressed for the latest."""
+        """In order, and as wide as resuming has made them. `latest` saves reading the others."""
         starts = "FROM stored_events WHERE kind = 'RunStarted'"
         if latest:
             wanted = f"SELECT seq {starts} AND {condition} ORDER BY seq DESC LIMIT {latest}"
             condition = f"seq IN ({wanted})"
         found = self.connection.execute(f"SELECT run, body {starts} AND {condition} ORDER BY seq").fetchall()
-        return [Run(run, msgspec.json.decode(body, type=RunStarted)) for run, body in found]
+        runs = {run: msgspec.json.decode(body, type=RunStarted) for run, body in found}
+        resumptions = f"FROM stored_events WHERE kind = 'RunResumed' AND run IN {_one_of(runs)}"
+        for run, body in self.connection.execute(f"SELECT run, body {resumptions} ORDER BY seq").fetchall():
+            runs[run] = msgspec.json.decode(body, type=RunResumed).applied_to(runs[run])
+        return [Run(run, started) for run, started in runs.items()]
 
     @overload
     def events(self, run: str, *, episodes: Collection[str] | None = None) -> Iterator[Recorded[Event]]: ...

@@ -8,6 +8,7 @@ from refold.events.errors import RefoldError
 from refold.events.imports import ImportSettings
 from refold.events.reader import Reader, Run
 from refold.events.repair import Controller, RepairSettings
+from refold.events.runs import WITH_CONTROLLERS
 
 
 class Scope(Record, frozen=True):
@@ -34,11 +35,11 @@ def pick_run(reader: Reader, wanted: str | None, what: str, fits: Callable[[Run]
     """The run that is named, or the latest that fits. A fork run is only ever picked by name."""
     if wanted is not None:
         run = reader.run(wanted)
-        if run.started.job == "judge" or not fits(run):
+        if run.started.job not in WITH_CONTROLLERS or not fits(run):
             raise RefoldError(f"{reader.path}: run {run.id} ({run.started.job}) has no {what}.")
         return run
     for run in reversed(reader.runs()):
-        if run.started.job in ("repair", "import") and fits(run):
+        if run.started.job in WITH_CONTROLLERS and run.started.job != "fork" and fits(run):
             return run
     raise RefoldError(f"{reader.path}: no run has {what}. Make one with `refold run`.")
 
