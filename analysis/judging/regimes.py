@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
+from math import ceil, log, log1p
 from typing import Literal
 
 from refold.analysis.judging.selectors import Counts, Mask, Pool, Selector, Thresholds
@@ -105,13 +106,32 @@ def _dev_then_cal(pool: Pool, splits: Splits, selector: Selector, target: Target
 
 
 def _sequence(pool: Pool, splits: Splits, selector: Selector, target: Target) -> _Trial:
+    among = splits["dev"] | splits["cal"]
+    sizes = [int((pool.accepts(selector, rule) & among).sum()) for rule in selector.chain]
     passed = None
-    for rule in selector.chain:
-        trial = _try(pool, selector, rule, splits["dev"] | splits["cal"], target.delta)
+    for rule in selector.chain[_start(sizes, selector.confident, target) :]:
+        trial = _try(pool, selector, rule, among, target.delta)
         if trial.bound > target.epsilon:
             break
         passed = trial
     return passed or trial
+
+
+def _start(sizes: list[int], confident: int, target: Target) -> int:
+    """Where the sequence starts, from how many problems each rule accepts. No label is looked at.
+
+    A rule that accepts too few to pass is skipped. So is a confident one that could hardly bear an error,
+    as long as the next is confident too. The factor of two is ours.
+    """
+    fewest = _fewest_accepted(target.delta, target.epsilon)
+    wanted = [2 * fewest] * (confident - 1) + [fewest] * (len(sizes) - confident + 1)
+    large_enough = (index for index, size in enumerate(sizes) if size >= wanted[index])
+    return next(large_enough, sizes.index(sizes[-1]))
+
+
+def _fewest_accepted(level: float, epsilon: float) -> int:
+    """That can give a certificate, with no error among them."""
+    return ceil(log(level) / log1p(-epsilon))
 
 
 _REGIMES: dict[str, Callable[[Pool, Splits, Selector, Target], _Trial]] = {
@@ -124,14 +144,12 @@ _REGIMES: dict[str, Callable[[Pool, Splits, Selector, Target], _Trial]] = {
 def _why_not(trial: _Trial, target: Target) -> str:
     accepted, errors = trial.counts.accepted, trial.counts.errors
     rule, problems = {
-        "sequence": ("The strictest rule", "dev and cal"),
+        "sequence": ("The first rule tested", "dev and cal"),
         "bonferroni": ("The best rule", "cal"),
         "dev-then-cal": ("The rule chosen on dev", "cal") if trial.chosen else ("The best rule", "dev"),
     }[target.regime]
     if not accepted:
-        fewest = bisect_left(
-            range(MOST_PROBLEMS), True, key=lambda count: upper_bound(0, count, trial.level) <= target.epsilon
-        )
+        fewest = _fewest_accepted(trial.level, target.epsilon)
         return f"{rule} accepts none of the {problems} problems, and a certificate takes {fewest} or more."
     seen = f"{rule} is wrong on {errors} of the {accepted} {problems} problems that it accepts"
     if errors >= target.epsilon * accepted:

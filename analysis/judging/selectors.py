@@ -18,6 +18,7 @@ TYPED = (0.0, 0.25, 0.5, 0.75, 0.9)
 PROVED = (0.0, 0.1, 0.25, 0.5, 0.75)
 MARGINS = (-0.5, 0.0, 0.1, 0.25, 0.5)
 VOTE_SHARES = (0.0, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
+VOTE_STEPS = (*(step / 20 for step in range(20, 5, -1)), 0.0)
 
 
 class Selector(Record, frozen=True):
@@ -26,6 +27,7 @@ class Selector(Record, frozen=True):
     features: tuple[Feature, ...] = ()  # each must reach its threshold
     grid: tuple[Thresholds, ...] = ((),)  # in lexicographic order
     chain: tuple[Thresholds, ...] = ((),)  # nested, strictest first, and fixed before any data are seen
+    confident: int = 1  # how many of the chain's first rules need the samples to agree 3 to 1, or better
 
     def candidate(self, observation: Observation) -> AnswerClass | None:
         proved = observation.selected if self.source != "votes" else None
@@ -34,7 +36,7 @@ class Selector(Record, frozen=True):
 
 def _one_axis(name: str, feature: Feature, levels: Sequence[float]) -> Selector:
     rules = tuple((level,) for level in levels)
-    return Selector(name, "votes" if feature == "votes" else "proof", (feature,), rules, rules[::-1])
+    return Selector(name, "proof", (feature,), rules, rules[::-1])
 
 
 COVCAL = Selector(
@@ -44,7 +46,14 @@ COVCAL = Selector(
     tuple(product(TYPED, PROVED, MARGINS)),
     tuple((0.0, 0.0, margin) for margin in reversed(MARGINS)),
 )
-VOTES = _one_axis("confidence-only", "votes", VOTE_SHARES)
+VOTES = Selector(
+    "confidence-only",
+    "votes",
+    ("votes",),
+    tuple((share,) for share in VOTE_SHARES),
+    tuple((share,) for share in VOTE_STEPS),
+    confident=VOTE_STEPS.index(0.75) + 1,
+)
 SELF_CONSISTENCY = Selector("self-consistency", "votes")
 BASELINES = (
     SELF_CONSISTENCY,
