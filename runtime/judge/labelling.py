@@ -8,7 +8,7 @@ from refold.events.judging import ProofLabelled
 from refold.events.log import Entry, open_log
 from refold.events.reader import open_reader
 from refold.runtime.files.outputs import Output
-from refold.runtime.importing.formats import read_sheet
+from refold.runtime.files.sheet import read_sheet
 from refold.runtime.judge.storing import write_sheet
 
 SAMPLE_SIZE = 45  # as in the paper

@@ -9,19 +9,19 @@ import msgspec
 from refold.analysis.judging.evidence import Evidence
 from refold.events.errors import RefoldError
 from refold.projections.coverage import AnswerClass, Observation
-from refold.runtime.files.text import read_objects
-from refold.runtime.judge.problems import text_of
+from refold.runtime.files.tables import read_rows
+from refold.runtime.judge.cells import text_of
 
 ROUNDING = 0.02  # by which weights that were rounded for saving may sum to more than 1
 
 
 def read_observations(path: Path) -> Evidence:
     observations: dict[str, Observation] = {}
-    for position, (place, row) in enumerate(read_objects(path), 1):
-        observation = _observation(place, row, position)
+    for row in read_rows(path, ("id", "classes")):
+        observation = _observation(row.place, row.values, row.number)
         if observation.id in observations:
             raise RefoldError(
-                f"{place}: the id {observation.id!r} is used twice. A problem may count only once."
+                f"{row.place}: the id {observation.id!r} is used twice. A problem may count only once."
             )
         observations[observation.id] = observation
     if not observations:

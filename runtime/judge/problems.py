@@ -1,22 +1,30 @@
-"""Reading problems: our own format, and MATH, AIME and GSM8K as they are published."""
+"""Reading problems: one to a row with its samples, or one row for each sample."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from decimal import Decimal
+import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
-from refold.analysis.answers import final_answer
+from msgspec.structs import replace
+
+from refold.analysis.answers import same_answer
 from refold.events.base import Record
 from refold.events.errors import RefoldError
-from refold.runtime.files.text import read_objects
-from refold.runtime.importing.formats import read_sheet
+from refold.runtime.files.formats import Delimited
+from refold.runtime.files.numerals import Mark
+from refold.runtime.files.rows import Row
+from refold.runtime.files.tables import open_table
+from refold.runtime.judge.cells import GOLDS, Cells, message_text, text_of
+from refold.runtime.judge.harnesses import inspect_rows, is_inspect_log, unnested
 
 MAX_SAMPLES = 4096
 
-_IDS = ("id", "unique_id", "problem_id", "problem_idx")
-_TEXTS = ("problem", "question")
-_GOLDS = ("answer", "gold", "final_answer")
+_IDS = ("id", "unique_id", "problem_id", "problem_idx", "question_id")
+_TEXTS = ("problem", "question", "prompt", "input")
 _SUBJECTS = ("subject", "type")
+# "sample" is last, since beside one of the others it is the sample's number.
+_ONE_SAMPLE = ("generation", "response", "completion", "output", "model_output", "prediction", "sample")
+_SAMPLES = tuple(f"{key}s" for key in reversed(_ONE_SAMPLE))
+_NUMBERED_SAMPLE = re.compile(rf"(?:{'|'.join(_ONE_SAMPLE)})_?\d+")
 
 
 class Problem(Record, frozen=True):
@@ -27,61 +35,82 @@ class Problem(Record, frozen=True):
     subject: str = ""
 
 
-def read_problems(path: Path) -> list[Problem]:
-    """From JSON Lines, JSON, CSV or Parquet. A problem with no id is named by its position."""
+class _Entry(Record, frozen=True):
+    place: str
+    problem: Problem  # with no id, if its row has none
+    is_part: bool  # it holds one sample, and other rows may hold more
+
+
+def read_problems(path: Path, decimal: Mark | None = None) -> list[Problem]:
+    """From a table or an Inspect log. A problem with no id is named by its position."""
+    if is_inspect_log(path):
+        return _problems(path, inspect_rows(path), Cells(None, decimal))
+    with open_table(path, (*_IDS, *_TEXTS, *GOLDS, *_SAMPLES)) as table:
+        with table.records() as records:
+            separator = records.delimiter if isinstance(records, Delimited) else None
+        return _problems(table.path, unnested(table.rows()), Cells(separator, decimal))
+
+
+def _problems(path: Path, rows: Iterable[Row], cells: Cells) -> list[Problem]:
     problems: dict[str, Problem] = {}
-    for position, (place, row) in enumerate(_rows(path), 1):
-        problem = _problem(place, row, position)
-        if problem.id in problems:
-            raise RefoldError(f"{place}: the id {problem.id!r} is used twice. Give each problem its own.")
-        problems[problem.id] = problem
+    for position, group in enumerate(_grouped([_entry(row, cells) for row in rows]), 1):
+        place, problem = group[0].place, _merged(group)
+        name = problem.id or str(position)
+        if name in problems:
+            raise RefoldError(f"{place}: the id {name!r} is used twice. Give each problem its own.")
+        if len(problem.samples) > MAX_SAMPLES:
+            raise RefoldError(f"{place}: {len(problem.samples)} samples, and the limit is {MAX_SAMPLES}.")
+        cells.check_comma(place, problem.answer or "", problem.samples)
+        problems[name] = replace(problem, id=name)
     if not problems:
         raise RefoldError(f"{path}: there are no problems in it.")
     return list(problems.values())
 
 
-def text_of(value: object, place: str, key: str) -> str:
-    """A text that may have been saved as a number. Empty if it is missing."""
-    if isinstance(value, list | dict):
-        raise RefoldError(f"{place}: {key} must be text or a number, not {str(value)[:60]}.")
-    if isinstance(value, float):
-        return f"{Decimal(repr(value)):f}".removesuffix(".0")
-    return "" if value is None else str(value).strip()
-
-
-def _rows(path: Path) -> Iterator[tuple[str, Mapping[str, Any]]]:
-    if path.suffix.lower() not in (".csv", ".tsv", ".parquet"):
-        yield from read_objects(path)
-        return
-    sheet = read_sheet(path, (*_IDS, *_TEXTS, *_GOLDS))
-    for row in range(len(sheet)):
-        yield sheet.place(row), {name: cells[row] for name, cells in sheet.columns.items()}
-
-
-def _problem(place: str, row: Mapping[str, Any], position: int) -> Problem:
+def _entry(row: Row, cells: Cells) -> _Entry:
     def first(keys: Sequence[str]) -> str:
-        return next((text for key in keys if (text := text_of(row.get(key), place, key))), "")
+        return next((text for key in keys if (text := text_of(row.values.get(key), row.place, key))), "")
 
-    if not (text := first(_TEXTS)):
-        raise RefoldError(f'{place}: it has no "problem" or "question".')
-    if any(mark in str(row.get(key)) for key in _GOLDS for mark in "\f\b"):
-        raise RefoldError(
-            f"{place}: the answer holds a control character. In JSON, write \\frac as \\\\frac."
-        )
-    worked = "" if any(key in row for key in _GOLDS) else first(("solution",))
-    gold = _gold(first(_GOLDS), worked)
-    return Problem(first(_IDS) or str(position), text, gold, _samples(place, row), first(_SUBJECTS))
+    key = next(filter(row.has, _TEXTS), "")
+    if not (text := message_text(row.values.get(key), row.place, key, "user")):
+        raise row.error('it has no "problem" or "question".')
+    given, is_part = _samples(row)
+    samples = tuple(cells.sample(row, each) for each in given)
+    return _Entry(row.place, Problem(first(_IDS), text, cells.gold(row), samples, first(_SUBJECTS)), is_part)
 
 
-def _gold(answer: str, solution: str) -> str | None:
-    worked = answer or solution
-    return final_answer(worked) if "####" in worked or "\\boxed" in worked else answer or None
+def _samples(row: Row) -> tuple[Sequence[object], bool]:
+    if key := next(filter(row.has, _SAMPLES), None):
+        return row.items(key), False
+    if numbered := [value for key, value in row.values.items() if _NUMBERED_SAMPLE.fullmatch(key)]:
+        return numbered, False
+    key = next((key for key in _ONE_SAMPLE if key in row.values), None)
+    if key is None:
+        return (), False
+    value = row.values[key]
+    is_list = isinstance(value, list) and not any(isinstance(each, dict) for each in value)
+    return (value, False) if is_list else ([value], True)
 
 
-def _samples(place: str, row: Mapping[str, Any]) -> tuple[str, ...]:
-    samples = row.get("samples") or []
-    if not isinstance(samples, list):
-        raise RefoldError(f'{place}: samples must be a list in JSON Lines, such as ["12", "13"].')
-    if len(samples) > MAX_SAMPLES:
-        raise RefoldError(f"{place}: {len(samples)} samples, and the limit is {MAX_SAMPLES}.")
-    return tuple(text_of(sample, place, "a sample") for sample in samples)
+def _grouped(entries: Sequence[_Entry]) -> Iterable[list[_Entry]]:
+    """Rows of one sample each belong together by their id, or by their text if no id repeats."""
+    ids = [each.problem.id for each in entries if each.is_part and each.problem.id]
+    by_id = len(set(ids)) < len(ids)
+    groups: dict[object, list[_Entry]] = {}
+    for index, entry in enumerate(entries):
+        key = (entry.problem.id if by_id else "", entry.problem.problem) if entry.is_part else index
+        groups.setdefault(key, []).append(entry)
+    return groups.values()
+
+
+def _merged(group: Sequence[_Entry]) -> Problem:
+    golds = {each.problem.answer: each.place for each in group if each.problem.answer}
+    gold = next(iter(golds), None)
+    for other, place in golds.items():
+        if gold and not same_answer(gold, other):
+            raise RefoldError(
+                f"{place}: the gold is {other[:40]!r}, and an earlier row of this problem has {gold[:40]!r}. "
+                "If these are a model's answers, name their column sample."
+            )
+    samples = tuple(sample for each in group for sample in each.problem.samples)
+    return replace(group[0].problem, answer=gold, samples=samples)

@@ -1,5 +1,7 @@
 import json
+from pathlib import Path
 
+import duckdb
 import pytest
 
 from refold.events.errors import RefoldError
@@ -58,11 +60,94 @@ def test_problems_read_from_a_spreadsheet(saved):
         ([{"problem": "P", "samples": "12"}], "must be a list"),
         ([{"problem": "P", "answer": [1, 2]}], "answer must be text or a number"),
         ([r'{"problem": "P", "answer": "\frac12"}'], "control character"),
+        ([r'{"problem": "P", "answer": "2\times3"}'], "control character"),
+        ([{"problem": "P", "answer": "['1', '2']"}], "not the list"),
+        ([{"problem": "P", "answer": "3", "gold": "4"}], "either could be the gold"),
+        ([{"problem": "P", "answer": "First add.\nThen think about it."}], "no final answer can be found"),
+        ([{"problem": "P", "answer": "2,5", "samples": ["2.5"]}], ":2: '2,5' could be 2.5"),
+        ([{"problem": "P", "answer": n, "response": "1"} for n in (1, 2)], ":4: the gold is '2'"),
+        ([{"id": 1, "problem": text, "response": "1"} for text in "PQ"], ":4: the id '1' is used twice"),
+        ([{"doc": {"question": "P"}, "resps": [[["-1.5", "False"]]]}], "generated nothing"),
     ],
 )
 def test_a_bad_problem_is_named_with_its_cause(saved, rows, message):
     with pytest.raises(RefoldError, match=message):
         read_problems(saved(*rows))
+
+
+SUM = Problem("1", "Add", "2.5", ("2.5", "", "3"))
+CHAT = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Add"}]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [{"problem": "Add", "answer": ["2.5"], "generations": ["2.5", None, 3]}],
+        [
+            {
+                "prompt": CHAT,
+                "reward_model": {"ground_truth": 2.5},
+                "responses": [{"text": t} for t in SUM.samples],
+            }
+        ],
+        [{"question": "Add", "target": "['2.5']", "output": list(SUM.samples)}],
+        [{"problem": "Add", "gold": "2.5", "sample_1": "2.5", "sample_2": "", "sample_3": "3"}],
+        [
+            {"id": 1, "problem": "Add", "answer": 2.5, "sample": n, "response": t}
+            for n, t in enumerate(SUM.samples)
+        ],
+        [{"id": n, "problem": "Add", "answer": 2.5, "completion": t} for n, t in enumerate(SUM.samples, 1)],
+        [
+            {
+                "doc_id": 1,
+                "doc": {"Question": "Add"},
+                "target": "1 + 1.5\n#### 2.5",
+                "resps": [SUM.samples],
+                "filter": f,
+            }
+            for f in ("score-first", "maj@3")
+        ],
+    ],
+)
+def test_samples_read_alike_in_every_layout(saved, rows):
+    assert read_problems(saved(*rows)) == [SUM]
+
+
+def test_parquet_keeps_its_lists(tmp_path):
+    path = tmp_path / "rows.parquet"
+    duckdb.sql("SELECT 'Add' AS problem, ['2.5'] AS answer, ['2.5', NULL, '3'] AS generations").to_parquet(
+        str(path)
+    )
+    assert read_problems(path) == [SUM]
+    duckdb.sql("SELECT 'Add' AS problem, 'nan'::DOUBLE AS answer").to_parquet(str(path))
+    assert read_problems(path)[0].answer is None
+
+
+def test_a_comma_in_a_semicolon_sheet_needs_its_meaning_named(saved):
+    path = saved("problem;answer;sample", "Add;2,5;2,5", "Add;;", "Add;2,5;3", name="sheet.csv")
+    with pytest.raises(RefoldError, match=r"sheet.csv:4: '2,5' could be 2.5.*--decimal"):
+        read_problems(path)
+    assert read_problems(path, ",") == [SUM]
+    assert read_problems(path, ".")[0].answer == "2,5"
+
+
+@pytest.mark.parametrize("gold", ["02-Jan", "1/2/2024", "1.23457E+11", "#NAME?"])
+def test_a_gold_that_a_spreadsheet_has_changed_is_refused(saved, gold):
+    with pytest.raises(RefoldError, match="a spreadsheet makes"):
+        read_problems(saved("problem,answer", f"Halve 1,{gold}", name="sheet.csv"))
+
+
+@pytest.mark.parametrize("suffix", [".json", ".eval"])
+def test_an_inspect_log_gives_each_problem_its_epochs(tmp_path, suffix):
+    """The logs are cut down from those that Inspect 0.3.299 wrote for a mock model."""
+    path = Path(__file__).parent / f"cases/inspect{suffix}"
+    found = {each.id: each for each in read_problems(path)}
+    assert found["2"] == Problem("2", "Compute $2^3$.", "8", (r"It is \boxed{7}",) * 3)
+    assert (found["a"].subject, found["a"].samples[0][-9:], len(found)) == ("sums", "ANSWER: 5", 2)
+    assert "maybe" not in found["a"].samples[0], "its reasoning is not its answer"
+    (cut := tmp_path / path.name).write_bytes(path.read_bytes()[:300])
+    with pytest.raises(RefoldError, match="not a whole Inspect log"):
+        read_problems(cut)
 
 
 CLEAN = {"answer": "76", "weight": 0.5, "status": "proved", "correct": True}
