@@ -4,17 +4,21 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from refold.analysis.judging.faithfulness import Faithfulness
 from refold.analysis.judging.judgment import Judgment
 from refold.arguments import LOG, Place
 from refold.events.judging import JudgeSettings
 from refold.events.runs import Caps, ModelOptions
 from refold.runtime.experiments.file import conformed
+from refold.runtime.files.numerals import Mark
 from refold.runtime.judge import job as judging
 from refold.runtime.judge import labelling
 from refold.runtime.judge.problems import Problem, read_problems
-from refold.runtime.judge.storing import read_certificate
+from refold.runtime.judge.storing import answer_sheet, read_certificate, write_answers
 from refold.runtime.runs.execution import Facilities, Outcome
+from refold.runtime.tasks.sources import project_of
 
 
 async def judge(
@@ -23,26 +27,39 @@ async def judge(
     *,
     certificate: Place | None = None,
     fallback: bool = False,
+    out: Place | None = None,
+    name: str = "",
+    decimal: Mark | None = None,
     log: Place = LOG,
     caps: Caps = Caps(),
     options: Mapping[str, ModelOptions] | None = None,
     facilities: Facilities = Facilities(),
 ) -> tuple[Judgment, Outcome]:
-    """Judge problems with Lean. Answers are accepted only under a stored certificate."""
+    """Judge problems with Lean. Answers are accepted only under a stored certificate.
+
+    `out` takes each answer or abstention, as CSV. A file that lies in a Lake project is judged in it.
+    `decimal` says what the comma is in an answer such as 2,5.
+    """
     if isinstance(problems, str | PathLike):
-        given = read_problems(Path(problems))
+        given = read_problems(Path(problems), decimal)
+        if not settings.project and (project := project_of(Path(problems))):
+            settings = replace(settings, project=str(project))
     else:
         given = conformed(problems, list[Problem], "the problems")
-    return await judging.judge(
+    sheet = answer_sheet(out)
+    found, outcome = await judging.judge(
         given,
         Path(log),
         settings,
         certificate=read_certificate(Path(certificate)) if certificate else None,
         fallback=fallback,
+        name=name,
         caps=conformed(caps, Caps, "the caps"),
         model_options=conformed(options or {}, dict[str, ModelOptions], "the options"),
         facilities=facilities,
     )
+    write_answers(found, sheet)
+    return found, outcome
 
 
 async def label(

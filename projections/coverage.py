@@ -6,10 +6,10 @@ from typing import Literal
 
 from refold.events.base import Record
 
-Status = Literal["unformalized", "illtyped", "timeout", "typechecked", "proved"]  # worst first
+Status = Literal["unformalized", "illtyped", "timeout", "typechecked", "refuted", "proved"]  # worst first
 Split = Literal["dev", "cal", "test"]
 
-TYPED = frozenset({"timeout", "typechecked", "proved"})
+TYPED = frozenset({"timeout", "typechecked", "refuted", "proved"})
 PLACES = 12  # so that 0.3 − 0.2 meets a threshold of 0.1
 
 
@@ -27,6 +27,7 @@ class Observation(Record, frozen=True):
     split: Split | None = None
     subject: str = ""
     sample_count: int = 0  # 0 if it is not known
+    settled: bool = False  # sampling stopped because the leading answer was settled
 
     @property
     def labelled(self) -> bool:

@@ -2,6 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
+from math import comb
 from typing import Annotated, get_args
 
 from msgspec import Meta
@@ -9,6 +11,7 @@ from msgspec import Meta
 from refold.events.base import Event, Record
 from refold.events.judging import (
     Attempted,
+    ProblemDecided,
     ProblemJudged,
     ProblemListed,
     ProofLabelled,
@@ -29,8 +32,10 @@ KINDS = (
     ProofProbed,
     ProblemJudged,
     ProofLabelled,
+    ProblemDecided,
 )
 _WORST_FIRST: tuple[Status, ...] = get_args(Status)
+ODDS = 20  # the chance that a settled leader is not the commoner may be 1 in so many
 
 
 class Refold(Record, frozen=True):
@@ -40,6 +45,7 @@ class Refold(Record, frozen=True):
     classes: Positive | None = None
     seconds: Annotated[float, Meta(gt=0)] | None = None
     keep_flagged: bool = False  # count flagged proofs as proofs
+    stop_early: bool = False  # only the samples up to where the leading answer is settled
 
 
 class StatementState:
@@ -56,6 +62,10 @@ class StatementState:
         return next((attempt for attempt in self.attempts if attempt.verdict == "solved"), None)
 
     @property
+    def refuted(self) -> bool:
+        return any(attempt.refuted for attempt in self.attempts)
+
+    @property
     def flagged(self) -> bool:
         """Plain arithmetic is trivial and yet faithful, so that probe raises no flag."""
         return any(probe.holds and probe.probe != "trivial" for probe in self.probes)
@@ -66,7 +76,10 @@ class StatementState:
             return stated
         if self.proof and self.proof.elapsed <= limit:
             return "typechecked" if self.flagged and not refold.keep_flagged else "proved"
-        late = any(attempt.verdict == "timeout" or attempt.elapsed > limit for attempt in self.attempts)
+        if any(attempt.refuted and attempt.elapsed <= limit for attempt in self.attempts):
+            return "refuted"
+        proving = (attempt for attempt in self.attempts if not attempt.negated)
+        late = any(attempt.verdict == "timeout" or attempt.elapsed > limit for attempt in proving)
         return "timeout" if late else "typechecked"
 
 
@@ -80,12 +93,15 @@ class ProblemState:
             StatementState
         )  # by class and draft
         self.judged = False
+        self.decided: ProblemDecided | None = None
 
     def apply(self, event: Event) -> None:
         if isinstance(event, SamplesClassed):
             self.classed = event
         elif isinstance(event, ProblemJudged):
             self.judged = True
+        elif isinstance(event, ProblemDecided):
+            self.decided = event
         elif isinstance(event, Attempted):
             draft = self.drafts[event.answer_class, event.draft]
             if isinstance(event, StatementChecked):
@@ -120,35 +136,79 @@ def ranked(classed: SamplesClassed, samples: int | None = None) -> list[tuple[in
 
 def observe(states: Iterable[tuple[str, ProblemState]], refold: Refold) -> list[Observation]:
     """The problems that were judged to the end."""
-    return [
-        Observation(
-            name,
-            _classes(state, state.classed, refold),
-            subject=state.listed.subject,
-            sample_count=len(state.classed.members[: refold.samples]),
-        )
-        for name, state in states
-        if state.judged and state.classed
-    ]
+    return [observe_one(name, state, refold) for name, state in states if state.judged and state.classed]
 
 
-def _classes(state: ProblemState, classed: SamplesClassed, refold: Refold) -> tuple[AnswerClass, ...]:
+def observe_one(name: str, state: ProblemState, refold: Refold) -> Observation:
+    classed = state.classed
+    assert classed
     total = len(classed.members[: refold.samples])
+    stop = settled_after(classed) if refold.stop_early else None
+    total = min(total, stop or total)
     classes = []
-    for rank, (index, votes) in enumerate(ranked(classed, refold.samples), 1):
+    for rank, (index, votes) in enumerate(ranked(classed, total), 1):
         formalized = rank <= (refold.classes or rank)
         drafts = [draft for (owner, _), draft in state.drafts.items() if formalized and owner == index]
-        status, flagged = (
-            _best(draft.status(refold) for draft in drafts),
-            any(draft.flagged for draft in drafts),
-        )
+        status = _best(draft.status(refold) for draft in drafts)
+        flagged = any(draft.flagged for draft in drafts)
         label = classed.classes[index]
         classes.append(AnswerClass(label.answer, votes / total, status, label.correct, flagged))
-    return tuple(classes)
+    subject = state.listed.subject
+    return Observation(name, tuple(classes), subject=subject, sample_count=total, settled=total == stop)
+
+
+def stops_alike(state: ProblemState, most_classes: int) -> bool:
+    """Whether a run that stopped early would have had from Lean just what the re-fold shows.
+
+    It might have stated an answer that later fell out of the heaviest, or missed a rival that came later.
+    """
+    if not (state.classed and state.drafts):
+        return True
+    full, early = (
+        {
+            index
+            for index, _ in ranked(state.classed, samples)[:most_classes]
+            if state.classed.classes[index].answer
+        }
+        for samples in (None, settled_after(state.classed))
+    )
+    proved = {index for (index, _), draft in state.drafts.items() if draft.proof}
+    return early <= full and (proved <= early or not proved & early)
 
 
 def _best(statuses: Iterable[Status]) -> Status:
     return max(statuses, key=_WORST_FIRST.index, default="unformalized")
 
 
-fold_dossiers = fold_problems
+def samples_wanting(classed: SamplesClassed) -> int:
+    """The fewest further samples that could settle it, so drawing them at once wastes none."""
+    votes = Counter(each for each in classed.members if classed.classes[each].answer is not None)
+    leader, rival, *_ = [*sorted(votes.values(), reverse=True), 0, 0]
+    return max(0, _votes_needed(rival) - leader)
+
+
+def settled_after(classed: SamplesClassed) -> int | None:
+    """How many samples it took, if the leader was ever settled."""
+    votes: Counter[int] = Counter()
+    leader = rival = 0
+    for drawn, member in enumerate(classed.members, 1):
+        if classed.classes[member].answer is not None:
+            votes[member] += 1
+            if votes[member] > leader:
+                leader = votes[member]
+            else:
+                rival = max(rival, votes[member])
+            if leader >= _votes_needed(rival):
+                return drawn
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _votes_needed(rival: int) -> int:
+    """The Beta posterior's mass below 1/2 is a tail of fair coin tosses, which is counted exactly."""
+    tosses = 2 * rival + 1
+    tail, last = 2 ** (tosses - 1), comb(tosses, rival)  # the ways to throw at most, and just, `rival` heads
+    while ODDS * tail > 2**tosses:
+        tosses += 1
+        tail, last = 2 * tail - last, last * tosses // (tosses - rival)
+    return tosses - 1 - rival

@@ -8,14 +8,23 @@ from refold.analysis.judging import breakdowns
 from refold.analysis.judging.breakdowns import CliffBin, Coverage, RiskCurve, VoteBin
 from refold.analysis.judging.comparison import Reshuffled, SelectorResult, compare_selectors, reshuffle
 from refold.analysis.judging.decisions import Certificate, Decision, SelectorName, decide
-from refold.analysis.judging.evidence import Evidence
+from refold.analysis.judging.evidence import Evidence, mean_samples
 from refold.analysis.judging.regimes import Calibration, Regime, Target, calibrate
 from refold.analysis.judging.selectors import COVCAL, VOTES, Pool
-from refold.analysis.judging.splits import split
+from refold.analysis.judging.splits import split, without_test
+from refold.events.base import Record
 from refold.events.errors import RefoldError
 from refold.projections.coverage import Diagnostics, diagnose
 
 MOST_RESHUFFLES = 10_000
+
+
+class Unstopped(Record, frozen=True):
+    """What a run had with all of its samples, beside which stopping early is to be judged."""
+
+    samples_per_problem: float
+    vote_accuracy: float | None
+    stops_alike: bool  # if not, COVCAL's certificate holds only for runs that draw every sample
 
 
 class Certification(Calibration, frozen=True):
@@ -26,6 +35,8 @@ class Certification(Calibration, frozen=True):
     delta: float
     source: str
     sampled_by: str
+    samples_per_problem: float | None
+    unstopped: Unstopped | None  # if a re-fold stopped the sampling early
     problems: dict[str, int]  # by split, and by why the others take no part
     votes: Calibration
     certificates: dict[SelectorName, Certificate]
@@ -49,6 +60,7 @@ def certify(
     seed: int = 0,
     reshuffles: int = 0,
     fallback: bool = False,
+    all_labels: bool = False,
 ) -> Certification:
     """Problems without a gold are decided, and take no part in anything else that needs a label."""
     if not 0 <= reshuffles <= MOST_RESHUFFLES:
@@ -56,6 +68,7 @@ def certify(
     observations = evidence.observations
     pool = Pool([each for each in observations if each.labelled and each.id not in evidence.uncounted])
     splits = split(pool.observations, seed)
+    splits = without_test(splits) if all_labels else splits
     covcal, votes = (calibrate(pool, splits, selector, target) for selector in (COVCAL, VOTES))
     certificates = _certificates({"covcal": covcal, "votes": votes}, target, evidence)
     decisions = decide(evidence, certificates.get("covcal"), fallback=fallback)
@@ -67,6 +80,8 @@ def certify(
         **asdict(target),
         source=evidence.source,
         sampled_by=evidence.pipeline.get("model") or evidence.pipeline.get("sampled_by", ""),
+        samples_per_problem=evidence.samples_per_problem,
+        unstopped=_unstopped(evidence),
         problems={str(name): int(splits[name].sum()) for name in sorted(splits)} | left_out,
         votes=votes,
         certificates=certificates,
@@ -91,9 +106,19 @@ def abstentions(decisions: list[Decision]) -> dict[str, int]:
     return dict(Counter(each.reason for each in decisions if each.reason).most_common())
 
 
+def _unstopped(evidence: Evidence) -> Unstopped | None:
+    if not (samples := mean_samples(evidence.unstopped)):
+        return None
+    return Unstopped(
+        samples, breakdowns.coverage("all", evidence.unstopped).votes.accuracy, evidence.stops_alike
+    )
+
+
 def _certificates(
     calibrations: dict[SelectorName, Calibration], target: Target, evidence: Evidence
 ) -> dict[SelectorName, Certificate]:
+    unsettled = [each.sample_count for each in evidence.observations if each.labelled and not each.settled]
+    fewest = min(unsettled, default=evidence.refold.samples or evidence.pipeline.get("samples", 0))
     return {
         name: Certificate(
             selector=name,
@@ -102,9 +127,9 @@ def _certificates(
             accepted=found.cal_accepted or 0,
             errors=found.cal_errors or 0,
             upper_bound=found.upper_bound or 1.0,
-            pipeline=evidence.pipeline,
+            pipeline=evidence.pipeline_for(uses_lean=name == "covcal"),
             refold=evidence.refold,
-            fewest_samples=min(each.sample_count for each in evidence.observations if each.labelled),
+            fewest_samples=fewest,
         )
         for name, found in calibrations.items()
         if found.thresholds

@@ -7,6 +7,7 @@ from refold.analysis.judging.regimes import Target
 from refold.analysis.judging.selectors import COVCAL, VOTES, Selector, Thresholds, features_of
 from refold.events.base import Record
 from refold.events.errors import RefoldError
+from refold.events.judging import Decided
 from refold.projections.coverage import Observation
 from refold.projections.judging import Refold
 
@@ -22,6 +23,7 @@ _SHORTFALLS = {
 _UNPROVED = {  # the furthest that any class got
     "typechecked": "no tactic proves a statement",
     "timeout": "the proofs ran out of time",
+    "refuted": "Lean refutes the statements",
     "illtyped": "no statement is well typed",
 }
 
@@ -37,11 +39,16 @@ class Certificate(Record, frozen=True, forbid_unknown_fields=True):
     upper_bound: float
     pipeline: Pipeline
     refold: Refold
-    fewest_samples: int  # of any labelled problem
+    fewest_samples: int  # of any labelled problem whose sampling did not stop early
 
     def __post_init__(self) -> None:
-        if self.thresholds not in SELECTORS[self.selector].grid:
+        if self.thresholds not in (*SELECTORS[self.selector].grid, *SELECTORS[self.selector].chain):
             raise ValueError(f"the thresholds are not a rule of {self.selector}")
+
+    @property
+    def stops_early(self) -> bool:
+        """Whether it holds for runs that stop sampling early."""
+        return bool(self.pipeline.get("stop_early"))
 
     def require_same(self, pipeline: Pipeline) -> None:
         """Refuse observations that were made in another way."""
@@ -59,7 +66,7 @@ class Certificate(Record, frozen=True, forbid_unknown_fields=True):
 
 class Decision(Record, frozen=True):
     id: str
-    outcome: Literal["accepted", "abstained", "fallback"]
+    outcome: Decided
     answer: str | None
     guaranteed: bool  # false for a fallback, which no bound covers
     reason: str  # why it is not accepted
@@ -69,13 +76,14 @@ class Decision(Record, frozen=True):
 def decide(evidence: Evidence, certificate: Certificate | None, *, fallback: bool = False) -> list[Decision]:
     """With `fallback`, the answer with most votes stands in for an abstention."""
     if certificate:
-        certificate.require_same(evidence.pipeline)
+        as_stopped = evidence.pipeline_for(uses_lean=certificate.selector == "covcal")
+        certificate.require_same(as_stopped if certificate.stops_early else evidence.pipeline)
         if certificate.refold != evidence.refold:
             raise RefoldError(f"the certificate holds for {certificate.refold}, not {evidence.refold}.")
-    return [_decide(observation, certificate, fallback) for observation in evidence.observations]
+    return [decide_one(observation, certificate, fallback) for observation in evidence.observations]
 
 
-def _decide(observation: Observation, certificate: Certificate | None, fallback: bool) -> Decision:
+def decide_one(observation: Observation, certificate: Certificate | None, fallback: bool) -> Decision:
     selector = SELECTORS[certificate.selector] if certificate else COVCAL
     chosen = selector.candidate(observation)
     reason = _shortfall(observation, certificate) if chosen else _why_no_candidate(observation)
@@ -89,7 +97,8 @@ def _decide(observation: Observation, certificate: Certificate | None, fallback:
 def _shortfall(observation: Observation, certificate: Certificate | None) -> str:
     if certificate is None:
         return "proved, but there is no certificate"
-    if observation.sample_count < certificate.fewest_samples:  # a lone sample has all of the vote
+    if observation.sample_count < certificate.fewest_samples and not observation.settled:
+        # A lone sample has all of the vote.
         return f"fewer than the {certificate.fewest_samples} samples that the certificate holds for"
     found = features_of(observation)
     rule = zip(SELECTORS[certificate.selector].features, certificate.thresholds, strict=True)

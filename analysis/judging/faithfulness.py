@@ -3,11 +3,13 @@
 import random
 from collections import defaultdict
 from itertools import chain, zip_longest
+from typing import get_args
 
 from refold.analysis.judging.evidence import judge_run
 from refold.analysis.statistics import Interval, wilson
 from refold.analysis.tables import Table
 from refold.events.base import Record, digest
+from refold.events.judging import Probe
 from refold.events.reader import Reader
 from refold.projections.judging import ProblemState, StatementState
 
@@ -53,9 +55,12 @@ def _proof(
     run: str, name: str, state: ProblemState, place: tuple[int, int], draft: StatementState, text: str
 ) -> Proof:
     assert state.classed
-    label, statement = state.classed.classes[place[0]], draft.checks[-1].statement
+    label, checked = state.classed.classes[place[0]], draft.checks[-1]
+    statement = (
+        f"{checked.preamble}\n\ntheorem claim {checked.statement}" if checked.preamble else checked.statement
+    )
     held = {probe.probe for probe in draft.probes if probe.holds}
-    finding = next((probe for probe in ("vacuous", "rival", "trivial") if probe in held), "no finding")
+    finding = next((probe for probe in get_args(Probe) if probe in held), "no finding")
     outcome = {True: "right answer", False: "wrong answer", None: "no gold"}[label.correct]
     key = "p" + digest(run, name, str(place), statement)[:16]
     faithful = draft.label.faithful if draft.label else None

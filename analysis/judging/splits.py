@@ -20,6 +20,11 @@ def split(labelled: Sequence[Observation], seed: int, *, keep_given: bool = True
     return {name: np.array([places[each.id] == name for each in labelled], dtype=bool) for name in SHARES}
 
 
+def without_test(splits: Splits) -> Splits:
+    """Every label goes into the certificate, and none is left to try it on."""
+    return splits | {"cal": splits["cal"] | splits["test"], "test": np.zeros_like(splits["test"])}
+
+
 def _shuffled(ids: list[str], seed: int) -> dict[str, Split]:
     ids.sort()
     random.Random(seed).shuffle(ids)

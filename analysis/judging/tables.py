@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from refold.analysis.judging.breakdowns import CliffBin, Coverage, VoteBin
-from refold.analysis.judging.certification import Certification
+from refold.analysis.judging.certification import Certification, Unstopped
 from refold.analysis.judging.comparison import Reshuffled, SelectorResult
-from refold.analysis.judging.decisions import SELECTORS, Decision
+from refold.analysis.judging.decisions import SELECTORS, Certificate, Decision
 from refold.analysis.judging.faithfulness import Faithfulness
 from refold.analysis.judging.judgment import Judgment
 from refold.analysis.judging.regimes import Calibration
@@ -35,23 +35,29 @@ def certification_tables(found: Certification, *, full: bool = False) -> list[Ta
 
 
 def judgment_tables(found: Judgment) -> list[Table]:
-    if certificate := found.certificate:
-        accepted = sum(each.guaranteed for each in found.decisions)
-        rule = _rule(SELECTORS[certificate.selector], certificate.thresholds)
-        remarks = [
-            f"{accepted} of {len(found.decisions)} accepted under {rule}. On problems like those certified,",
-            _guarantee(certificate.target.epsilon, certificate.target.delta),
-        ]
+    if found.certificate:
+        remarks = [acceptance(found, found.certificate)]
     else:
         remarks = [
             "Nothing is accepted without a certificate. `refold certify` makes one from problems with golds."
         ]
     if guessed := sum(each.outcome == "fallback" for each in found.decisions):
         remarks.append(f"{guessed} fallback answers are outside any guarantee.")
+    if found.samples_per_problem:
+        remarks.append(f"Samples a problem: {found.samples_per_problem:.3g}.")
     if found.unfinished:
         remarks.append(f"{found.unfinished} problems are not judged yet.")
     summary = _coverage_table([found.coverage], f"Coverage of {found.source}", " ".join(remarks))
     return [summary, _abstention_table(found.abstentions)] if found.abstentions else [summary]
+
+
+def acceptance(found: Judgment, certificate: Certificate) -> str:
+    accepted = sum(each.guaranteed for each in found.decisions)
+    rule = _rule(SELECTORS[certificate.selector], certificate.thresholds)
+    return (
+        f"{accepted:,} of {len(found.decisions):,} accepted under the stored certificate's rule, {rule}. On "
+        f"problems like those certified, {_guarantee(certificate.target.epsilon, certificate.target.delta)}"
+    )
 
 
 def decision_table(decisions: Sequence[Decision], diagnostics: Mapping[str, Diagnostics]) -> Table:
@@ -112,7 +118,8 @@ def _certificate_table(found: Certification) -> Table:
         counts = (each.cal_accepted, each.cal_errors, each.upper_bound, each.test_accepted, each.test_errors)
         return (name, _yes(each.certified), _rule(selector, each.thresholds), *counts)
 
-    columns = ("selector", "certified", "rule", "accepted", "errors", "bound", "test accepted", "test errors")
+    counted = ("cal accepted", "cal errors", "error bound", "test accepted", "test errors")
+    columns = ("selector", "certified", "rule", *counted)
     title = f"Certificate for {found.source}: {found.regime}, ε = {found.epsilon:g}, δ = {found.delta:g}"
     rows = [row("COVCAL", COVCAL, found), row("votes alone", VOTES, found.votes)]
     return Table(title, columns, rows, "\n".join(_remarks(found)))
@@ -123,17 +130,41 @@ def _remarks(found: Certification) -> list[str]:
     remarks = [
         f"Problems: {counts or 'none'}." + (f" Samples: {found.sampled_by}." if found.sampled_by else "")
     ]
+    if found.unstopped:
+        remarks += _savings(found, found.unstopped)
     if not found.coverage.votes.problems:
         return [*remarks, "No problem has a gold answer, and a certificate needs them."]
     if found.certified:
-        remarks.append(f"On new problems like these, {_guarantee(found.epsilon, found.delta)}")
+        accepted = sum(each.guaranteed for each in found.decisions)
+        calibrated_on = "dev and cal" if found.regime == "sequence" else "cal"
+        remarks += [
+            f"COVCAL's rule accepts {accepted:,} of all {found.coverage.problems:,} problems. The bound "
+            f"comes from the {found.cal_accepted:,} of those that are in {calibrated_on}.",
+            f"As the bound is within ε, on new problems like these {_guarantee(found.epsilon, found.delta)}",
+        ]
     for name, each in (("COVCAL", found), ("Votes alone", found.votes)):
         if not each.certified:
             remedy = f" At these rates, about {each.more_labelled} more labelled problems would do."
             remarks.append(f"{name}: {each.why_not}{remedy if each.more_labelled else ''}")
-    if found.votes.certified and found.votes.test_accepted >= found.test_accepted:
+    votes, covcal = ((each.test_accepted, each.cal_accepted or 0) for each in (found.votes, found))
+    if found.votes.certified and (votes >= covcal or not found.certified):
         remarks.append("Votes alone accept at least as many. To choose between the two now, halve δ.")
     return remarks
+
+
+def _savings(found: Certification, unstopped: Unstopped) -> list[str]:
+    said = f"Stopping early takes {found.samples_per_problem:.3g} samples a problem in place of "
+    said += f"{unstopped.samples_per_problem:.3g}."
+    if (accuracy := found.coverage.votes.accuracy) is not None:
+        said += (
+            f" The commonest answer is then right on {accuracy:.1%}, against {unstopped.vote_accuracy:.1%}."
+        )
+    caveat = (
+        "A run that stopped early would have put other answers to Lean, so COVCAL's certificate holds only "
+        "for runs that draw every sample. For one that saves them, certify a run of "
+        "`refold judge --stop-early`."
+    )
+    return [said] if unstopped.stops_alike or not found.certified else [said, caveat]
 
 
 def _abstention_table(reasons: Mapping[str, int]) -> Table:

@@ -10,6 +10,7 @@ from refold.projections.problem_tree import Branch, ProblemTree, Statement
 
 _TONES: dict[Status, Tone] = {
     "proved": "good",
+    "refuted": "bad",
     "typechecked": "plain",
     "timeout": "warn",
     "illtyped": "bad",
@@ -17,8 +18,10 @@ _TONES: dict[Status, Tone] = {
 }
 _FINDINGS: dict[Probe, str] = {
     "vacuous": "flagged: its hypotheses prove False",
-    "rival": "flagged: it proves a rival answer too",
-    "trivial": "trivial: its two sides are the same",
+    "rival": "flagged: it holds for another answer",
+    "circular": "flagged: it assumes what it claims",
+    "unrelated": "flagged: it uses none of the problem's numbers",
+    "trivial": "trivial: its two sides compute to the same",
 }
 
 
@@ -77,7 +80,13 @@ def _passages(statement: Statement, most: int | None) -> Iterator[Passage]:
     for check in statement.checks:
         if check.statement:
             title = "Repaired" if check.repaired else "As written"
-            yield Passage("code", title, shortened(f"theorem claim {check.statement}", most))
+            if check.template and check.template != check.statement:
+                yield Passage(
+                    "code", "Written without the answer", shortened(f"theorem claim {check.template}", most)
+                )
+                title = "With this answer put in"
+            code = f"{check.preamble}\n\ntheorem claim {check.statement}".lstrip()
+            yield Passage("code", title, shortened(code, most))
         if check.detail:
             yield Passage("messages", "Diagnostics", shortened(check.detail, most))
     if statement.attempts:
@@ -86,7 +95,7 @@ def _passages(statement: Statement, most: int | None) -> Iterator[Passage]:
 
 
 def _attempt(attempt: ProofTried) -> str:
-    verdict = "refuted" if attempt.refuted else attempt.verdict
+    verdict = "refuted" if attempt.refuted else "not refuted" if attempt.negated else attempt.verdict
     if attempt.repair_episode:
         return f"{verdict}: episode {attempt.repair_episode}\n{attempt.proof}".rstrip()
     return f"{verdict} in {attempt.seconds:.2f} s: {attempt.proof}"

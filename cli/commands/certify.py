@@ -1,16 +1,16 @@
+from functools import partial
 from pathlib import Path
 
-from refold.analysis.judging.certification import Certification, certify
+import anyio
+
 from refold.analysis.judging.decisions import SelectorName
-from refold.analysis.judging.judgment import Judgment
 from refold.analysis.judging.regimes import Regime, Target
-from refold.analysis.judging.tables import certification_tables, decision_table, judgment_tables
+from refold.analysis.judging.tables import certification_tables, judgment_tables
+from refold.certifying import certify, decide, save_certificate
 from refold.cli import options
 from refold.cli.tables import Format, print_result
 from refold.events.errors import RefoldError
 from refold.projections.judging import Refold
-from refold.runtime.judge.certifying import Source, apply_certificate
-from refold.runtime.judge.storing import answer_sheet, save_certificate, write_sheet
 
 _DEFAULTS = Target()
 
@@ -24,6 +24,7 @@ def command(
     delta: float = _DEFAULTS.delta,
     seed: int = 0,
     reshuffles: int = 0,
+    all_labels: bool = False,
     tables: bool = False,
     save: Path | None = None,
     selector: SelectorName = "covcal",
@@ -31,6 +32,7 @@ def command(
     fallback: bool = False,
     out: Path | None = None,
     samples: int | None = None,
+    stop_early: bool = False,
     classes: int | None = None,
     timeout: float | None = None,
     keep_flagged: bool = False,
@@ -57,6 +59,8 @@ def command(
         Of the split into dev, cal and test.
     reshuffles
         Also try every regime on this many splits.
+    all_labels
+        Hold no test split back. The bound rests on more problems, so the rule may accept more.
     tables
         Also print the nine selectors, the coverage cliff and coverage by subject.
     save
@@ -64,13 +68,15 @@ def command(
     selector
         Whose certificate to store.
     certificate
-        Apply this stored certificate instead of making one.
+        Apply this stored certificate instead of making one, and record its decisions in the run.
     fallback
         Give the commonest answer in place of an abstention, marked as outside the guarantee.
     out
         Write each problem's answer or abstention as CSV.
     samples
         Re-fold with only the first so many samples.
+    stop_early
+        Re-fold as if sampling had stopped once the leading answer was settled, and show the saving.
     classes
         Re-fold with fewer classes formalized.
     timeout
@@ -78,18 +84,29 @@ def command(
     keep_flagged
         Count the proofs that a probe flags, as the paper does.
     """
-    target, sheet = Target(regime, epsilon, delta), answer_sheet(out)
-    source = Source(log, run, Refold(samples, classes, timeout, keep_flagged), observations)
-    found: Judgment | Certification
+    target, less = Target(regime, epsilon, delta), Refold(samples, classes, timeout, keep_flagged, stop_early)
     if certificate:
-        if target != _DEFAULTS or save or reshuffles or tables:
+        if target != _DEFAULTS or save or reshuffles or tables or all_labels:
             raise RefoldError(f"{certificate}: its bound is fixed. To make another, leave out --certificate.")
-        found = apply_certificate(certificate, source, fallback=fallback)
-        print_result(found, judgment_tables(found), json=json, form=form)
-    else:
-        found = certify(source.evidence(), target, seed=seed, reshuffles=reshuffles, fallback=fallback)
-        print_result(found, certification_tables(found, full=tables), json=json, form=form)
-    if sheet:
-        write_sheet(decision_table(found.decisions, found.diagnostics), sheet)
-    if save and isinstance(found, Certification):
+        decided = anyio.run(
+            partial(
+                decide, certificate, observations, refold=less, fallback=fallback, out=out, log=log, run=run
+            )
+        )
+        print_result(decided, judgment_tables(decided), json=json, form=form)
+        return
+    found = certify(
+        observations,
+        target,
+        refold=less,
+        seed=seed,
+        reshuffles=reshuffles,
+        all_labels=all_labels,
+        fallback=fallback,
+        out=out,
+        log=log,
+        run=run,
+    )
+    print_result(found, certification_tables(found, full=tables), json=json, form=form)
+    if save:  # after printing, which says why if there is none to save
         save_certificate(found, save, selector)

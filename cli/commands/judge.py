@@ -1,17 +1,15 @@
 from pathlib import Path
 
-from refold.analysis.judging.tables import decision_table, judgment_tables
+from refold.analysis.judging.tables import judgment_tables
 from refold.cli import options
 from refold.cli.execution import exit_status, sit
 from refold.cli.tables import Format, print_result
 from refold.events.checks import Limits
 from refold.events.judging import JudgeSettings
 from refold.events.runs import Caps, Sampling
+from refold.judging import judge
 from refold.runtime.experiments.file import read_model_options
-from refold.runtime.judge.job import judge
-from refold.runtime.judge.problems import read_problems
-from refold.runtime.judge.storing import answer_sheet, read_certificate, write_sheet
-from refold.runtime.tasks.sources import project_of
+from refold.runtime.files.numerals import Mark
 
 _DEFAULTS = JudgeSettings()
 
@@ -27,6 +25,7 @@ def command(
     fallback: bool = False,
     out: Path | None = None,
     samples: int = _DEFAULTS.samples,
+    stop_early: bool = False,
     sampled_by: str = "",
     classes: int = _DEFAULTS.classes,
     statements: int = _DEFAULTS.statements,
@@ -34,7 +33,10 @@ def command(
     prover_calls: int = _DEFAULTS.prover_calls,
     project: Path | None = None,
     name: str = "",
-    output_tokens: int = _DEFAULTS.sampling.max_tokens,
+    decimal: Mark | None = None,
+    output_tokens: int | None = None,
+    reasoning_effort: str | None = None,
+    thinking_tokens: int | None = None,
     temperature: float | None = None,
     top_p: float | None = None,
     model_defaults: bool = False,
@@ -58,7 +60,7 @@ def command(
     Parameters
     ----------
     problems
-        JSON Lines with id, problem, and optionally answer and samples; or MATH, AIME or GSM8K.
+        A table with problem, and optionally id, answer and samples; lm-eval samples; or an Inspect log.
     model
         Draws the answers. Without it, each problem's own samples are used.
     formalizer
@@ -73,6 +75,8 @@ def command(
         Write each problem's answer or abstention as CSV.
     samples
         Answers to draw, or the most to take of those given.
+    stop_early
+        Stop sampling a problem once its leading answer is settled: 4 votes to none, 6 to 1, and so on.
     sampled_by
         What drew the given samples. A certificate then holds for that source alone.
     classes
@@ -87,10 +91,16 @@ def command(
         The Lake project, by default the one that holds the problems. Its Mathlib is used.
     name
         A name that --run accepts later.
+    decimal
+        The decimal mark of the file's answers, for one such as 2,5.
     output_tokens
-        The most tokens in one reply.
+        The most tokens in one reply. By default 32,000 if the model is listed or reasons, else 8,192.
+    reasoning_effort
+        Such as low, medium or high. Sent only if given.
+    thinking_tokens
+        The part of a reply that may go on reasoning. Sent only if given.
     temperature
-        With neither this nor --top-p, 0.7 and 0.95 are sent.
+        With neither this nor --top-p, 0.7 and 0.95 are sent, except to a model that is told to reason.
     top_p
         See --temperature.
     model_defaults
@@ -100,34 +110,35 @@ def command(
     """
     if temperature is None and top_p is None and not model_defaults:
         temperature, top_p = _DEFAULTS.sampling.temperature, _DEFAULTS.sampling.top_p
-    project = project or project_of(problems)
     settings = JudgeSettings(
         model=model,
         sampled_by=sampled_by,
         formalizer=formalizer,
         samples=samples,
+        stop_early=stop_early,
         classes=classes,
         statements=statements,
         tactics=tuple(tactic or ()),
         prover=prover,
         prover_calls=prover_calls,
         project=str(project) if project else None,
-        sampling=Sampling(output_tokens, temperature, top_p),
+        sampling=Sampling(output_tokens, temperature, top_p, reasoning_effort, thinking_tokens),
         limits=Limits(timeout, memory),
     )
-    given, stored = read_problems(problems), read_certificate(certificate) if certificate else None
-    caps, sheet = Caps(max_calls, max_tokens, max_dollars), answer_sheet(out)
+    caps = Caps(max_calls, max_tokens, max_dollars)
     stated = read_model_options(model_options) if model_options else None
     found, outcome = sit(
         lambda facilities: judge(
-            given,
-            log,
+            problems,
             settings,
-            certificate=stored,
+            certificate=certificate,
             fallback=fallback,
+            out=out,
             name=name,
+            decimal=decimal,
+            log=log,
             caps=caps,
-            model_options=stated,
+            options=stated,
             facilities=facilities,
         ),
         log,
@@ -136,6 +147,4 @@ def command(
         in_flight=in_flight,
     )
     print_result(found, judgment_tables(found), json=json, form=form)
-    if sheet:
-        write_sheet(decision_table(found.decisions, found.diagnostics), sheet)
     return exit_status(outcome, log)

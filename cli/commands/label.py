@@ -6,7 +6,8 @@ import anyio
 from refold.analysis.judging.tables import faithfulness_table
 from refold.cli import options
 from refold.cli.tables import Format, print_result
-from refold.runtime.judge.labelling import SAMPLE_SIZE, label
+from refold.judging import label
+from refold.runtime.judge.labelling import SAMPLE_SIZE
 
 
 def command(
@@ -36,5 +37,5 @@ def command(
     seed
         Of that sample.
     """
-    found = anyio.run(partial(label, log, labels, out=out, size=size, seed=seed, run=run))
+    found = anyio.run(partial(label, labels, log=log, out=out, size=size, seed=seed, run=run))
     print_result(found, [faithfulness_table(found)], json=json, form=form)

@@ -25,14 +25,15 @@ FROM (
 CREATE OR REPLACE VIEW statements AS
 SELECT seq, run, episode AS problem, unnest(from_json(body, '{
     "answer_class": "INTEGER", "draft": "INTEGER", "repaired": "BOOLEAN",
-    "statement": "VARCHAR", "status": "VARCHAR", "detail": "VARCHAR"
+    "statement": "VARCHAR", "status": "VARCHAR", "detail": "VARCHAR", "preamble": "VARCHAR", "template": "VARCHAR"
 }'))
 FROM stored_events WHERE kind = 'StatementChecked';
 
 CREATE OR REPLACE VIEW proof_attempts AS
 SELECT seq, run, episode AS problem, unnest(from_json(body, '{
     "answer_class": "INTEGER", "draft": "INTEGER", "proof": "VARCHAR", "verdict": "VARCHAR", "seconds": "DOUBLE",
-    "elapsed": "DOUBLE", "refuted": "BOOLEAN", "axioms": ["VARCHAR"], "repair_episode": "VARCHAR"
+    "elapsed": "DOUBLE", "refuted": "BOOLEAN", "axioms": ["VARCHAR"], "repair_episode": "VARCHAR",
+    "negated": "BOOLEAN"
 }'))
 FROM stored_events WHERE kind = 'ProofTried';
 
@@ -41,6 +42,12 @@ SELECT seq, run, episode AS problem, unnest(from_json(body, '{
     "answer_class": "INTEGER", "draft": "INTEGER", "probe": "VARCHAR", "statement": "VARCHAR", "holds": "BOOLEAN"
 }'))
 FROM stored_events WHERE kind = 'ProofProbed';
+
+CREATE OR REPLACE VIEW decisions AS
+SELECT run, episode AS problem, unnest(from_json(arg_max(body, seq), '{
+    "outcome": "VARCHAR", "answer": "VARCHAR", "reason": "VARCHAR", "correct": "BOOLEAN"
+}'))
+FROM stored_events WHERE kind = 'ProblemDecided' GROUP BY run, episode;
 
 -- The same fold as projections/judging.py.
 CREATE OR REPLACE MACRO answer_classes_with(
@@ -58,7 +65,8 @@ WITH votes AS (
     SELECT
         run, problem, answer_class, draft,
         bool_or(verdict = 'solved' AND coalesce(elapsed <= max_seconds, true)) AS solved,
-        bool_or(verdict = 'timeout' OR coalesce(elapsed > max_seconds, false)) AS late
+        bool_or(refuted AND coalesce(elapsed <= max_seconds, true)) AS refuted,
+        bool_or(verdict = 'timeout' OR coalesce(elapsed > max_seconds, false)) FILTER (negated IS NOT TRUE) AS late
     FROM proof_attempts GROUP BY ALL
 ), flags AS (
     SELECT DISTINCT run, problem, answer_class, draft, true AS flagged FROM probes WHERE holds AND probe <> 'trivial'
@@ -66,7 +74,8 @@ WITH votes AS (
     SELECT run, problem, answer_class, bool_or(flagged) AS flagged, max(CASE
         WHEN status = 'unformalized' THEN 1
         WHEN status = 'illtyped' THEN 2
-        WHEN solved AND (keep_flagged OR flagged IS NULL) THEN 5
+        WHEN solved AND (keep_flagged OR flagged IS NULL) THEN 6
+        WHEN refuted AND NOT solved THEN 5
         WHEN late AND NOT solved THEN 3
         ELSE 4
     END) AS level
@@ -77,7 +86,7 @@ WITH votes AS (
 )
 SELECT
     votes.run, votes.problem, votes.answer_class, rank, label AS answer, votes.votes, weight,
-    ['unformalized', 'illtyped', 'timeout', 'typechecked', 'proved'][coalesce(level, 1)] AS status,
+    ['unformalized', 'illtyped', 'timeout', 'typechecked', 'refuted', 'proved'][coalesce(level, 1)] AS status,
     correct, coalesce(flagged, false) AS flagged
 FROM votes LEFT JOIN best
     ON (votes.run, votes.problem, votes.answer_class) = (best.run, best.problem, best.answer_class)
@@ -90,7 +99,7 @@ CREATE OR REPLACE MACRO coverage_with(
 WITH folded AS (
     SELECT
         run, problem,
-        sum(weight) FILTER (status IN ('timeout', 'typechecked', 'proved')) AS typed_weight,
+        sum(weight) FILTER (status IN ('timeout', 'typechecked', 'refuted', 'proved')) AS typed_weight,
         sum(weight) FILTER (status = 'proved') AS proved_weight,
         coalesce(max(weight) FILTER (status <> 'proved'), 0) AS rival,
         count(*) FILTER (status = 'proved') AS proved,

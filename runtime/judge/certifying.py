@@ -2,16 +2,20 @@
 
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from refold.analysis.judging.evidence import Evidence, run_evidence
-from refold.analysis.judging.judgment import Judgment, judgment
+from refold.analysis.judging.judgment import Judgment, as_event, judgment
 from refold.events.base import Record
 from refold.events.errors import RefoldError
+from refold.events.judging import CertificateApplied
+from refold.events.log import Entry, open_log
 from refold.events.reader import open_reader
 from refold.projections.judging import Refold
 from refold.runtime.judge.observations import read_observations
 from refold.runtime.judge.storing import read_certificate
+from refold.runtime.notices import notices
 
 
 class Source(Record, frozen=True):
@@ -39,3 +43,14 @@ def apply_certificate(path: Path, source: Source, *, fallback: bool = False) -> 
     if not source.file and source.refold == Refold():
         source = replace(source, refold=certificate.refold)
     return judgment(source.evidence(), certificate, fallback=fallback)
+
+
+async def record_decisions(log: Path, found: Judgment, *, fallback: bool) -> None:
+    """So that the report and SQL show them. A log that cannot be written still gives them."""
+    entries: list[Entry] = [(None, CertificateApplied(msgspec.to_builtins(found.certificate), fallback))]
+    entries += [(each.id, as_event(each)) for each in found.decisions]
+    try:
+        async with open_log(log) as writer:
+            writer.post(found.source, entries)
+    except RefoldError as error:
+        notices.warning("the decisions are not recorded", reason=str(error))

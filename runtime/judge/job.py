@@ -4,25 +4,27 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
-from refold.analysis.judging.decisions import Certificate
-from refold.analysis.judging.evidence import pipeline_of, run_evidence, versions_of
-from refold.analysis.judging.judgment import Judgment, judgment
+from refold.analysis.judging.decisions import Certificate, decide_one
+from refold.analysis.judging.evidence import pipeline_of, versions_of
+from refold.analysis.judging.judgment import Judgment, applied_certificate, as_event, recorded_judgment
 from refold.events.errors import RefoldError
-from refold.events.judging import BUILT_IN, JudgeSettings, ProblemListed
+from refold.events.judging import BUILT_IN, CertificateApplied, JudgeSettings, ProblemDecided, ProblemListed
 from refold.events.log import Entry, Log
 from refold.events.reader import Reader, Run, open_reader
-from refold.events.runs import Caps, ModelOptions, RunStarted
-from refold.projections.judging import ProblemState, Refold, fold_problems
+from refold.events.runs import Caps, ModelOptions, RunResumed, RunStarted
+from refold.projections.judging import ProblemState, fold_problems, observe_one
 from refold.runtime.episodes.prompts import REPAIR_VERSIONS
 from refold.runtime.judge import prompts
 from refold.runtime.judge.claims import ClaimChecker, claim_task
-from refold.runtime.judge.problem_judge import Context, ProblemJudge
+from refold.runtime.judge.problem_judge import Context, Decider, ProblemJudge
 from refold.runtime.judge.problems import Problem
 from refold.runtime.judge.proof_episodes import ProofEpisodes
 from refold.runtime.judge.settings import settled
-from refold.runtime.runs import history, jobs
+from refold.runtime.runs import jobs
 from refold.runtime.runs.execution import Execution, Facilities, Outcome
+from refold.runtime.runs.history import History, recorded_replies
 
 
 async def judge(
@@ -39,15 +41,17 @@ async def judge(
 ) -> tuple[Judgment, Outcome]:
     """Record a judge run. A certificate for other models or settings is refused before any call is made."""
     settings = settled(settings, problems)
+    options = dict(model_options or {})
     if certificate:
-        certificate.require_same(pipeline_of(settings))
+        settings = replace(settings, stop_early=settings.stop_early or certificate.stops_early)
+        certificate.require_same(pipeline_of(settings, options))
 
     async def work(execution: Execution) -> None:
         if certificate:  # which Lean it is, is known only now
             certificate.require_same({"versions": versions_of([execution.run.started])})
+            await execution.log.append(None, CertificateApplied(msgspec.to_builtins(certificate), fallback))
         await _work(execution)
 
-    options = dict(model_options or {})
     if unused := options.keys() - set(_models(settings)):
         raise RefoldError(f"there are options for {min(unused)!r}, which is not one of the models.")
     started = RunStarted(
@@ -57,8 +61,7 @@ async def judge(
         log, started, _needs(settings), lambda writer: _listed(writer, problems, settings), facilities, work
     )
     with open_reader(log) as reader:
-        evidence = run_evidence(reader, outcome.run, certificate.refold if certificate else Refold())
-    return judgment(evidence, certificate, fallback=fallback), outcome
+        return recorded_judgment(reader, outcome.run, fallback=fallback), outcome
 
 
 def _listed(log: Log, problems: Sequence[Problem], settings: JudgeSettings) -> Iterator[Entry]:
@@ -90,14 +93,33 @@ def _needs(settings: JudgeSettings) -> jobs.Needs:
 def _context(
     execution: Execution, claims: ClaimChecker, waiting: Mapping[str, ProblemState], reader: Reader
 ) -> Context:
-    settings = execution.run.settings(JudgeSettings)
+    run = execution.run
+    settings = run.settings(JudgeSettings)
     texts = reader.texts(
         {text for each in waiting.values() for text in (each.listed.text, *each.listed.samples)}
     )
-    # An episode's replies are recorded under its own name, not its problem's.
-    replies = history.recorded_replies(reader, execution.run.id, None if settings.prover else waiting)
-    prover = ProofEpisodes(execution, settings, claims, replies, reader) if settings.prover else None
-    return Context(execution, settings, claims, prover, texts, replies)
+    # A prover's replies are recorded under its episode's name, not its problem's.
+    past = (
+        History.read(reader, run.id)
+        if settings.prover
+        else History(replies=recorded_replies(reader, run.id, waiting))
+    )
+    prover = ProofEpisodes(execution, settings, claims, past) if settings.prover else None
+    return Context(execution, settings, claims, prover, texts, past.replies, _decider(reader, run.id))
+
+
+def _decider(reader: Reader, run: str) -> Decider | None:
+    """For a run that has a certificate. It no longer holds if the run was resumed with other tools."""
+    certificate, fallback = applied_certificate(reader, run)
+    if certificate is None:
+        return None
+    versions = versions_of(at.event for at in reader.events(run, RunStarted, RunResumed))
+    holding = certificate if certificate.pipeline.get("versions") == versions else None
+
+    def decide(name: str, state: ProblemState) -> ProblemDecided:
+        return as_event(decide_one(observe_one(name, state, certificate.refold), holding, fallback))
+
+    return decide
 
 
 async def _work(execution: Execution) -> None:

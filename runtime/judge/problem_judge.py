@@ -1,23 +1,33 @@
 """One problem: sample answers, class them, and try to state and prove each of the heaviest classes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 
 from refold.analysis.answers import classify, final_answer, is_correct
 from refold.events.base import Event, Record, TextId, digest
 from refold.events.concurrency import side_by_side
-from refold.events.judging import BUILT_IN, ClassLabel, JudgeSettings, ProblemJudged, SamplesClassed
-from refold.projections.judging import ProblemState, ranked
+from refold.events.judging import (
+    BUILT_IN,
+    ClassLabel,
+    JudgeSettings,
+    ProblemDecided,
+    ProblemJudged,
+    SamplesClassed,
+)
+from refold.projections.judging import ProblemState, ranked, samples_wanting
 from refold.runtime.episodes.prompts.messages import fenced
 from refold.runtime.judge.builtin import Translation, translate
 from refold.runtime.judge.claims import ClaimChecker
 from refold.runtime.judge.prompts import prompt
 from refold.runtime.judge.proof_episodes import ProofEpisodes
+from refold.runtime.judge.settings import sampling_for
 from refold.runtime.judge.statement_judge import Place, StatementJudge
 from refold.runtime.judge.statements import rivals, statement_in
 from refold.runtime.models.base import PromptTooLong, Reply, Request
 from refold.runtime.models.replies.extraction import without_thoughts
 from refold.runtime.runs.execution import Execution
+
+Decider = Callable[[str, ProblemState], ProblemDecided]
 
 
 class Context(Record, frozen=True):
@@ -29,11 +39,19 @@ class Context(Record, frozen=True):
     prover: ProofEpisodes | None
     texts: Mapping[TextId, str]
     replies: Mapping[str, Reply]  # of earlier executions
+    decide: Decider | None
 
 
 def class_samples(samples: Sequence[str], gold: str | None) -> SamplesClassed:
+    return _class_answers(_final_answers(samples), gold)
+
+
+def _final_answers(samples: Sequence[str]) -> list[str | None]:
     found = {sample: final_answer(without_thoughts(sample)) for sample in set(samples)}
-    answers = [found[sample] for sample in samples]
+    return [found[sample] for sample in samples]
+
+
+def _class_answers(answers: Sequence[str | None], gold: str | None) -> SamplesClassed:
     labels = classify(answers)
     places = {label: index for index, label in enumerate(sorted(set(labels), key=lambda label: label or ""))}
     classes = (
@@ -56,24 +74,35 @@ class ProblemJudge:
         """Go on from what is recorded."""
         classed = self._state.classed
         if classed is None:
-            self._record(classed := class_samples(await self._samples(), self._state.listed.gold))
+            self._record(classed := await self._sample())
         heaviest = ranked(classed)[: self._settings.classes]
         answers = [(index, answer) for index, _ in heaviest if (answer := classed.classes[index].answer)]
         formalize = self._by_translation if self._settings.formalizer == BUILT_IN else self._by_model
         await side_by_side(lambda entry: formalize(*entry), answers)
+        if self._context.decide:
+            self._record(self._context.decide(self._name, self._state))
         self._record(ProblemJudged())
 
     def _record(self, event: Event) -> None:
         self._context.execution.log.post(self._name, event)
         self._state.apply(event)
 
-    async def _samples(self) -> list[str]:
+    async def _sample(self) -> SamplesClassed:
+        """Samples count in the order in which they were asked for, not that of their arrival."""
+        settings, listed = self._settings, self._state.listed
+        most = settings.samples if settings.model else len(listed.samples)
+        classed, drawn = _class_answers([] if most else [None], listed.gold), 0
+        while wanted := min(most - drawn, samples_wanting(classed) if settings.stop_early else most):
+            samples = await self._draw(range(drawn, drawn := drawn + wanted))
+            classed = _class_answers([*classed.answers, *_final_answers(samples)], listed.gold)
+        return classed
+
+    async def _draw(self, numbers: range) -> list[str]:
         model = self._settings.model
         if model is None:
-            return [self._context.texts[sample] for sample in self._state.listed.samples] or [""]
+            return [self._context.texts[self._state.listed.samples[number]] for number in numbers]
         return await side_by_side(
-            lambda number: self._ask(model, f"sample {number}", prompt("solver"), self._problem),
-            range(self._settings.samples),
+            lambda number: self._ask(model, f"sample {number}", prompt("solver"), self._problem), numbers
         )
 
     async def _ask(self, model: str, purpose: str, system: str, text: str) -> str:
@@ -82,7 +111,8 @@ class ProblemJudge:
         if (reply := self._context.replies.get(key)) is None:
             await execution.log.log.flush()  # no call is paid for until all that led to it is durable
             try:
-                request = Request(key, system, text, self._settings.sampling)
+                sampling = sampling_for(model, self._settings, execution.run.started.model_options)
+                request = Request(key, system, text, sampling)
                 reply = await execution.gateway.ask(model, request, self._name)
             except PromptTooLong:
                 return ""

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from refold.events.errors import RefoldError
 from refold.events.judging import BUILT_IN, JudgeSettings
+from refold.events.runs import ModelOptions, Sampling
 from refold.runtime.files.text import read_text
 from refold.runtime.judge.problems import MAX_SAMPLES, Problem
 from refold.runtime.models.routes import TACTICS
@@ -41,6 +42,15 @@ def settled(settings: JudgeSettings, problems: Sequence[Problem]) -> JudgeSettin
         mathlib=mathlib,
         project=str(project) if project else None,
     )
+
+
+def sampling_for(model: str, settings: JudgeSettings, options: Mapping[str, ModelOptions]) -> Sampling:
+    """The paper's temperature and top-p are not sent to a model told to reason, which rejects them."""
+    sampling, usual = settings.sampling, JudgeSettings().sampling
+    is_usual = (sampling.temperature, sampling.top_p) == (usual.temperature, usual.top_p)
+    if is_usual and sampling.updated(options.get(model, ModelOptions()).sampling).reasons:
+        return replace(sampling, temperature=None, top_p=None)
+    return sampling
 
 
 def _validate(settings: JudgeSettings, problems: Sequence[Problem]) -> None:

@@ -3,13 +3,22 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import asdict
+from scipy.special import betainc
 
 from refold.events.judging import ProblemJudged, ProblemListed, ProofProbed, ProofTried, StatementChecked
 from refold.events.log import open_log
 from refold.events.reader import open_reader
 from refold.events.runs import RunStarted
 from refold.projections.coverage import diagnose
-from refold.projections.judging import ProblemState, Refold, fold_problems, observe
+from refold.projections.judging import (
+    ProblemState,
+    Refold,
+    fold_problems,
+    observe,
+    samples_wanting,
+    settled_after,
+    stops_alike,
+)
 from refold.runtime.judge.problem_judge import class_samples
 
 
@@ -32,6 +41,10 @@ def drafts(draw, place):
         verdicts = draw(st.lists(st.sampled_from(["failed", "timeout", "rejected"]), max_size=2))
         verdicts += draw(st.sampled_from([["solved"], []]))
         events += [tried(place, verdict, 2.0 * n) for n, verdict in enumerate(verdicts, 1)]
+        if "solved" not in verdicts and draw(st.booleans()):
+            verdict = draw(st.sampled_from(["failed", "timeout"]))
+            refuted = verdict == "failed" and draw(st.booleans())
+            events.append(ProofTried(*place, "omega", verdict, 1.0, 3.0, refuted, negated=True))
         if "solved" in verdicts:
             probe = draw(st.sampled_from(["vacuous", "rival", "trivial"]))
             events.append(ProofProbed(*place, probe, ": True", draw(st.booleans())))
@@ -71,8 +84,9 @@ def test_the_views_equal_the_fold(tmp_path_factory, recorded, refold):
         max_samples := $samples, max_classes := $classes,
         max_seconds := $seconds, keep_flagged := $keep_flagged
     )"""
+    settings_of = {name: value for name, value in asdict(refold).items() if name != "stop_early"}
     with open_reader(path) as reader:
-        for wanted, suffix, parameters in ((Refold(), "", None), (refold, knobs, asdict(refold))):
+        for wanted, suffix, parameters in ((Refold(), "", None), (refold, knobs, settings_of)):
             folded = observe(fold_problems(reader, "r1").items(), wanted)
             classes = reader.rows(f"FROM answer_classes{suffix} ORDER BY problem, rank", parameters)
             expected = [asdict(answer) for each in folded for answer in each.classes]
@@ -102,3 +116,33 @@ def test_a_run_is_refolded_with_less(refold, expected):
         state.apply(event)
     [observation] = observe([("p", state)], refold)
     assert [(each.answer, each.weight, each.status) for each in observation.classes] == expected
+
+
+@given(st.lists(st.sampled_from(["1", "1", "1", "2", "3", ""]), max_size=40))
+def test_sampling_stops_where_the_beta_rule_says_whether_drawn_singly_or_in_batches(samples):
+    def is_settled(drawn):
+        leader, rival, *_ = sorted((drawn.count(answer) for answer in "123"), reverse=True)
+        return betainc(leader + 1, rival + 1, 0.5) <= 0.05
+
+    first = next((n for n in range(len(samples) + 1) if is_settled(samples[:n])), None)
+    assert settled_after(class_samples(samples, None)) == first
+    drawn = 0
+    while drawn <= len(samples) and (wanting := samples_wanting(class_samples(samples[:drawn], None))):
+        drawn += wanting
+    assert drawn == first if first else drawn > len(samples)
+
+
+@pytest.mark.parametrize(
+    ("samples", "proved", "alike"),
+    [
+        ("1111222", [0], True),
+        ("1111222", [0, 1], False),
+        ("3111111222", [0], False),
+        ("2111111222", [0], True),
+    ],
+)
+def test_a_refold_knows_when_a_stopped_run_would_have_asked_lean_something_else(samples, proved, alike):
+    state = ProblemState(ProblemListed("", None, "", ()))
+    for event in (class_samples(samples, None), *(tried((index, 1), "solved", 1) for index in proved)):
+        state.apply(event)
+    assert stops_alike(state, most_classes=2) == alike

@@ -14,6 +14,7 @@ from refold.analysis.judging.certification import certify
 from refold.analysis.judging.decisions import decide
 from refold.analysis.judging.evidence import Evidence, run_evidence
 from refold.analysis.judging.regimes import Target, upper_bound
+from refold.analysis.judging.selectors import COVCAL, VOTES
 from refold.analysis.judging.splits import split
 from refold.analysis.judging.tables import certification_tables
 from refold.events.errors import RefoldError
@@ -50,9 +51,17 @@ def test_every_value_equals_that_of_the_authors_code(case, regime):
     assert found["diagnostics"] == expected["diagnostics"]
 
 
-@pytest.mark.parametrize("scenario", ["sparse", "dense", "just too risky"])
-def test_no_regime_breaks_its_bound_more_than_delta_of_the_time(scenario):
-    tallies = simulate(population(scenario, 10_000), 400)
+@pytest.mark.parametrize(
+    ("scenario", "stop_early", "selector"),
+    [
+        ("sparse", False, COVCAL),
+        ("dense", True, COVCAL),
+        ("just too risky", False, COVCAL),
+        ("just too risky, start varies", True, VOTES),
+    ],
+)
+def test_no_regime_breaks_its_bound_more_than_delta_of_the_time(scenario, stop_early, selector):
+    tallies = simulate(population(scenario, 10_000, stop_early=stop_early), 300, selector)
     assert max(tally.violated for tally in tallies.values()) <= 0.05
     if scenario == "sparse":
         assert tallies["sequence"].certified >= 1.5 * tallies["dev-then-cal"].certified > 0
@@ -82,6 +91,25 @@ def test_the_sequence_stops_at_its_first_failure():
     unsound_middle = proved(10, weight=0.6, rest=0.3, correct=False)
     found = certified(proved(20) + unsound_middle + proved(500, weight=0.5, rest=0.5))
     assert (found.thresholds, found.cal_accepted) == ((0, 0, 0.5), 20)
+
+
+@pytest.mark.parametrize("unanimous", [0, 5, 25])
+def test_the_sequence_starts_at_a_rule_that_accepts_enough(unanimous):
+    few = proved(unanimous) + proved(min(1, unanimous), correct=False)
+    found = certified(few + proved(291, weight=0.75) + proved(9, weight=0.75, correct=False))
+    assert (found.votes.thresholds, found.votes.cal_accepted) == ((0,), 300 + len(few))
+    assert certified(proved(5) + proved(100, weight=0.4, rest=0.3)).thresholds == (0, 0, -0.5)
+
+
+def test_a_small_flawless_rule_is_not_passed_over_for_a_doubtful_one():
+    found = certified(proved(20) + proved(200, weight=0.5, correct=False))
+    assert (found.votes.certified, found.votes.cal_accepted) == (True, 20)
+
+
+def test_with_all_labels_no_test_split_is_held_back():
+    problems = proved(25, split=None)
+    found = certified(problems, all_labels=True)
+    assert (certified(problems).certified, found.cal_accepted, found.problems["test"]) == (False, 25, 0)
 
 
 def test_more_labels_are_not_promised_when_the_error_rate_is_too_high():
