@@ -1,5 +1,6 @@
 """All that acts, as coroutines. Cancelling one is safe: calls in flight are recorded first."""
 
+from refold.certifying import decide
 from refold.checking import check, check_rows
 from refold.experiments import fork, learn, resume, run
 from refold.importing import import_file, mine
@@ -11,6 +12,7 @@ from refold.serving import mcp, serve
 __all__ = [
     "check",
     "check_rows",
+    "decide",
     "fork",
     "import_file",
     "judge",

@@ -8,6 +8,7 @@ from anyio.from_thread import start_blocking_portal
 
 import refold.aio as aio
 from refold.analysis.judging.regimes import Target
+from refold.certifying import certify
 from refold.events.checks import Check, Diagnostic, Limits, Stage, Task
 from refold.events.errors import RefoldError
 from refold.events.judging import JudgeSettings
@@ -44,9 +45,11 @@ __all__ = [
     "Task",
     "TransientError",
     "aio",
+    "certify",
     "certify_file",
     "check",
     "check_rows",
+    "decide",
     "estimate",
     "fork",
     "import_file",
@@ -99,4 +102,5 @@ import_file = _blocking(aio.import_file)
 fork = _blocking(aio.fork)
 learn = _blocking(aio.learn)
 judge = _blocking(aio.judge)
+decide = _blocking(aio.decide)
 label = _blocking(aio.label)
