@@ -27,7 +27,7 @@ def stopwatch() -> Iterator[Stopwatch]:
         _running.reset(token)
 
 
-def restart_stopwatch() -> None:
-    """For a worker to call, in the task that asked for the check."""
+def restart_stopwatch(seconds: float = 0.0) -> None:
+    """For a worker to call, in the task that asked for the check. `seconds` were timed elsewhere."""
     if running := _running.get(None):
-        running.began = time.monotonic()
+        running.began = time.monotonic() - seconds
