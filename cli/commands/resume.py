@@ -102,9 +102,9 @@ def command(
 
 
 def _print_judgment(log: Path, run: str, *, json: bool) -> None:
-    from refold.analysis.judging.judgment import judgment
+    from refold.analysis.judging.judgment import recorded_judgment
     from refold.analysis.judging.tables import judgment_tables
-    from refold.runtime.judge.certifying import Source
 
-    found = judgment(Source(log, run).evidence())
+    with open_reader(log) as reader:
+        found = recorded_judgment(reader, run)
     print_result(found, judgment_tables(found), json=json, form="table")
