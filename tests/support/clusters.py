@@ -9,18 +9,22 @@ from pathlib import Path
 from distributed import Client
 
 SUPPORT = Path(__file__).parent
-LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+NO_DASHBOARD = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 
 class Cluster:
-    def __init__(self, folder):
+    def __init__(self, folder, host="127.0.0.1", within=()):
+        """`within` is a command that runs the scheduler elsewhere, such as in a network namespace."""
+        self.place = {"host": host, "within": within}
         self.folder = folder
         self.processes = []
         self.workers = []
 
     def __enter__(self):
         card = self.folder / "scheduler.json"
-        self.scheduler = self._start("dask_scheduler", "--port", "0", "--scheduler-file", str(card))
+        self.scheduler = self._start(
+            "dask_scheduler", "--port", "0", "--scheduler-file", str(card), **self.place
+        )
         self.client = Client(scheduler_file=str(card), set_as_default=False, timeout=120)
         self.address = self.client.scheduler.address
         return self
@@ -53,8 +57,9 @@ class Cluster:
         while self.client.nthreads():
             time.sleep(0.02)
 
-    def _start(self, program, *arguments, **environment):
-        command = [sys.executable, "-P", "-m", f"distributed.cli.{program}", *arguments, *LOOPBACK]
+    def _start(self, program, *arguments, host="127.0.0.1", within=(), **environment):
+        command = [*within, sys.executable, "-P", "-m", f"distributed.cli.{program}", *arguments]
+        command += ["--host", host, *NO_DASHBOARD]
         environment = os.environ | {"PYTHONPATH": str(SUPPORT)} | environment
         with (self.folder / "dask.log").open("a") as log:
             self.processes.append(subprocess.Popen(command, env=environment, stdout=log, stderr=log))

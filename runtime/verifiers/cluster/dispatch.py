@@ -31,6 +31,9 @@ class Dispatcher:
     def capacity(self) -> int:
         return sum(link.slots for link in self._members.links.values()) or 1
 
+    async def wait_for_worker(self) -> None:
+        await self._members.present()
+
     async def toolchain(self, task: Task) -> str:
         return await self._toolchains.get(setting_of(task), lambda: self._agree_on_toolchain(task))
 
@@ -97,6 +100,6 @@ def choose(links: Sequence[Link], task: Task) -> Link:
 
 
 @asynccontextmanager
-async def open_dispatcher(address: str) -> AsyncIterator[Dispatcher]:
-    async with open_members(address) as members:
+async def open_dispatcher(address: str, trusted: bool) -> AsyncIterator[Dispatcher]:
+    async with open_members(address, trusted) as members:
         yield Dispatcher(members)

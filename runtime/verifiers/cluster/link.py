@@ -1,20 +1,22 @@
-"""The coordinator's connection to one worker."""
+"""One worker as the coordinator sees it: Dask tasks that are pinned to it, and the lease of its pool."""
 
-from collections import OrderedDict
+import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from itertools import count
-from typing import TypeVar
+from typing import Any, TypeVar
+from uuid import uuid4
 
 import anyio
 import msgspec
-from distributed.comm.core import Comm
 
 from refold.events.checks import Limits, Task
 from refold.events.errors import RefoldError
 from refold.runtime.sharing import Once
-from refold.runtime.verifiers.cluster.messages import Answer, Method, Order, Splice
+from refold.runtime.verifiers.cluster import worker
+from refold.runtime.verifiers.cluster.messages import Answer, Lease, Method, Order, Splice
+from refold.runtime.verifiers.stopwatch import restart_stopwatch
 
-SHELVES = 512
+LEASE_SECONDS = 20.0
 UNCHANGED: Splice = (0, 0, "")
 
 T = TypeVar("T")
@@ -27,34 +29,29 @@ class NoVerdict(Exception):
 
 
 class Link:
-    def __init__(self, address: str, slots: int, comm: Comm) -> None:
+    def __init__(self, client: Any, address: str, slots: int, trusted: bool) -> None:
         self.address = address
         self.slots = slots
         self.load = 0  # checks that were given to this worker and are not done
-        self._comm = comm
-        self._numbers = count()
-        self._shelves: OrderedDict[Task, int] = OrderedDict()
-        self._waiting: dict[int, anyio.Event] = {}
-        self._answers: dict[int, Answer] = {}
-        self._writing = anyio.Lock(fast_acquire=True)
+        self._client = client
+        self._lease = Lease(uuid4().hex, slots, trusted, LEASE_SECONDS)
+        self._renewing = anyio.CancelScope()
+        self._waiting: set[anyio.CancelScope] = set()
         self._toolchains: Once[str] = Once()
 
-    async def listen(self) -> None:
-        """Hand out answers until the connection ends."""
-        try:
-            with suppress(OSError):
-                while True:
-                    answer = _ANSWERS.decode(await self._comm.read())
-                    if arrived := self._waiting.get(answer.number):
-                        self._answers[answer.number] = answer
-                        arrived.set()
-        finally:
-            self.close()
+    async def keep_lease(self) -> None:
+        with self._renewing:
+            while True:
+                await anyio.sleep(self._lease.seconds / 4)
+                await self._tell(worker.renew)
+
+    async def release(self) -> None:
+        await self._tell(worker.release)
 
     def close(self) -> None:
-        self._comm.abort()
-        for arrived in self._waiting.values():
-            arrived.set()
+        """Give up on the worker. Dask would keep its tasks until it came back."""
+        for scope in (self._renewing, *self._waiting):
+            scope.cancel()
 
     async def toolchain(self, task: Task) -> str:
         return await self._toolchains.get(
@@ -64,35 +61,40 @@ class Link:
     async def ask(
         self, method: Method, task: Task, limits: Limits, shape: type[T], candidate: Splice = UNCHANGED
     ) -> T:
-        number = next(self._numbers)
-        arrived = self._waiting[number] = anyio.Event()
-        try:
-            # The worker must shelve tasks in the order in which we do, so no write is left half done.
-            async with self._writing:
-                with anyio.CancelScope(shield=True):
-                    order = Order(number, method, *self._shelve(task), limits, candidate)
-                    await self._comm.write(msgspec.msgpack.encode(order))
-            await arrived.wait()
-        except OSError:
-            self.close()
-            await anyio.lowlevel.checkpoint()  # lets the listener find that the worker has left
-        finally:
-            del self._waiting[number]
-            answer = self._answers.pop(number, None)
-        if answer is None or answer.outcome == "failed":
-            raise NoVerdict(f"worker {self.address} {f'failed: {answer.value}' if answer else 'was lost'}")
+        answer = await self._submit(Order(self._lease, method, task, limits, candidate))
+        if answer.outcome == "failed":
+            raise NoVerdict(f"worker {self.address} failed: {answer.value}")
         if answer.outcome == "refused":
             raise RefoldError(f"on worker {self.address}: {answer.value}")
+        restart_stopwatch(answer.seconds)
         return msgspec.convert(answer.value, shape)
 
-    def _shelve(self, task: Task) -> tuple[int, Task | None]:
-        """The task's shelf, and the task itself unless the worker has it there."""
-        if task in self._shelves:
-            self._shelves.move_to_end(task)
-            return self._shelves[task], None
-        full = len(self._shelves) == SHELVES
-        self._shelves[task] = self._shelves.popitem(last=False)[1] if full else len(self._shelves)
-        return self._shelves[task], task
+    async def _submit(self, order: Order) -> Answer:
+        if self._client.status == "running" and not self._renewing.cancel_called:
+            key = f"{order.method}-{uuid4().hex}"  # the dashboard groups tasks by the first word
+            encoded = msgspec.msgpack.encode(order)
+            sent = self._client.submit(worker.carry_out, encoded, key=key, workers=[self.address])
+            with anyio.CancelScope() as scope:
+                self._waiting.add(scope)
+                try:
+                    # Dask fetches results together, and cancelling one wait would cancel the others.
+                    return await asyncio.shield(_answer_of(sent))
+                finally:
+                    self._waiting.remove(scope)
+                    sent.release()
+        raise NoVerdict(f"worker {self.address} was lost")
+
+    async def _tell(self, act: Callable[[Lease], Awaitable[None]]) -> None:
+        """Not as a task, which would wait for a free thread. If it is not heard, the lease runs out."""
+        with suppress(Exception):
+            await self._client.run(act, self._lease, workers=[self.address])
+
+
+async def _answer_of(sent: Awaitable[bytes]) -> Answer:
+    try:
+        return _ANSWERS.decode(await sent)
+    except (Exception, asyncio.CancelledError) as error:  # a lost scheduler, worker or result
+        return Answer("failed", repr(error))
 
 
 def setting_of(task: Task) -> str:

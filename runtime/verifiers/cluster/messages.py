@@ -1,23 +1,27 @@
-"""What the coordinator and a worker say to each other."""
+"""A Dask task's argument and its result. Both travel as bytes, which Dask neither searches nor tokenizes."""
 
 from typing import Any, Literal
 
 from refold.events.base import Record
 from refold.events.checks import Limits, Task
 
-OPERATION = "refold-checks"
-
 Method = Literal["toolchain", "examine", "check", "confirm"]
 Splice = tuple[int, int, str]  # a candidate, as the span of its task's text to replace and the replacement
 
 
-class Order(Record, frozen=True, array_like=True):
-    """A task is sent once and then named by its shelf, so a long file does not travel with each check."""
+class Lease(Record, frozen=True, array_like=True):
+    """One coordinator's pool on one worker. It ends unless it is used or renewed every `seconds`."""
 
-    number: int
+    name: str
+    slots: int
+    trusted: bool
+    seconds: float
+
+
+class Order(Record, frozen=True, array_like=True):
+    lease: Lease
     method: Method
-    shelf: int
-    task: Task | None  # to put on that shelf, in place of what was there
+    task: Task
     limits: Limits
     candidate: Splice
 
@@ -25,6 +29,6 @@ class Order(Record, frozen=True, array_like=True):
 class Answer(Record, frozen=True, array_like=True):
     """`refused` stands for RefoldError, and `failed` for any other error."""
 
-    number: int
     outcome: Literal["done", "refused", "failed"]
     value: Any  # the result, or the error's message
+    seconds: float = 0.0  # without the time in any queue

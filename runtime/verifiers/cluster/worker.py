@@ -1,57 +1,78 @@
-"""The worker's side: one pool for each coordinator, which lives exactly as long as their connection."""
+"""What Dask runs on a worker. Each coordinator has a pool there, which stays warm between its tasks."""
 
-from contextlib import suppress
-from importlib.metadata import version
-from typing import Any
+import asyncio
 
 import anyio
 import msgspec
-from distributed.comm.core import Comm
 
-from refold.events.checks import Task
 from refold.events.errors import RefoldError
-from refold.runtime.verifiers.cluster.messages import OPERATION, Answer, Order
-from refold.runtime.verifiers.pool import Pool, open_pool
+from refold.runtime.sharing import Changes
+from refold.runtime.verifiers.cluster.messages import Answer, Lease, Order
+from refold.runtime.verifiers.pool import Pool
+from refold.runtime.verifiers.stopwatch import stopwatch
 
 _ORDERS = msgspec.msgpack.Decoder(Order)
 
 
-def install(dask_worker: Any) -> str:
-    """Run by Dask on a worker. Checks then come on a stream of our own, which passes the scheduler by."""
-    dask_worker.handlers[OPERATION] = serve
-    return version("refold")
+class _LeasedPool:
+    def __init__(self, lease: Lease) -> None:
+        self._lease = lease
+        self._pool = Pool(lease.slots, trusted=lease.trusted)
+        self._running: set[anyio.CancelScope] = set()
+        self._changes = Changes()
+        self.term = anyio.CancelScope()
+        self.closed = asyncio.create_task(self._close_at_the_end())
+
+    async def answer(self, order: Order) -> Answer:
+        with anyio.CancelScope() as scope, stopwatch() as watch:
+            self._running.add(scope)
+            try:
+                return Answer("done", await _carry_out(self._pool, order), watch.seconds)
+            except RefoldError as error:
+                return Answer("refused", str(error))
+            except Exception as error:
+                return Answer("failed", repr(error))
+            finally:
+                self._running.remove(scope)
+                self._changes.announce()
+        return Answer("failed", "it heard nothing from the coordinator, and ended its checkers")
+
+    async def _close_at_the_end(self) -> None:
+        with self.term:
+            await anyio.sleep_forever()
+        del _pools[self._lease.name]
+        for scope in self._running:  # first, or the end of its checker would look like a failed proof
+            scope.cancel()
+        while self._running:
+            await self._changes.wait()
+        await self._pool.aclose()
 
 
-async def serve(comm: Comm, slots: int) -> None:
-    shelves: dict[int, Task] = {}
-    writing = anyio.Lock(fast_acquire=True)
-
-    async def fill(order: Order, task: Task) -> None:
-        answer = msgspec.msgpack.encode(await _answer(pool, order, task))
-        async with writing:
-            with suppress(OSError):
-                await comm.write(answer)
-
-    async with open_pool(slots) as pool, anyio.create_task_group() as group:
-        with suppress(OSError):
-            while True:
-                order = _ORDERS.decode(await comm.read())
-                if order.task:
-                    shelves[order.shelf] = order.task
-                group.start_soon(fill, order, shelves[order.shelf])
-        group.cancel_scope.cancel()
+_pools: dict[str, _LeasedPool] = {}
 
 
-async def _answer(pool: Pool, order: Order, task: Task) -> Answer:
-    try:
-        return Answer(order.number, "done", await _carry_out(pool, order, task))
-    except RefoldError as error:
-        return Answer(order.number, "refused", str(error))
-    except Exception as error:
-        return Answer(order.number, "failed", repr(error))
+async def carry_out(encoded: bytes) -> bytes:
+    """The Dask task. It takes one of the worker's threads, though it runs on the event loop."""
+    order = _ORDERS.decode(encoded)
+    if order.lease.name not in _pools:
+        _pools[order.lease.name] = _LeasedPool(order.lease)
+    await renew(order.lease)
+    return msgspec.msgpack.encode(await _pools[order.lease.name].answer(order))
 
 
-async def _carry_out(pool: Pool, order: Order, task: Task) -> object:
+async def renew(lease: Lease) -> None:
+    if pool := _pools.get(lease.name):
+        pool.term.deadline = anyio.current_time() + lease.seconds
+
+
+async def release(lease: Lease) -> None:
+    if pool := _pools.get(lease.name):
+        pool.term.cancel()
+        await pool.closed
+
+
+async def _carry_out(pool: Pool, order: Order) -> object:
+    task = order.task
     if order.method == "toolchain":
         return await pool.toolchain(task)
     if order.method == "examine":

@@ -1,19 +1,27 @@
+import json
+import subprocess
 import sys
+import time
 from functools import partial
 
 import anyio
+import dask
 import psutil
 import pytest
-from clusters import Cluster
+from clusters import SUPPORT, Cluster
+from distributed import get_task_stream
 from loopback import closed_port
-from runs import PATIENCE, until
+from runs import PATIENCE, count, run_toy, until
+from toy import ToyModel, toy_tasks
 
 from refold.events.base import digest
-from refold.events.checks import Limits, Task
+from refold.events.checks import Check, Limits, Task
 from refold.events.concurrency import side_by_side
 from refold.events.errors import RefoldError
 from refold.runtime.interruption import Interrupted
+from refold.runtime.runs.execution import Facilities
 from refold.runtime.verifiers.cluster import link, members, open_cluster
+from refold.runtime.verifiers.stopwatch import stopwatch
 
 LIMITS = Limits()
 
@@ -28,7 +36,7 @@ def scheduler(tmp_path_factory):
 def cluster(scheduler, monkeypatch):
     """Two workers. Those that a test leaves as they were serve the next."""
     monkeypatch.setattr(members, "POLL_SECONDS", 0.05)
-    for wait in ("CONNECT_SECONDS", "INSTALL_SECONDS", "EMPTY_SECONDS"):
+    for wait in ("CONNECT_SECONDS", "ADMIT_SECONDS", "EMPTY_SECONDS"):
         monkeypatch.setattr(members, wait, PATIENCE)
     if len(scheduler.workers) != 2 or any(worker.poll() is not None for worker in scheduler.workers):
         scheduler.clear()
@@ -46,13 +54,27 @@ async def worker_of(checker, task, candidate="any"):
     return int(pid)
 
 
-async def test_a_workers_pool_sees_exactly_the_task_and_candidate_that_were_given(cluster, monkeypatch):
-    monkeypatch.setattr(link, "SHELVES", 3)
-    tasks = [probe(f"t{number % 11}") for number in range(200)]
+async def test_a_workers_pool_sees_exactly_the_task_and_candidate_that_were_given(cluster):
+    tasks = [probe(f"t{number % 11}") for number in range(40)]
     async with open_cluster(cluster.address) as checker:
         assert checker.capacity == 2
         pids = await side_by_side(lambda task: worker_of(checker, task, task.text + "𝔽 more"), tasks)
     assert set(pids) == {worker.pid for worker in cluster.workers}
+
+
+async def test_checks_are_dask_tasks_and_their_time_leaves_out_the_queue(cluster):
+    async def timed(number):
+        with stopwatch() as watch:
+            await worker_of(checker, probe("t"), f"slow {number}")
+            return watch.began
+
+    async with open_cluster(cluster.address) as checker:
+        with get_task_stream(cluster.client) as stream:
+            await checker.toolchain(probe("t"))
+            asked = time.monotonic()
+            began = await side_by_side(timed, range(20))
+    assert sum(task["key"].startswith("check-") for task in stream.data) == 20
+    assert max(began) - asked > 9 * 0.02  # some worker did nine slow checks first
 
 
 async def test_tasks_of_one_file_keep_to_one_worker_until_it_is_overloaded(cluster):
@@ -115,6 +137,16 @@ def checkers_of(worker):
         return []
 
 
+async def test_a_worker_ends_the_checkers_of_a_coordinator_that_falls_silent(cluster, monkeypatch):
+    monkeypatch.setattr(link, "LEASE_SECONDS", 1.0)
+    monkeypatch.setattr(link.Link, "keep_lease", lambda _: anyio.sleep(0))
+    async with open_cluster(cluster.address) as checker:
+        with pytest.raises(link.NoVerdict, match="heard nothing"):
+            (first, _) = await checker._members.present()
+            await first.ask("check", probe("t"), LIMITS, Check, (0, 99, "hang"))
+        await worker_of(checker, probe("t"))
+
+
 async def test_a_worker_killed_while_lean_checks_costs_only_time(cluster):
     task = Task("t", "t", "lean", "theorem t : 2 + 2 = 4 := by\n  sorry\n", ("t",))
     async with open_cluster(cluster.address) as checker, anyio.create_task_group() as group:
@@ -175,9 +207,44 @@ async def test_a_newcomer_that_never_answers_does_not_keep_the_next_one_out(clus
         await until(lambda: checker.capacity == 3)
 
 
-async def test_a_cluster_with_no_worker_is_refused(scheduler, monkeypatch):
+async def test_no_reply_is_bought_once_no_worker_is_left(cluster, tmp_path, monkeypatch):
+    class Fatal(ToyModel):
+        async def complete(self, request):
+            if len(self.asked) == 7:
+                cluster.clear()
+                await until(lambda: not checker._members.links)
+            return await super().complete(request)
+
+    async with open_cluster(cluster.address) as checker:
+        monkeypatch.setattr(members, "EMPTY_SECONDS", 0.5)
+        options = {"toy": {"concurrency": 1}}
+        log, facilities = tmp_path / "log.duckdb", Facilities(checker=checker)
+        outcome = await run_toy(log, toy_tasks(30), Fatal(), facilities, options=options)
+    assert (outcome.complete, outcome.reason) == (False, "no worker is left in the cluster")
+    assert count(log, "calls") == 8
+
+
+@pytest.mark.needs("ip")
+def test_a_cut_link_loses_no_check_and_stops_the_run_if_it_is_the_coordinators(tmp_path):
+    command = ["unshare", "--map-root-user", "--net", sys.executable, SUPPORT / "cut_links.py", tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=2 * PATIENCE)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout) == {
+        "before": ["far", "near"],
+        "after": ["near"],
+        "check": "the cluster's scheduler does not answer",
+        "call": "the cluster's scheduler does not answer",
+    }
+
+
+async def test_a_cluster_with_no_worker_is_asked_for_one_and_then_refused(scheduler, monkeypatch):
     scheduler.clear()
     monkeypatch.setattr(members, "CONNECT_SECONDS", PATIENCE)
+    with dask.config.set({"distributed.scheduler.no-workers-timeout": "1h"}):
+        async with anyio.create_task_group() as group:
+            group.start_soon(open_cluster(scheduler.address).__aenter__)
+            await until(lambda: scheduler.client.sync(scheduler.client.scheduler.adaptive_target) == 1)
+            group.cancel_scope.cancel()
     monkeypatch.setattr(members, "EMPTY_SECONDS", 0.1)
     with pytest.raises(RefoldError, match="has no worker"):
         async with open_cluster(scheduler.address):
