@@ -13,4 +13,4 @@ def open_checker(
         return open_pool(workers, trusted=trusted)
     from refold.runtime.verifiers.cluster import open_cluster
 
-    return open_cluster(cluster)
+    return open_cluster(cluster, trusted=trusted)

@@ -1,5 +1,6 @@
 """A language for cluster tests, loaded by the workers. A check says who did it and what they were sent."""
 
+import math
 import os
 import signal
 from pathlib import Path
@@ -23,7 +24,7 @@ class ProbeVerifier(ToyVerifier):
             mark.write_text(str(os.getpid()))
             os.kill(os.getpid(), signal.SIGKILL)
         async with self.slots:
-            await anyio.sleep(0.02 if candidate.startswith("slow") else 0)
+            await anyio.sleep({"slow": 0.02, "hang": math.inf}.get(candidate[:4], 0))
         return Check("solved", Stage.VERIFIED, (str(os.getpid()), digest(task.text, candidate)))
 
 
