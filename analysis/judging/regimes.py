@@ -1,7 +1,8 @@
 """Three ways to certify a rule. Each passes one whose true risk exceeds ε with probability at most δ."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
+from functools import lru_cache
 from math import ceil, log, log1p
 from typing import Literal
 
@@ -108,25 +109,52 @@ def _dev_then_cal(pool: Pool, splits: Splits, selector: Selector, target: Target
 def _sequence(pool: Pool, splits: Splits, selector: Selector, target: Target) -> _Trial:
     among = splits["dev"] | splits["cal"]
     sizes = [int((pool.accepts(selector, rule) & among).sum()) for rule in selector.chain]
-    passed = None
-    for rule in selector.chain[_start(sizes, selector.confident, target) :]:
-        trial = _try(pool, selector, rule, among, target.delta)
-        if trial.bound > target.epsilon:
+    shares = _starts(sizes, target)
+    passed, failed, level = None, [], 0.0
+    for index, rule in enumerate(selector.chain):
+        if not (level := level + shares.get(index, 0.0)):
+            continue
+        is_as_good = _used(sizes[index], target) <= level  # the test at δ passes the same counts
+        trial = _try(pool, selector, rule, among, target.delta if is_as_good else level)
+        if trial.bound <= target.epsilon:
+            passed = trial
+        elif passed:
             break
-        passed = trial
-    return passed or trial
+        else:
+            failed.append(trial)
+            level = 0.0
+    return passed or min(failed, key=lambda trial: trial.bound)
 
 
-def _start(sizes: list[int], confident: int, target: Target) -> int:
-    """Where the sequence starts, from how many problems each rule accepts. No label is looked at.
+def _starts(sizes: list[int], target: Target) -> dict[int, float]:
+    """Where the sequence starts, with each start's share of δ. It sees how many each rule accepts, no label.
 
-    A rule that accepts too few to pass is skipped. So is a confident one that could hardly bear an error,
-    as long as the next is confident too. The factor of two is ours.
+    It starts at the first rule that accepts enough to pass. One that accepts fewer than twice that fails on
+    an error or two, and its test cannot use all of δ. The rest goes to a second start, at a larger rule.
     """
+
+    def first_with(wanted: int) -> int:
+        return next(index for index, size in enumerate(sizes) if size >= min(wanted, sizes[-1]))
+
     fewest = _fewest_accepted(target.delta, target.epsilon)
-    wanted = [2 * fewest] * (confident - 1) + [fewest] * (len(sizes) - confident + 1)
-    large_enough = (index for index, size in enumerate(sizes) if size >= wanted[index])
-    return next(large_enough, sizes.index(sizes[-1]))
+    first = first_with(fewest)
+    used = _used(sizes[first], target)
+    if not fewest <= sizes[first] < 2 * fewest or used >= target.delta:
+        return {first: target.delta}
+    second = first_with(2 * _fewest_accepted(target.delta - used, target.epsilon))
+    return {first: used, second: target.delta - used} if second > first else {first: target.delta}
+
+
+@lru_cache(maxsize=4096)
+def _used(accepted: int, target: Target) -> float:
+    """The chance that a test at δ passes a rule whose risk is just ε. Errors are whole, so it is below δ."""
+    from scipy.special import bdtr
+
+    def chance(errors: int) -> float:
+        return float(bdtr(errors, accepted, target.epsilon))
+
+    most = bisect_right(range(accepted), target.delta, key=chance) - 1
+    return chance(most) if most >= 0 else 0.0
 
 
 def _fewest_accepted(level: float, epsilon: float) -> int:
@@ -144,7 +172,7 @@ _REGIMES: dict[str, Callable[[Pool, Splits, Selector, Target], _Trial]] = {
 def _why_not(trial: _Trial, target: Target) -> str:
     accepted, errors = trial.counts.accepted, trial.counts.errors
     rule, problems = {
-        "sequence": ("The first rule tested", "dev and cal"),
+        "sequence": ("The best rule tested", "dev and cal"),
         "bonferroni": ("The best rule", "cal"),
         "dev-then-cal": ("The rule chosen on dev", "cal") if trial.chosen else ("The best rule", "dev"),
     }[target.regime]

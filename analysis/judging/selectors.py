@@ -27,7 +27,6 @@ class Selector(Record, frozen=True):
     features: tuple[Feature, ...] = ()  # each must reach its threshold
     grid: tuple[Thresholds, ...] = ((),)  # in lexicographic order
     chain: tuple[Thresholds, ...] = ((),)  # nested, strictest first, and fixed before any data are seen
-    confident: int = 1  # how many of the chain's first rules need the samples to agree 3 to 1, or better
 
     def candidate(self, observation: Observation) -> AnswerClass | None:
         proved = observation.selected if self.source != "votes" else None
@@ -52,7 +51,6 @@ VOTES = Selector(
     ("votes",),
     tuple((share,) for share in VOTE_SHARES),
     tuple((share,) for share in VOTE_STEPS),
-    confident=VOTE_STEPS.index(0.75) + 1,
 )
 SELF_CONSISTENCY = Selector("self-consistency", "votes")
 BASELINES = (
