@@ -1,7 +1,7 @@
 """The one way to a model: it paces, retries, keeps to the caps, and records every attempt."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 
 import anyio
 
@@ -36,10 +36,13 @@ class Gateway:
         options: Mapping[str, ModelOptions],
         caps: Caps,
         spent: Spend,
+        wait_for_worker: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
+        """`wait_for_worker` returns when a reply could be checked, or raises Interrupted."""
         require_prices(models, options, caps)
         self.unusable: dict[str, str] = {}  # models whose set-up is at fault, and how
         self._log = log
+        self._wait_for_worker = wait_for_worker
         self._lanes = {name: Lane(name, models[name], options.get(name, ModelOptions())) for name in models}
         self.budget = Budget(caps, spent)
         self._redactor = Redactor()
@@ -71,6 +74,7 @@ class Gateway:
             await slots.acquire(first=call.attempt > 0)
             try:
                 call.follow_known_limit()
+                await self._require_worker()
                 await self._reserve(call)
                 if call.lane.hosted:
                     await self._record_request(call)
@@ -82,6 +86,14 @@ class Gateway:
                     await call.lane.halting.wait()
             finally:
                 slots.release()
+
+    async def _require_worker(self) -> None:
+        try:
+            if self._wait_for_worker:
+                await self._wait_for_worker()
+        except Interrupted as interruption:
+            self.stop(str(interruption))
+            raise
 
     async def _reserve(self, call: Call) -> None:
         while not (reason := self.halted(call.lane.name)):

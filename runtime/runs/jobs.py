@@ -24,6 +24,7 @@ from refold.runtime.notices import notices
 from refold.runtime.runs.admission import list_tasks
 from refold.runtime.runs.execution import Execution, Facilities, Outcome
 from refold.runtime.verifiers.base import Checker
+from refold.runtime.verifiers.cluster import Remote
 from refold.runtime.verifiers.opening import open_checker
 
 VERSION = version("refold")
@@ -159,7 +160,8 @@ async def _execute(
     log: Log, run: Run, caps: Caps, spent: Spend, equipment: _Equipment, work: Work
 ) -> Outcome:
     run_log = RunLog(log, run.id)
-    gateway = Gateway(run_log, equipment.models, run.started.model_options, caps, spent)
+    wait = equipment.checker.wait_for_worker if isinstance(equipment.checker, Remote) else None
+    gateway = Gateway(run_log, equipment.models, run.started.model_options, caps, spent, wait)
     notices.info("execution begins", run=run.id, job=run.started.job, log=str(log.path))
     equipment.facilities.progress.begin(run.id, "starting", total=1)
     outcome = await Execution(run, run_log, gateway, equipment.checker, equipment.facilities).hold(work)
