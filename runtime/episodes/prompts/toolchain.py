@@ -10,7 +10,7 @@ from refold.runtime.verifiers.base import Checker
 # What a model reaches for, and a file may lack.
 NOTABLE_TACTICS = (
     "simp simp_all omega decide grind rcases obtain ext fun_induction norm_cast ac_rfl by_contra use aesop "
-    "norm_num ring linarith nlinarith positivity field_simp gcongr interval_cases tauto"
+    "norm_num ring ring_nf push_neg linarith nlinarith positivity field_simp gcongr interval_cases tauto"
 ).split()
 # Lean's own library declares these tactics before the lemmas that they cannot work without.
 _NEEDS = {"omega": "Lean.Omega.tidy_sat", "grind": "Lean.Grind.not_and"}
