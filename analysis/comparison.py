@@ -16,7 +16,7 @@ from refold.events.runs import WITH_CONTROLLERS
 from refold.projections.outcomes import Finished, finished_episodes
 from refold.projections.process import Process, process_of
 from refold.projections.scope import Scope, controllers_of, find_controller, pick_controllers, pick_run
-from refold.projections.value import Authority, authority_reached, open_rounds
+from refold.projections.selective import Authority, authority_reached, open_rounds
 
 NAMED = 5  # unpaired episodes that a table names
 

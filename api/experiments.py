@@ -11,8 +11,8 @@ from refold.analysis.splits import HELD_OUT_SHARE
 from refold.arguments import LOG, Place, Settings
 from refold.events.checks import Task
 from refold.events.runs import Caps, ModelOptions
-from refold.projections.forks import POINTS
-from refold.projections.value import AUTHORITY_TARGET
+from refold.projections.fork_points import POINTS
+from refold.projections.selective import AUTHORITY_TARGET
 from refold.runtime.experiments.estimate import Estimate, most_cost
 from refold.runtime.experiments.file import design_additions, design_experiment
 from refold.runtime.experiments.starting import run_experiment
@@ -21,8 +21,8 @@ from refold.runtime.runs import jobs
 from refold.runtime.runs.execution import Facilities, Outcome
 
 if TYPE_CHECKING:  # forking and learning load numpy, which a run does without
-    from refold.analysis.forks import Forks
-    from refold.analysis.value import Learned
+    from refold.analysis.fork_outcomes import Forks
+    from refold.analysis.value_fitting import Learned
 
 Tasks = Task | Place | Sequence[Task | Place]
 

@@ -9,10 +9,10 @@ import anyio
 from measuring import cpu_seconds
 
 from refold.analysis.comparison import Comparison, compare
-from refold.analysis.forks import Effect, Forks
+from refold.analysis.fork_outcomes import Effect, Forks
 from refold.analysis.prediction import Prediction, Sample, predict
 from refold.analysis.tables import Table, cell_text, export, span
-from refold.analysis.value import Learned
+from refold.analysis.value_fitting import Learned
 from refold.events.checks import Task
 from refold.events.reader import open_reader
 from refold.projections.funnel import Audit, audit

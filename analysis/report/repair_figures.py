@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from refold.analysis.comparison import Comparison
 from refold.analysis.equal_cost import PassAtK
-from refold.analysis.forks import Forks
+from refold.analysis.fork_outcomes import Forks
 from refold.analysis.outlines.episodes import named
 from refold.analysis.prediction import Prediction
 from refold.analysis.report.drawing import (

@@ -1,6 +1,6 @@
 """The report of a repair run, a fork run or an import."""
 
-from refold.analysis.forks import Forks, fork_results, fork_tables
+from refold.analysis.fork_outcomes import Forks, fork_results, fork_tables
 from refold.analysis.outlines.nodes import counted
 from refold.analysis.report import repair_figures as figures
 from refold.analysis.report.audits import Audited, authority_section, prediction_section

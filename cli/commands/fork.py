@@ -1,4 +1,4 @@
-from refold.analysis.forks import fork_results, fork_tables
+from refold.analysis.fork_outcomes import fork_results, fork_tables
 from refold.cli import options
 from refold.cli.assignments import Define, assignments
 from refold.cli.execution import exit_status, sit
@@ -6,7 +6,7 @@ from refold.cli.tables import Format, print_result
 from refold.events.reader import open_reader
 from refold.events.runs import Caps
 from refold.experiments import fork
-from refold.projections.forks import POINTS
+from refold.projections.fork_points import POINTS
 
 
 def command(

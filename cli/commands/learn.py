@@ -3,11 +3,11 @@ from pathlib import Path
 import anyio
 
 from refold.analysis.splits import HELD_OUT_SHARE
-from refold.analysis.value import learned_tables
+from refold.analysis.value_fitting import learned_tables
 from refold.cli.options import DEFAULT_LOG, Json, LogPath, RunId
 from refold.cli.tables import Format, print_result
 from refold.experiments import learn
-from refold.projections.value import AUTHORITY_TARGET
+from refold.projections.selective import AUTHORITY_TARGET
 
 
 def command(

@@ -20,7 +20,7 @@ from refold.projections.bandit import pick_strategies
 from refold.projections.episode import EpisodeState, apply
 from refold.projections.fields import improves_on, may_become_parent, measure
 from refold.projections.rules import parse_rule
-from refold.projections.value import select
+from refold.projections.selective import select
 from refold.runtime.episodes.candidates import Checked
 from refold.runtime.episodes.proposals import Proposal, Proposals
 from refold.runtime.episodes.scores import own_fields, score

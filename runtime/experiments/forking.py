@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from refold.analysis.forks import Forks, fork_results, summarise
+from refold.analysis.fork_outcomes import Forks, fork_results, summarise
 from refold.events.errors import RefoldError
 from refold.events.log import Entry
 from refold.events.reader import Reader, Run, open_reader
@@ -15,7 +15,7 @@ from refold.events.repair import CandidateChecked, Origin, RoundCommitted, TaskA
 from refold.events.runs import Caps
 from refold.projections.episode import fold
 from refold.projections.fields import may_become_parent
-from refold.projections.forks import POINTS, Point, sample_points
+from refold.projections.fork_points import POINTS, Point, sample_points
 from refold.projections.scope import pick_run
 from refold.runtime.episodes.prompts import REPAIR_VERSIONS
 from refold.runtime.episodes.scores import own_fields

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from refold.analysis.splits import HELD_OUT_SHARE, learned_values
-from refold.analysis.value import Learned, fit_value
+from refold.analysis.value_fitting import Learned, fit_value
 from refold.events.checks import Task
 from refold.events.database import require_log
 from refold.events.errors import RefoldError
@@ -14,7 +14,7 @@ from refold.events.log import RunLog, open_log
 from refold.events.reader import Reader
 from refold.events.repair import RepairSettings
 from refold.events.value import ValueLearned
-from refold.projections.value import AUTHORITY_TARGET, SELECTIVE
+from refold.projections.selective import AUTHORITY_TARGET, SELECTIVE
 from refold.runtime.files.outputs import Output
 from refold.runtime.runs.admission import given_tasks, with_texts
 from refold.runtime.tasks.native import write_tasks

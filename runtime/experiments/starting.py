@@ -16,7 +16,7 @@ from refold.events.reader import open_reader
 from refold.events.repair import FIELDS, Controller, RepairSettings
 from refold.events.runs import Caps, ModelOptions, RunStarted
 from refold.projections.rules import CONTROLLERS, parse_rule
-from refold.projections.value import SELECTIVE
+from refold.projections.selective import SELECTIVE
 from refold.runtime.episodes.prompts import REPAIR_VERSIONS
 from refold.runtime.episodes.scores import own_fields
 from refold.runtime.experiments import matrix

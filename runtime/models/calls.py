@@ -22,7 +22,7 @@ SLOWEST_TOKENS_A_SECOND = 10  # a long reply is given the time that it takes at 
 Store = Callable[[str], TextId]
 
 
-class Lane:
+class ModelState:
     def __init__(self, name: str, model: Model, options: ModelOptions) -> None:
         self.name = name
         self.model = model
@@ -40,63 +40,63 @@ class Lane:
 class Call:
     """One request on its way through its attempts."""
 
-    def __init__(self, lane: Lane, request: Request, episode: str) -> None:
-        self.lane = lane
+    def __init__(self, state: ModelState, request: Request, episode: str) -> None:
+        self.state = state
         self.episode = episode
-        self._stated = request.sampling.updated(lane.options.sampling)
+        self._stated = request.sampling.updated(state.options.sampling)
         self._size(request)
         self.retries = Retries()
         self.attempt = 0
         self.started = self._started_before = 0.0
 
     def _size(self, request: Request) -> None:
-        lane = self.lane
-        limit = reply_limit(lane.name, lane.options, self._stated)
-        if lane.known_limit and not self._stated.max_tokens:
-            limit = min(limit, lane.known_limit)
+        state = self.state
+        limit = reply_limit(state.name, state.options, self._stated)
+        if state.known_limit and not self._stated.max_tokens:
+            limit = min(limit, state.known_limit)
         self.request: Request = replace(request, sampling=replace(self._stated, max_tokens=limit))
-        most = worst_case(lane.tariff, prompt_bytes(request), limit)
-        self.worst = Spend(1, 0, 0.0) if lane.name == TACTICS else most  # it uses no tokens
+        most = worst_case(state.tariff, prompt_bytes(request), limit)
+        self.worst = Spend(1, 0, 0.0) if state.name == TACTICS else most  # it uses no tokens
 
     def follow_known_limit(self) -> None:
         """Before a reservation: another call may have found the model's limit meanwhile."""
-        if self.lane.known_limit:
+        if self.state.known_limit:
             self._size(self.request)
 
     def learns_limit(self, fitting: int | None) -> bool:
         """Take a server's word for the model's limit, unless the user set one or it is no lower."""
         if self._stated.max_tokens or not fitting or fitting >= self.request.sampling.reply_tokens:
             return False
-        self.lane.known_limit = min(fitting, self.lane.known_limit or fitting)
+        self.state.known_limit = min(fitting, self.state.known_limit or fitting)
         return True
 
     async def make_attempt(self) -> Reply:
-        lane = self.lane
+        state = self.state
         self.attempt += 1
         self._started_before, self.started = self.started, time.monotonic()
-        lane.in_flight.add(self)
+        state.in_flight.add(self)
         try:
             if (timeout := self._timeout()) is None:
-                return await lane.model.complete(self.request)
+                return await state.model.complete(self.request)
             with anyio.move_on_after(timeout):
-                return await lane.model.complete(self.request)
+                return await state.model.complete(self.request)
             raise TimedOut(timeout)
         finally:
-            lane.in_flight.remove(self)
+            state.in_flight.remove(self)
 
     def _timeout(self) -> float | None:
-        if self.lane.options.timeout_seconds or not self.lane.hosted:
-            return self.lane.options.timeout_seconds
+        if self.state.options.timeout_seconds or not self.state.hosted:
+            return self.state.options.timeout_seconds
         return max(HOSTED_TIMEOUT_SECONDS, self.request.sampling.reply_tokens / SLOWEST_TOKENS_A_SECOND)
 
     def is_outlasted(self) -> bool:
         """Whether another call has been in flight through two of our attempts, and so is being answered."""
-        return any(other.started < self._started_before for other in self.lane.in_flight)
+        return any(other.started < self._started_before for other in self.state.in_flight)
 
     def about_to_be_sent(self, store: Store) -> CallSent:
         return CallSent(
             request=self.request.key,
-            model=self.lane.name,
+            model=self.state.name,
             system=store(self.request.system),
             prompt=store(self.request.prompt),
             attempt=self.attempt + 1,
@@ -107,7 +107,7 @@ class Call:
     def replied(self, reply: Reply, dollars: float | None, presumed: Spend, store: Store) -> ModelReplied:
         return ModelReplied(
             request=self.request.key,
-            model=self.lane.name,
+            model=self.state.name,
             system=store(self.request.system),
             prompt=store(self.request.prompt),
             reply=store(reply.text),
@@ -129,7 +129,7 @@ class Call:
     def failed(self, error: str, will_retry: bool, presumed: Spend, store: Store) -> CallFailed:
         return CallFailed(
             request=self.request.key,
-            model=self.lane.name,
+            model=self.state.name,
             prompt=store(self.request.prompt),
             attempt=self.attempt,
             error=error,

@@ -20,7 +20,7 @@ from refold.runtime.models.base import (
     TransientError,
 )
 from refold.runtime.models.budget import NOTHING, Budget, Spend, require_prices
-from refold.runtime.models.calls import Call, Lane
+from refold.runtime.models.calls import Call, ModelState
 from refold.runtime.models.replies.recording import storable
 from refold.runtime.models.replies.redaction import Redactor
 from refold.runtime.notices import notices
@@ -43,23 +43,25 @@ class Gateway:
         self.unusable: dict[str, str] = {}  # models whose set-up is at fault, and how
         self._log = log
         self._wait_for_worker = wait_for_worker
-        self._lanes = {name: Lane(name, models[name], options.get(name, ModelOptions())) for name in models}
+        self._models = {
+            name: ModelState(name, models[name], options.get(name, ModelOptions())) for name in models
+        }
         self.budget = Budget(caps, spent)
         self._redactor = Redactor()
         self._quiet_until: dict[tuple[str, str], float] = {}
 
     def concurrency(self, model: str) -> int:
         """The most calls that this model is ever sent at once."""
-        return self._lanes[model].slots.most
+        return self._models[model].slots.most
 
     def halted(self, model: str) -> str | None:
         """Why no new call to this model can be made."""
-        return self._lanes[model].halted or self._log.log.trouble
+        return self._models[model].halted or self._log.log.trouble
 
     def stop(self, reason: str) -> None:
         """Make no new attempt. Calls in flight land and are recorded."""
-        for lane in self._lanes.values():
-            self._halt(lane, reason)
+        for state in self._models.values():
+            self._halt(state, reason)
 
     async def drained(self) -> None:
         """Return when no attempt is in flight."""
@@ -68,22 +70,22 @@ class Gateway:
 
     async def ask(self, model: str, request: Request, episode: str) -> Reply:
         """A reply, posted to the log but not yet durable. Raises Interrupted or PromptTooLong."""
-        call = Call(self._lanes[model], request, episode)
-        slots = call.lane.slots
+        call = Call(self._models[model], request, episode)
+        slots = call.state.slots
         while True:
             await slots.acquire(first=call.attempt > 0)
             try:
                 call.follow_known_limit()
                 await self._require_worker()
                 await self._reserve(call)
-                if call.lane.hosted:
+                if call.state.hosted:
                     await self._record_request(call)
                 outcome = await self._attempt(call)
                 if isinstance(outcome, Reply):
                     return outcome
                 # The slot is held meanwhile, or every request in the queue would meet the same failure.
                 with anyio.move_on_after(outcome):
-                    await call.lane.halting.wait()
+                    await call.state.halting.wait()
             finally:
                 slots.release()
 
@@ -96,11 +98,11 @@ class Gateway:
             raise
 
     async def _reserve(self, call: Call) -> None:
-        while not (reason := self.halted(call.lane.name)):
+        while not (reason := self.halted(call.state.name)):
             if self.budget.reserve(call.worst):
                 return
             if refusal := self.budget.refusal(call.worst):
-                self._halt(call.lane, refusal)
+                self._halt(call.state, refusal)
             else:
                 await self.budget.changes.wait()
         raise Interrupted(reason)
@@ -130,46 +132,46 @@ class Gateway:
         if isinstance(error, TransientError):
             outcome = self._back_off(call, error, message)
         elif isinstance(error, TooLarge) and call.learns_limit(error.fitting_limit):
-            self._warn(call.lane.name, "lowering the reply limit to the model's", tokens=error.fitting_limit)
+            self._warn(call.state.name, "lowering the reply limit to the model's", tokens=error.fitting_limit)
             outcome = 0.0
         elif isinstance(error, PromptTooLong):
-            self._warn(call.lane.name, "a prompt does not fit the model", error=message)
+            self._warn(call.state.name, "a prompt does not fit the model", error=message)
             outcome = PromptTooLong(message)
-        elif isinstance(error, RequestRejected) and call.lane.health.replies:
-            outcome = Interrupted(f"{call.lane.name}: {message}")
+        elif isinstance(error, RequestRejected) and call.state.health.replies:
+            outcome = Interrupted(f"{call.state.name}: {message}")
         else:
-            reason = self.unusable.setdefault(call.lane.name, f"{call.lane.name}: {message}")
-            self._halt(call.lane, reason)
+            reason = self.unusable.setdefault(call.state.name, f"{call.state.name}: {message}")
+            self._halt(call.state, reason)
             outcome = Interrupted(reason)
         maybe_billed = isinstance(error, TransientError) and error.maybe_billed
         self._record_failure(call, message, maybe_billed, will_retry=not isinstance(outcome, Exception))
         return outcome
 
     def _back_off(self, call: Call, error: TransientError, message: str) -> float | Interrupted:
-        lane, now = call.lane, time.monotonic()
-        lane.health.failed(call.started)
+        state, now = call.state, time.monotonic()
+        state.health.failed(call.started)
         if call.is_outlasted():
-            lane.health.seems_alive(now)
-        delay = call.retries.delay_after(error, lane.health)
-        gave_up = f"{lane.name}: gave up after attempt {call.attempt}: {message}"
+            state.health.seems_alive(now)
+        delay = call.retries.delay_after(error, state.health)
+        gave_up = f"{state.name}: gave up after attempt {call.attempt}: {message}"
         if delay is None:
             return Interrupted(gave_up)
         # A first attempt may itself have outlasted our patience, and still earns a second.
-        if not lane.health.worth_waiting(error, now + delay) and (call.attempt > 1 or error.retry_after):
-            self._halt(lane, gave_up)
-        if lane.halted:
-            return Interrupted(lane.halted)
+        if not state.health.worth_waiting(error, now + delay) and (call.attempt > 1 or error.retry_after):
+            self._halt(state, gave_up)
+        if state.halted:
+            return Interrupted(state.halted)
         if error.throttled or isinstance(error, TimedOut):
-            lane.slots.narrow(call.started)
+            state.slots.narrow(call.started)
         if call.attempt > 1:
-            self._warn(lane.name, "retrying", error=message)
+            self._warn(state.name, "retrying", error=message)
         return delay
 
-    def _halt(self, lane: Lane, reason: str) -> None:
-        if lane.halted is None:
-            lane.halted = reason
-            lane.halting.set()
-            lane.slots.lift()
+    def _halt(self, state: ModelState, reason: str) -> None:
+        if state.halted is None:
+            state.halted = reason
+            state.halting.set()
+            state.slots.lift()
             self.budget.changes.announce()
 
     def _warn(self, model: str, event: str, **details: object) -> None:
@@ -187,24 +189,24 @@ class Gateway:
             raise
 
     def _record_reply(self, call: Call, reply: Reply) -> None:
-        lane = call.lane
+        state = call.state
         tokens = reply.input_tokens + reply.output_tokens
-        dollars = lane.tariff.dollars(reply) if lane.tariff else None
+        dollars = state.tariff.dollars(reply) if state.tariff else None
         presumed = NOTHING if tokens else call.worst
         cost = Spend(1, tokens + presumed.tokens, (dollars or 0.0) + presumed.dollars)
         self.budget.settle(call.worst, cost)
-        lane.health.answered(time.monotonic())
-        lane.slots.widen()
+        state.health.answered(time.monotonic())
+        state.slots.widen()
         self._log.post(call.episode, call.replied(reply, dollars, presumed, self._log.store))
         if reply.stop == "length":
             self._note_truncation(call)
 
     def _note_truncation(self, call: Call) -> None:
-        health = call.lane.health
+        health = call.state.health
         health.truncated += 1
         if health.truncated >= NOTABLE_SHARE_CUT * health.replies:
             self._warn(
-                call.lane.name,
+                call.state.name,
                 "replies are being cut at the token limit, and give no candidate; raise --output-tokens",
                 truncated=f"{health.truncated} of {health.replies}",
                 limit=call.request.sampling.max_tokens,

@@ -6,7 +6,7 @@ from planted import run_planted
 from runs import ask, commitments, count, finish, run_toy, start_toy
 
 from refold.analysis.comparison import compare
-from refold.analysis.forks import Fork, fork_results, fork_tables, summarise
+from refold.analysis.fork_outcomes import Fork, fork_results, fork_tables, summarise
 from refold.events.errors import RefoldError
 from refold.events.forks import ForksSampled
 from refold.events.reader import open_reader

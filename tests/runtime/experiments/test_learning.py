@@ -9,14 +9,14 @@ from runs import count, run_toy
 from refold.analysis.comparison import compare
 from refold.analysis.logistic import fit_calibrated
 from refold.analysis.prediction import predict
-from refold.analysis.value import fit_value, learned_tables
+from refold.analysis.value_fitting import fit_value, learned_tables
 from refold.events.errors import RefoldError
 from refold.events.reader import open_reader
 from refold.events.repair import Candidate, RepairSettings, Terms
 from refold.events.value import ValueModel
 from refold.projections.replay import replay
 from refold.projections.rules import parse_rule
-from refold.projections.value import select
+from refold.projections.selective import select
 from refold.runtime.experiments.learning import learn
 
 ARMS = ["creditfree", "promoted"]

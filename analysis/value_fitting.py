@@ -19,7 +19,7 @@ from refold.events.repair import RepairSettings
 from refold.events.value import ValueModel
 from refold.projections.outcomes import finished_episodes
 from refold.projections.scope import Scope, pick_run
-from refold.projections.value import (
+from refold.projections.selective import (
     AUTHORITY_TARGET,
     Authority,
     OpenRound,
