@@ -85,9 +85,8 @@ class Episode:
         briefs = []
         for j, strategy in enumerate(strategies, state.calls + 1):
             parent = attempt(None if strategy == "restart" else state.incumbent)
-            briefs.append(
-                Brief(self._candidates.task, strategy, parent, tried, started.seed, started.replicate, j)
-            )
+            brief = Brief(self._candidates.task, strategy, parent, tried, started.seed, started.replicate, j)
+            briefs.append(replace(brief, baseline=attempt(None).check))
         return briefs
 
     async def _propose(self, state: EpisodeState, briefs: list[Brief]) -> list[Proposal]:

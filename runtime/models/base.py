@@ -33,6 +33,7 @@ class Brief(Record, frozen=True):
     j: int
     draw: bool = False  # one of several independent draws, which all have the same prompt
     facts: str = ""  # what the imports offer for the parent's goals and errors
+    baseline: Check | None = None  # of the task's own file, which shows the goal that a proof starts from
 
 
 class Request(Record, frozen=True):
