@@ -57,11 +57,11 @@ class Log:
             self._batch.texts.append((self._seq + 1, name, _storable(text)))
         return name
 
-    def post(self, run: str, entries: Iterable[Entry]) -> None:
+    def post(self, run: str, entries: Iterable[Entry], recorded_us: int | None = None) -> None:
         """Queue events for one transaction. If one of them cannot be stored, none is queued."""
         if self._failure:
             raise self._failure
-        now = time.time_ns() // 1000
+        now = recorded_us or time.time_ns() // 1000
         events: list[tuple[object, ...]] = []
         candidates: list[tuple[object, ...]] = []
         replies: list[tuple[object, ...]] = []
@@ -81,7 +81,8 @@ class Log:
 
     async def flush(self) -> None:
         """Return when all that was posted is durable."""
-        if pending := self._committed if self._batch.events else self._committing:
+        if pending := self._committed if self._batch else self._committing:
+            self._work.set()
             await pending.wait()
         if self._failure:
             raise self._failure
@@ -114,8 +115,8 @@ class Log:
 
     async def _commit_batches(self) -> None:
         with anyio.CancelScope(shield=True):
-            while not self._failure and (self._batch.events or not self._closing):
-                if not self._batch.events:
+            while not self._failure and (self._batch or not self._closing):
+                if not self._batch:
                     self._work = anyio.Event()
                     await self._work.wait()
                     continue

@@ -25,6 +25,7 @@ class Recorded(Record, Generic[E], frozen=True):
     seq: int
     episode: str | None
     event: E
+    recorded_us: int = 0  # microseconds since 1970, in UTC
 
 
 class Run(Record, frozen=True):
@@ -91,7 +92,9 @@ class Reader:
         self, run: str, *kinds: type[Event], episodes: Collection[str] | None = None
     ) -> Iterator[Recorded[Event]]:
         """A run's events in order: all of them, or those of some kinds and episodes."""
-        query = f"SELECT seq, episode, body FROM stored_events WHERE run = {database.literal(run)}"
+        query = (
+            f"SELECT seq, episode, body, recorded_us FROM stored_events WHERE run = {database.literal(run)}"
+        )
         if kinds:
             query += f" AND kind IN ({', '.join(database.literal(kind.__name__) for kind in kinds)})"
         if episodes is not None:
@@ -99,8 +102,8 @@ class Reader:
         with self._own_cursor() as cursor:
             cursor.execute(query + " ORDER BY seq")
             while rows := cursor.fetchmany(2048):
-                for seq, episode, body in rows:
-                    yield Recorded(seq, episode, self._decode(seq, body))
+                for seq, episode, body, recorded_us in rows:
+                    yield Recorded(seq, episode, self._decode(seq, body), recorded_us)
 
     def texts(self, names: Collection[TextId]) -> dict[TextId, str]:
         query = f"SELECT id, text FROM stored_texts WHERE id IN {_one_of(names)}"
@@ -139,10 +142,10 @@ def _list_of(names: Collection[str]) -> str:
 
 
 @contextmanager
-def open_reader(path: Path) -> Iterator[Reader]:
+def open_reader(path: Path, *, allow_doubled: bool = False) -> Iterator[Reader]:
     folder = LiveFolder(path)
     had_writer = folder.has_writer()  # one that ends while we open the log did not crash
-    with open_snapshot(path) as snapshot:
+    with open_snapshot(path, allow_doubled=allow_doubled) as snapshot:
         if not database.has_current_views(snapshot.format):
             database.use_own_views(snapshot.connection)
         try:

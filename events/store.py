@@ -42,6 +42,9 @@ class Batch:
     candidates: list[tuple[object, ...]] = field(default_factory=list)
     replies: list[tuple[object, ...]] = field(default_factory=list)
 
+    def __bool__(self) -> bool:
+        return bool(self.events or self.texts)
+
 
 class Store:
     def __init__(self, path: Path) -> None:
@@ -161,6 +164,12 @@ class Store:
         ((last,),) = self._connection.execute("SELECT coalesce(max(seq), 0) FROM stored_events").fetchall()
         return int(last)
 
+    def _holds(self, batch: Batch) -> bool:
+        if batch.events:
+            return self._read_last_seq() > self.last_seq
+        query = f"SELECT seq FROM stored_texts WHERE id = {database.literal(batch.texts[0][1])}"
+        return bool(self._connection.execute(query).fetchall())
+
     def _read_longest(self) -> int:
         """From the columns' statistics, which cost nothing to read."""
         query = "SELECT coalesce(stats({}).max_string_length, 0) FROM {} LIMIT 1".format
@@ -201,7 +210,7 @@ class Store:
             try:
                 self._attach()
                 self._longest = sys.maxsize  # the run is winding down, so its memory is left unlimited
-                if self._read_last_seq() == self.last_seq:  # a commit can raise and still be durable
+                if not self._holds(batch):  # a commit can raise and still be durable
                     self._write(batch)
             except (duckdb.Error, OSError):
                 raise RefoldError(f"{self.trouble}\nMake room, then use `refold resume`.") from None
