@@ -16,7 +16,7 @@ from refold.events.log import Entry, Log
 from refold.events.reader import Reader, Run
 from refold.events.repair import RepairSettings
 from refold.events.runs import RunKind
-from refold.projections.value import SELECTIVE
+from refold.projections.selective import SELECTIVE
 from refold.runtime.episodes.prompts import REPAIR_VERSIONS
 from refold.runtime.experiments.file import design_experiment
 from refold.runtime.experiments.starting import Experiment, start_of
@@ -28,6 +28,8 @@ from refold.runtime.repair.repairing import repair_file
 from refold.runtime.repair.results import Repair, result_of
 from refold.runtime.repair.selection import Scope
 from refold.runtime.repair.source import Source
+from refold.runtime.repair.upgrading.files import upgrade_file
+from refold.runtime.repair.upgrading.guesses import refute_across_files
 from refold.runtime.repair.workspace import ImportsBroken
 from refold.runtime.runs import jobs
 from refold.runtime.runs.execution import Execution, Facilities
@@ -35,7 +37,7 @@ from refold.runtime.tasks.sources import lake_project
 
 FileWork = Callable[[Source, Context], Awaitable[None]]
 
-_DEFAULTS = {"stop": "solved"}
+_DEFAULTS = {"stop": "solved", "help": True}
 _NAMES = {"files": "repair", "upgrade": "upgrade"}
 
 
@@ -94,7 +96,21 @@ async def _work(execution: Execution, opened: Callable[[Context], None] = lambda
     with ExitStack() as stack:
         context = await execution.log.log.read(lambda reader: Context(execution, reader, stack))
         opened(context)
-        await _Pass(context, repair_file).run()
+        await (
+            _upgrade(context) if execution.run.started.job == "upgrade" else _Pass(context, repair_file).run()
+        )
+
+
+async def _upgrade(context: Context) -> None:
+    """Nothing is written until every file is finished, as any of them may refute a guess in another."""
+    await _Pass(context, upgrade_file).run()
+    while refute_across_files(context):
+        await _Pass(context, upgrade_file).run()
+    sources = context.sources.values()
+    if context.settings.write and all(source.state.finished for source in sources):
+        for source in sources:
+            if source.state.text != source.state.on_disk:
+                await source.write()
 
 
 class _Pass:
@@ -103,7 +119,7 @@ class _Pass:
     def __init__(self, context: Context, work: FileWork) -> None:
         self._context = context
         self._work = work
-        self._imports = imports_among([source.task for source in context.sources.values()])
+        self._imports = context.imports
         self._done = {name: anyio.Event() for name in self._imports}
         self._blocked: dict[str, str] = {}  # why a file's imports do not build
 
@@ -134,6 +150,7 @@ class _Pass:
             for imported in imports:
                 if imported.name in self._blocked:
                     raise ImportsBroken(self._blocked[imported.name])
+            for imported in context.upstream(source):
                 await context.workspace(imported).publish(imported)
             await self._work(source, context)
         except ImportsBroken as error:
@@ -145,7 +162,7 @@ class _Pass:
         except Interrupted as interruption:
             source.leave(f"not finished: {interruption}", unfinished=True)
             raise
-        if not any(each.unfinished for each in source.state.left):
+        if not source.state.is_interrupted:
             source.record(FileFinished(source.name))
         return None
 

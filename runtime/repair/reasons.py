@@ -26,4 +26,8 @@ def complaint(check: Check) -> str:
 
 
 def first_line(message: str) -> str:
-    return shorten(message.strip().partition("\n")[0].rstrip(":"), 200, placeholder=" ...")
+    """With the next, where that is the term or the goal that it speaks of."""
+    first, *rest = message.strip().splitlines() or [""]
+    goal = next((line for line in rest if line.startswith("⊢")), "") if first == "unsolved goals" else ""
+    term = rest[0] if rest and rest[0].startswith("  ") else ""
+    return shorten(f"{first if goal or term else first.rstrip(':')} {goal or term}", 200, placeholder=" ...")

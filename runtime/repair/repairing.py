@@ -8,11 +8,13 @@ from msgspec.structs import replace
 
 from refold.events.checks import Task
 from refold.events.errors import RefoldError
-from refold.events.files import FileConfirmed, FileExamined
+from refold.events.files import FileConfirmed, FileExamined, Fix
 from refold.runtime.interruption import Interrupted
 from refold.runtime.notices import notices
 from refold.runtime.repair.context import Context
 from refold.runtime.repair.lean_layout import adds_commands, separable_tail
+from refold.runtime.repair.mending.mender import Mender, open_mender
+from refold.runtime.repair.mending.search import Attempt
 from refold.runtime.repair.ordering import units
 from refold.runtime.repair.reasons import complaint, first_line
 from refold.runtime.repair.selection import is_wanted
@@ -20,6 +22,7 @@ from refold.runtime.repair.solving import Proved, Unproved, task_for
 from refold.runtime.repair.source import Source
 from refold.runtime.verifiers.base import Baseline
 from refold.runtime.verifiers.languages import language
+from refold.runtime.verifiers.lean.text.outline import outline
 from refold.runtime.verifiers.lean.text.tokens import Lines
 
 COMMANDS_AHEAD = 40
@@ -29,16 +32,19 @@ Names = tuple[str, ...]
 
 async def repair_file(source: Source, context: Context) -> None:
     await context.workspace(source).build_imports(source)
-    await _Repair(source, context).run()
+    task = replace(context.workspace(source).task(source), text=source.state.task.text)
+    async with open_mender(source, task, context) as mender:
+        await _Repair(source, task, context, mender).run()
 
 
 class _Repair:
-    def __init__(self, source: Source, context: Context) -> None:
+    def __init__(self, source: Source, original: Task, context: Context, mender: Mender) -> None:
+        self._mender = mender
         self._source = source
         self._state = source.state
         self._context = context
         self._solver = context.solver
-        self._original = replace(context.workspace(source).task(source), text=source.state.task.text)
+        self._original = original
         self._is_checked_whole = not source.state.kept
         place = Lines(self._original.text).place
         declarations = language(self._original.language).syntax.declarations(self._original.text)
@@ -69,7 +75,7 @@ class _Repair:
         whole = self._task(names, self._state.text)
         tail = "" if in_whole_file else separable_tail(whole, COMMANDS_AHEAD)
         try:
-            found = await self._solver.prove(self._task(names, whole.text, len(whole.text) - len(tail)))
+            found = await self._find(names, len(whole.text) - len(tail), with_mends=not in_whole_file)
         except Interrupted as interruption:
             self._solver.execution.leave_unfinished(str(interruption))
             return self._leave(names, f"not finished: {interruption}", unfinished=True)
@@ -82,6 +88,47 @@ class _Repair:
         self._keep(names, found)
         self._is_checked_whole &= not tail
         return None
+
+    async def _find(self, names: Names, cut: int, *, with_mends: bool) -> Proved | Unproved:
+        """The smallest edits that mend the proof, or else an episode that starts where those got to."""
+        task = self._task(names, self._state.text, cut)
+        best = await self._mended(task) if with_mends and task.language == "lean" else None
+        if best is None or not (best.passed or not best.faults):
+            return await self._solver.prove(task)
+        text = best.command.text
+        end = len(text) - len(self._state.text) + cut
+        found = Proved(text[:end], Fix(changes=best.words, renames=best.renames))
+        if best.faults or "sorry" in text[best.command.start : best.command.end]:
+            if isinstance(proved := await self._solver.prove(self._task(names, text, end)), Unproved):
+                return proved
+            found = proved
+        check = await self._solver.check(task, found.text)
+        if check.verdict == "solved":
+            return replace(found, fix=replace(found.fix, axioms=check.axioms))
+        if cause := next(
+            (each.declaration for each in self._state.left if each.declaration in best.command.uses), None
+        ):
+            return Unproved(
+                f"it compiles once {'; '.join(best.words)}, but rests on `{cause}`, which is left"
+            )
+        return await self._solver.prove(task)
+
+    async def _mended(self, task: Task) -> Attempt | None:
+        """None if its proof has no error, or if Lean cannot be asked."""
+        baseline, session = await self._solver.examine(task), self._mender.session
+        errors = [each for each in baseline.check.diagnostics if each.severity == "error"]
+        if not errors or baseline.unrepairable or baseline.holes:
+            return None
+        start = min(each.start for each in outline(task.text) if each.name in task.required)
+        try:
+            command = await session.command_at(self._state.text, start)
+            line = self._lines.get(task.required[0], 1)
+            return await self._mender.mend(command, line, only_proofs=True) if command.errors else None
+        except RefoldError as error:
+            notices.warning("small edits are not tried", file=self._source.name, reason=str(error))
+            return None
+        finally:
+            await session.make_room()
 
     async def _settle(self) -> None:
         """If the whole file does not hold, take the repairs one by one, and seek again any that breaks it."""

@@ -1,10 +1,11 @@
 """What a repair or an upgrade did, and what it left."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 from refold.events.base import Record
 from refold.events.errors import RefoldError
-from refold.events.files import FILE_JOBS, FileSettings
+from refold.events.files import FILE_JOBS, FileSettings, Fix
 from refold.events.reader import Reader
 from refold.events.runs import RunEnded, RunResumed
 from refold.runtime.repair.diffs import unified
@@ -75,10 +76,13 @@ def recorded_result(reader: Reader, wanted: str | None = None) -> Repair:
 
 
 def _file_result(state: FileState) -> FileRepair:
+    fixes = defaultdict(list)  # an upgrade may edit one declaration several times
+    for edit in (each.event for each in state.kept):
+        for place in zip(edit.lines, edit.names, strict=True):
+            fixes[place].append(edit.fix)
     repaired = [
-        (Repaired(name, line, fix.axioms, fix.episode, fix.calls, fix.changes), fix.review)
-        for edit, fix in ((each.event, each.event.fix) for each in state.kept)
-        for name, line in zip(edit.names, edit.lines, strict=True)
+        (_repaired(name, line, own), any(fix.review for fix in own))
+        for (line, name), own in sorted(fixes.items())
     ]
     return FileRepair(
         path=state.name,
@@ -88,3 +92,9 @@ def _file_result(state: FileState) -> FileRepair:
         written=state.on_disk == state.text != state.task.text,
         review=tuple(each for each, review in repaired if review),
     )
+
+
+def _repaired(name: str, line: int, fixes: Sequence[Fix]) -> Repaired:
+    episode = next((fix.episode for fix in fixes if fix.episode), None)
+    changes = tuple(dict.fromkeys(change for fix in fixes for change in fix.changes))
+    return Repaired(name, line, fixes[-1].axioms, episode, sum(fix.calls for fix in fixes), changes)

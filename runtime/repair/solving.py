@@ -11,7 +11,6 @@ from refold.events.reader import Reader
 from refold.events.repair import RepairSettings
 from refold.runtime.episodes.candidates import Candidates
 from refold.runtime.episodes.factory import Episodes
-from refold.runtime.repair.definitions import why_not_to_repair
 from refold.runtime.repair.lean_layout import separable_tail, up_to_required
 from refold.runtime.repair.lean_pruning import prune_lean
 from refold.runtime.repair.pruning import Checking, Version, added_lines, old_lines, simplify
@@ -76,10 +75,6 @@ class Solver:
             return Unproved(
                 "a `sorry` or a missing body in it stands for code, and repair writes only proofs"
             )
-        if reason := await why_not_to_repair(
-            task, baseline.check, self.execution.checker, self.settings.limits
-        ):
-            return Unproved(reason)
         if not (name := self._names.get(task.id)):
             record_baseline(self.execution.log, task, baseline)
             name = f"{self.execution.run.id}-{next(self._numbers)}"

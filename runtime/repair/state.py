@@ -71,11 +71,15 @@ class FileState:
             case RunResumed():
                 self.left = [each for each in self.left if not each.unfinished]
 
+    @property
+    def is_interrupted(self) -> bool:
+        return any(each.unfinished for each in self.left)
+
     def original_line(self, offset: int) -> int:
         """The line, in the file as it was read, of an offset in the present text."""
         for each in reversed(self.kept):
             edit = each.event.edit
-            if offset > edit.start:
+            if offset >= edit.start + bool(each.replacement):
                 offset = max(edit.start, offset - len(each.replacement) + edit.end - edit.start)
         return self.task.text.count("\n", 0, offset) + 1
 

@@ -47,6 +47,7 @@ class Workspace:
         self._sources = sources
         self._stack = stack
         self._log = log
+        self._published: dict[Path, str] = {}
         self._built: set[str] = set()  # modules known to be up to date
         self._lock = anyio.Lock()
         self._builders = anyio.Semaphore(BUILDS)
@@ -60,20 +61,21 @@ class Workspace:
     async def publish(self, source: Source) -> None:
         """Have Lake see the file as it now stands. The user's own file changes only by `--write`."""
         state = source.state
-        content = (state.bom + state.text).encode()
-        if not (self._project and source.path.is_relative_to(self._project)):
+        is_current = state.text == self._published.get(source.path, state.task.text)
+        if is_current or not (self._project and source.path.is_relative_to(self._project)):
             return
+        content = (state.bom + state.text).encode()
         async with self._lock:
-            if (
-                not (state.kept or self._root != self._project)
-                or self._place(source.path).read_bytes() == content
-            ):
-                return
-            if self._root == self._project:
-                await self._move_to_copy(self._project)
-            self._place(source.path).unlink()  # it may be a link to the user's own file
-            self._place(source.path).write_bytes(content)
-            self._built.clear()
+            if self._place(source.path).read_bytes() != content:
+                await self._put(self._project, source.path, content)
+            self._published[source.path] = state.text
+
+    async def _put(self, project: Path, path: Path, content: bytes) -> None:
+        if self._root == project:
+            await self._move_to_copy(project)
+        self._place(path).unlink()  # it may be a link to the user's own file
+        self._place(path).write_bytes(content)
+        self._built.clear()
 
     async def build_imports(self, source: Source, text: str | None = None) -> None:
         """Bring the imports of the file, or of another text for it, up to date."""

@@ -1,0 +1,1 @@
+"""`refold upgrade`: a project after a toolchain or dependency bump."""
