@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Set
 from itertools import pairwise
 
-from refold.runtime.verifiers.dafny.members import FUNCTIONS, LEMMAS, Member
+from refold.runtime.verifiers.dafny.members import FUNCTIONS, LEMMAS, TYPES, Member
 from refold.runtime.verifiers.dafny.program import Program
 from refold.runtime.verifiers.dafny.tree import Node
 
@@ -13,8 +13,11 @@ STEERING = frozenset(
         *("trigger", "autotriggers", "nowarn", "matchinglooprewrite", "matchingloop", "split"),
         *("induction", "inductiontrigger", "fuel", "subsumption", "contradiction", "autorevealdependencies"),
         *("splithere", "focus", "isolate", "isolateassertions", "vcssplitoneveryassert"),
+        *("vcsmaxsplits", "vcsmaxcost", "vcsmaxkeepgoingsplits", "tailrecursion"),
     }
 )
+# A candidate's own are taken out before Dafny sees it.
+LIMITS = frozenset({"timelimit", "timelimitmultiplier", "rlimit", "resourcelimit"})
 WAIVERS = frozenset({"axiom", "verify", "ignore", "selectivechecking", "only", "verifyonly"})
 
 _ASSUMING = {
@@ -29,12 +32,16 @@ def attribute_name(attribute: Node) -> str:
     return attribute.name.replace("_", "").lower()
 
 
+def steers(node: Node) -> bool:
+    return node.kind == "attribute" and (attribute_name(node) in STEERING or attribute_name(node) in LIMITS)
+
+
 def is_waiver(node: Node) -> bool:
     return node.kind == "attribute" and attribute_name(node) in WAIVERS and _arguments(node) != ["true"]
 
 
 def _arguments(attribute: Node) -> list[str]:
-    return [token for token in attribute.tokens[2:] if token not in (attribute.name, "(", ")", "}")]
+    return [token for token in attribute.tokens[2:] if token not in (attribute.name, "@", "(", ")", "}")]
 
 
 def is_bodiless(node: Node) -> bool:
@@ -64,10 +71,15 @@ def is_unbounded(node: Node) -> bool:
     return node.kind == "decreases" and node.one("wildcard") is not None
 
 
+def may_be_empty(member: Member) -> bool:
+    return member.kind in TYPES and ("witness", "*") in pairwise(member.node.tokens)
+
+
 def assumption(node: Node) -> str | None:
     """What this node takes on trust, in words; None if nothing. Its children are not looked at."""
     if node.kind == "attribute":
-        return None if attribute_name(node) in STEERING else f"the attribute `{node.text}`"
+        harmless = steers(node) or (attribute_name(node) == "verify" and not is_waiver(node))
+        return None if harmless else f"the attribute `{node.text}`"
     if is_bodiless(node):
         return f"a `{node.kind}` statement with no body"
     if unchecked_hints(node):
@@ -76,6 +88,8 @@ def assumption(node: Node) -> str | None:
         return "a `by` proof that assigns a variable outside it"
     if is_unbounded(node):
         return "`decreases *`"
+    if node.kind == "for" and "*" in node.parts() and not node.one("decreases"):
+        return "a `for` loop that need not end"
     if node.kind in ("requires", "ensures", "invariant") and node.name == "free":
         return f"a `free {node.kind}`"
     return _ASSUMING.get(node.name if node.kind == "keyword" else node.kind)
@@ -86,8 +100,8 @@ def assumptions(node: Node) -> Iterator[tuple[Node, str]]:
 
 
 def gaps(member: Member) -> list[Node]:
-    """Dafny's `sorry`: each `assume false` in a lemma."""
-    if member.kind not in LEMMAS or "assume" not in member.node.tokens:
+    """Dafny's `sorry`: each `assume false`."""
+    if "assume" not in member.node.tokens:
         return []
     assumed = (node for node in member.node.walk() if node.kind == "assume" and node.children)
     return [node for node in assumed if node.children[-1].text.strip("( )") == "false"]
@@ -100,10 +114,19 @@ def waivers(program: Program, member: Member) -> list[Node]:
 
 
 def lacks_body(program: Program, member: Member) -> bool:
-    """Whether it makes a claim and has no body, not even one that its module may inherit."""
-    if member.body or member.kind in LEMMAS:
-        return not member.body
-    return is_trusted(member) and not any("refines" in at.node.tokens for at in program.containers(member))
+    """Whether it has no body, not even one that its module may inherit."""
+    inherits = member.kind not in LEMMAS and is_refinement(program, member)
+    return not (member.body or member.problem or inherits)
+
+
+def is_refinement(program: Program, member: Member) -> bool:
+    return any("refines" in outer.node.tokens for outer in program.containers(member))
+
+
+def skips(program: Program) -> Iterator[Node]:
+    """The attributes that keep Dafny from verifying some of a file. An axiom is meant to be one."""
+    nodes = (node for member in program.members for node in member.node.walk())
+    return (node for node in nodes if is_waiver(node) and attribute_name(node) != "axiom")
 
 
 def placeholders(program: Program, member: Member) -> list[tuple[Node, str]]:
@@ -113,9 +136,8 @@ def placeholders(program: Program, member: Member) -> list[tuple[Node, str]]:
         found.append((member.node, "no body"))
     waived = waivers(program, member)
     if not program.words.isdisjoint({"only", "VerifyOnly"}):
-        everything = (node for other in program.members for node in other.node.walk())
-        waived += [node for node in everything if node.name in ("only", "VerifyOnly") and node not in waived]
-    return found + [(node, f"`{node.text}` in force") for node in waived if is_waiver(node)]
+        waived += [node for node in skips(program) if "only" in attribute_name(node) and node not in waived]
+    return found + [(node, f"`{node.text}` in force") for node in waived]
 
 
 def may_prove_itself(program: Program, member: Member) -> bool:
@@ -129,13 +151,13 @@ def may_prove_itself(program: Program, member: Member) -> bool:
 
 
 def is_unfinished(program: Program, member: Member) -> bool:
-    """Whether it is a lemma that its author has yet to prove, and did not declare an axiom."""
-    if member.kind not in LEMMAS or any(map(is_waiver, member.node.children)):
+    """Whether its author has yet to prove it, and did not declare it an axiom."""
+    if any(map(is_waiver, member.node.children)):
         return False
     abstract = any(
         outer.kind == "trait" or outer.has_modifier("abstract") for outer in program.containers(member)
     )
-    return bool(gaps(member)) if member.body else not abstract
+    return bool(gaps(member)) if member.body else member.kind in LEMMAS and not abstract
 
 
 def is_trusted(member: Member) -> bool:

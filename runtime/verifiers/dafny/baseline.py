@@ -1,14 +1,22 @@
 """What a task asks for, and whether any proof could give it."""
 
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from difflib import get_close_matches
 
 from refold.events.checks import Diagnostic, Task
 from refold.events.errors import RefoldError
-from refold.runtime.verifiers.dafny.assumptions import lacks_body, placeholders
+from refold.runtime.verifiers.base import Baseline
+from refold.runtime.verifiers.dafny.assumptions import attribute_name, is_unfinished, placeholders, skips
+from refold.runtime.verifiers.dafny.holes import holes, marked
 from refold.runtime.verifiers.dafny.members import CALLABLES, Member
 from refold.runtime.verifiers.dafny.program import Program, read
+from refold.runtime.verifiers.dafny.project import CONFIG
+from refold.runtime.verifiers.dafny.proofs import Proofs
 from refold.runtime.verifiers.dafny.report import Finding, Report
-from refold.runtime.verifiers.dafny.verdicts import diagnostic_of, owner
+from refold.runtime.verifiers.dafny.session import Session, unresolved_body
+from refold.runtime.verifiers.dafny.tree import Node
+from refold.runtime.verifiers.dafny.verdicts import conclude, diagnostic_of
 
 MAX_CHARACTERS = 8 * 1024**2
 
@@ -36,43 +44,87 @@ def named_members(task: Task, program: Program) -> list[Member]:
     return [member for member in program.callables.values() if member in found]
 
 
-def concerns(program: Program, finding: Finding, required: list[Member]) -> bool:
-    """Whether a finding is in a required member, or stops Dafny before it verifies any."""
-    member = owner(program, finding)
-    return member is None or member in required or finding.stops
+def asked_for(task: Task, program: Program) -> list[Member]:
+    """The members that the task names, or that its file marks for writing. Empty: those that fail."""
+    asked = marked(program)
+    return named_members(task, program) or (asked if holes(program, asked) else [])
 
 
-def errors_elsewhere(program: Program, report: Report) -> tuple[Diagnostic, ...]:
-    """Those in what has no proof to repair, such as a constant or a subset type."""
-    owned = ((problem, owner(program, problem)) for problem in report.problems if not problem.stops)
-    return tuple(
-        diagnostic_of(program, problem)
-        for problem, member in owned
-        if member and member.kind not in CALLABLES
+async def examine(session: Session, program: Program, named: list[Member]) -> Baseline:
+    """With `named`, only those are verified, so `failing` has no other member's errors."""
+    report = await session.survey(program, set(named) if named and not program.has_implicit_uses else None)
+    if report.fault and not report.problems:
+        return Baseline(names(named), conclude(program, report, (), ()), unrepairable=report.fault)
+    broken = {problem.member for problem in report.problems}
+    asked = marked(program)
+    unfinished = {member for member in asked or program.callables.values() if is_unfinished(program, member)}
+    failing = [each for each in program.callables.values() if each.name in broken or each in unfinished]
+    required = named or [member for member in failing if member.name in broken] or failing
+    # With nothing else wrong, an error outside every proof is the obstacle.
+    elsewhere = [*(_errors_elsewhere(program, report) if required else ()), *_skips(program, required)]
+    if session.workspace.project and warnings_fail(session) and not named:
+        elsewhere += _warnings(program, report, broken | {member.name for member in failing})
+    if required:
+        concerning = {"", *names(required)}
+        report = replace(
+            report, findings=tuple(f for f in report.findings if f.stops or f.member in concerning)
+        )
+    return Baseline(
+        required=names(required),
+        check=conclude(program, report, required, own=required),
+        failing=names(failing),
+        unrepairable=_obstacle(program, report, required),
+        elsewhere=tuple(elsewhere),
+        holes=names(holes(program, dict.fromkeys([*required, *failing]))),
     )
 
 
-def unresolved_body(program: Program, finding: Finding) -> Member | None:
-    member = owner(program, finding)
-    if finding.kind != "resolution" or finding.offset is None or member is None or member.body is None:
-        return None
-    return member if member.body.start <= finding.offset else None
+def warnings_fail(session: Session) -> bool:
+    """Whether the user's own command would fail on a warning."""
+    return session.backend.fails_on_warnings and not session.workspace.options.is_on("allow-warnings")
 
 
-def obstacle(program: Program, report: Report, required: list[Member]) -> str:
+def names(members: Collection[Member]) -> tuple[str, ...]:
+    return tuple(member.name for member in members)
+
+
+def _errors_elsewhere(program: Program, report: Report) -> Iterator[Diagnostic]:
+    """Those in what has no proof to repair, such as a constant or a subset type."""
+    for problem in report.problems:
+        if problem.member and problem.member not in program.callables and not problem.stops:
+            yield diagnostic_of(program, problem)
+
+
+def _skips(program: Program, required: list[Member]) -> Iterator[Diagnostic]:
+    for node in skips(program):
+        member = program.member_at(node.start)
+        if member and member not in required:
+            skipped = "the rest of the file" if "only" in attribute_name(node) else member.name
+            message = f"`{node.text}` on {member.name} keeps {skipped} from being verified"
+            yield Diagnostic("error", *program.source.place(node.start), message)
+
+
+def _warnings(program: Program, report: Report, reported: set[str]) -> Iterator[Diagnostic]:
+    for warning in dict.fromkeys(report.warnings):
+        if warning.file == CONFIG or (not warning.file and warning.member not in reported):
+            message = f"the project does not allow warnings: {warning.message}"
+            yield diagnostic_of(program, replace(warning, kind="error", message=message))
+
+
+def _obstacle(program: Program, report: Report, required: list[Member]) -> str:
     """Why no proof could make the required members verify; empty if one might."""
     for problem in report.problems:
-        member = owner(program, problem)
+        member = program.named.get(problem.member)
         unresolved = problem.kind in ("syntax", "resolution")
-        if (unresolved and not _in_proof(program, problem)) or (member and member.kind not in CALLABLES):
-            return f"line {program.source.place(problem.offset or 0)[0]}: {problem.message}"
+        if (unresolved and not replaceable(program, problem, required)) or (
+            member and member.kind not in CALLABLES
+        ):
+            return described(program, problem)
     if report.problems and not required:
         return report.problems[0].message
     for member in required:
         if member.problem:
             return f"line {program.source.place(member.problem.offset)[0]}: {member.problem.why}"
-        if lacks_body(program, member) and not member.is_lemma:
-            return f"{member.name} has no body, and only a lemma may be given one"
         for node, what in placeholders(program, member):
             if program.member_at(node.start) not in program.callables.values():
                 line, _ = program.source.place(node.start)
@@ -80,11 +132,22 @@ def obstacle(program: Program, report: Report, required: list[Member]) -> str:
     return ""
 
 
-def _in_proof(program: Program, problem: Finding) -> bool:
-    member = owner(program, problem)
+def described(program: Program, problem: Finding) -> str:
+    place = "" if problem.offset is None else f"line {program.source.place(problem.offset)[0]}: "
+    return place + problem.message
+
+
+def replaceable(program: Program, problem: Finding, required: Collection[Member]) -> Node | None:
+    """The part of a proof or a hole in which a name does not resolve. Anywhere else, the task is at fault."""
+    member = program.callables.get(problem.member)
     if problem.kind == "syntax" or problem.offset is None or member is None:
-        return False
-    if member.is_lemma and unresolved_body(program, problem):
-        return True
-    replaceable = ("invariant", "decreases", "by", "invoke", "reveal", "attribute")
-    return any(n.kind in replaceable and n.start <= problem.offset < n.end for n in member.node.walk())
+        return None
+    is_free = (member.is_lemma and member.node.one("ensures")) or member in holes(program, required)
+    if is_free and unresolved_body(program, problem):
+        return member.body
+    for node in member.node.walk():
+        if node.start <= problem.offset < node.end:
+            is_call = node.kind == "invoke" and Proofs(program, member).is_proof(node)
+            if is_call or node.kind in ("invariant", "decreases", "by", "reveal", "attribute"):
+                return node
+    return None

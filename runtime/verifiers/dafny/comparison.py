@@ -5,12 +5,11 @@ from collections.abc import Sequence, Set
 from itertools import zip_longest
 
 from refold.runtime.verifiers.dafny.assumptions import (
-    STEERING,
     assumptions,
-    attribute_name,
     is_bodiless,
     is_unbounded,
     is_waiver,
+    steers,
     unchecked_hints,
 )
 from refold.runtime.verifiers.dafny.members import CALLABLES, Member
@@ -22,8 +21,9 @@ _PREFIXED = ("hinted", "let")  # expressions that may be their last part, but fo
 
 
 class Comparison:
-    def __init__(self, old: Member, new: Member, proofs: Proofs) -> None:
+    def __init__(self, old: Member, new: Member, proofs: Proofs, *, is_hole: bool) -> None:
         self._old, self._new = old, new
+        self._is_hole = is_hole
         self._proofs = proofs
 
     def run(self, ghosts: Set[str]) -> None:
@@ -58,16 +58,19 @@ class Comparison:
                 raise self._difference(old, new, ours, theirs)
 
     def _is_rewritable(self, old: Node, new: Node) -> bool:
-        """The body of a lemma is all proof, unless its assertions are all that the lemma says."""
-        if not (new is self._new.body and old is self._old.body and self._old.is_lemma):
+        """A hole's body is free. So is a lemma's, unless its assertions are all that the lemma says."""
+        if not (new is self._new.body and old is self._old.body):
             return False
-        return self._old.node.one("ensures") is not None and not any(assumptions(new))
+        if self._is_hole:
+            refuse_assumptions(new)
+            return True
+        return self._old.is_lemma and self._old.node.one("ensures") is not None and not any(assumptions(new))
 
     def _split(self, node: Node, old: Node) -> tuple[list[str | Node], list[Node]]:
         """Its protected parts, and its annotations."""
         protected: list[str | Node] = []
         annotations = []
-        for part in node.parts():
+        for part in node.chain() if node.kind == "binary" else node.parts():
             if isinstance(part, Node) and self._is_annotation(part, old):
                 annotations.append(part)
             elif isinstance(part, Node):
@@ -78,15 +81,15 @@ class Comparison:
 
     def _is_annotation(self, node: Node, parent: Node) -> bool:
         if node.kind == "attribute":
-            return attribute_name(node) in STEERING or is_waiver(node)
+            return steers(node) or is_waiver(node)
         if node.kind == "modifies":
             return parent.kind in ("while", "for")
         if node.kind == "else":
             return parent.one("else") is None
         if node.kind == "block" and parent.kind == "forall":
             return parent.one("ensures") is not None
-        if node.kind == "block" and parent.kind == "declaration":
-            return self._old.is_lemma and self._old.body is None
+        if node is self._new.body and self._old.body is None:
+            return self._old.is_lemma or self._is_hole
         return node.kind in _ANNOTATIONS
 
     def _annotations(self, old: Sequence[Node], new: Sequence[Node], ghosts: Set[str]) -> None:
@@ -142,8 +145,6 @@ class Comparison:
     def _addition(self, statement: Node, ghosts: Set[str]) -> None:
         refuse_assumptions(statement)
         self._proofs.require_proof(statement, ghosts)
-        if statement.kind == "var" and not (self._old.is_lemma or self._proofs.declares_ghosts(statement)):
-            raise Breach(statement.start, f"adds a variable that is not `ghost`: {quoted(statement)}")
 
     @staticmethod
     def _declared(statement: Node, last_use: dict[str, int], position: int) -> set[str]:

@@ -1,19 +1,12 @@
-"""The text that Dafny is given: as little of a candidate as decides its verdict."""
+"""Which members a candidate's verdict rests on, and the edits that leave the others out."""
 
-from collections.abc import Collection, Iterable, Iterator, Set
-from pathlib import Path
+from collections.abc import Collection, Iterator, Set
 
-from refold.events.checks import Task
-from refold.events.errors import RefoldError
-from refold.runtime.files.text import read_text
-from refold.runtime.verifiers.dafny.assumptions import attribute_name
-from refold.runtime.verifiers.dafny.edits import Edit, Edited
-from refold.runtime.verifiers.dafny.hardening.rewriting import untyped_patterns
-from refold.runtime.verifiers.dafny.hardening.written import returns_any_scalar
+from refold.runtime.verifiers.dafny.edits import Edit
 from refold.runtime.verifiers.dafny.integrity import Review
 from refold.runtime.verifiers.dafny.members import FUNCTIONS, Member
-from refold.runtime.verifiers.dafny.program import Included, Program, read
-from refold.runtime.verifiers.dafny.tree import Node
+from refold.runtime.verifiers.dafny.program import Program
+from refold.runtime.verifiers.dafny.written import returns_any_scalar
 
 
 def borrowed(task: Program, candidate: Program, review: Review) -> set[Member]:
@@ -60,64 +53,17 @@ def silenced(member: Member) -> Edit:
     return member.node.all("binder")[0].end, member.node.end, " "
 
 
-def excerpt(
-    program: Program, folder: Path, checked: Set[Member] | None, changes: Iterable[Edit], *, legacy: bool
-) -> Edited:
-    """The file with `changes` made, and only `checked` to verify (None: everything)."""
-    edits = [*_portable(program, folder, legacy), *changes]
-    if legacy and "match" in program.words:
-        edits += [edit for member in program.members for edit in untyped_patterns(member.node)]
-    if checked is not None:
-        # They are not cut out: the solver would get other axioms, and a brittle proof another verdict.
-        others = (member for member in program.callables.values() if member not in checked)
-        edits += [_unverified(member) for member in others if member.body]
-    return Edited(program.source.text, edits)
-
-
 def hollowed(member: Member) -> Edit:
     assert member.body
     return member.body.start, member.body.end, " "
 
 
-def _unverified(member: Member) -> Edit:
-    tokens, keyword = member.node.source.tokens, member.node.first
-    while tokens[keyword] != member.kind:
-        keyword += 1
-    offset = member.node.source.end(keyword + (tokens[keyword + 1] == "method"))
-    return offset, offset, " {:verify false}"
+def left_out(program: Program, checked: Set[Member] | None) -> list[Member]:
+    """With None, everything is checked."""
+    members = program.callables.values() if checked is not None else ()
+    return [member for member in members if member.body and member not in (checked or ())]
 
 
-def _portable(program: Program, folder: Path, legacy: bool) -> Iterator[Edit]:
-    """What lets the text be checked away from its folder."""
-    if program.source.text.startswith("\ufeff"):
-        yield 0, 1, ""
-    for literal, path in _includes(program, folder):
-        yield literal.start, literal.end, '@"' + str(path).replace('"', '""') + '"'
-    if legacy and "rlimit" in program.words:  # 2.3 crashes on it, or passes what it could not prove
-        nodes = (node for member in program.members for node in member.node.all("attribute"))
-        yield from ((node.start, node.end, " ") for node in nodes if attribute_name(node) == "rlimit")
-
-
-def _includes(program: Program, folder: Path) -> Iterator[tuple[Node, Path]]:
-    for member in program.members:
-        if member.kind == "include" and (literal := member.node.one("literal")):
-            yield literal, (folder / literal.name.lstrip("@").strip('"')).resolve()
-
-
-def folder_of(task: Task) -> Path:
-    """Where the task's `include` directives start from."""
-    return Path(task.path).parent if task.path else Path(task.project or ".")
-
-
-def included(program: Program, folder: Path) -> Included:
-    found: dict[Path, Program] = {}
-    pending = [path for _, path in _includes(program, folder)]
-    while pending:
-        path = pending.pop()
-        if path not in found:
-            try:
-                found[path] = read(read_text(path))
-            except RefoldError:
-                return None
-            pending += [nested for _, nested in _includes(found[path], path.parent)]
-    return tuple(found.values())
+def unverified(members: list[Member]) -> Iterator[Edit]:
+    """They are not cut out: the solver would get other axioms, and a brittle proof another verdict."""
+    return ((member.keyword_end, member.keyword_end, " {:verify false}") for member in members)

@@ -86,6 +86,7 @@ class Expressions(Cursor, ABC):
             mark = self.mark()
             self.position += 2
             name = self.advance()
+            name = self.peek() if name == "@" else name  # Dafny 4.9.0 prints `@Name` as `{:@ Name}`
             if not self.at("}"):
                 self.several(self.bracketed)
             self.expect("}")
@@ -108,6 +109,11 @@ class Expressions(Cursor, ABC):
         mark = self.mark()
         self.take("&&", "||")
         self._operation(0, allows, mark)
+        if self._at_decreases_to():
+            self.position += 2
+            if not self.at(")"):
+                self._operation(0, allows, self.mark())
+            self.close("decreases to", mark)
         if allows.lemmas and self.at(";") and self.nodes[-1].kind == "call":
             self.advance()
             self.close("invoke", mark)
@@ -116,6 +122,19 @@ class Expressions(Cursor, ABC):
             self.depth -= 1
             self.close("hinted", mark)
         return self.nodes[-1]
+
+    def _at_decreases_to(self) -> bool:
+        """`decreases to - from` is a clause to old releases and an operator to new. The print tells."""
+        if not (self.at("decreases", "nonincreases") and self.peek(1) == "to"):
+            return False
+        if self.source.printed:
+            return not self.source.opens_line(self.position)
+        return (
+            self.at("nonincreases")
+            or self.at_name(2)
+            or _is_literal(self.peek(2))
+            or self.peek(2) in ("!", "|")
+        )
 
     def _operator(self, allows: Allows) -> tuple[int, str, int]:
         """The rank, level and length in tokens of the binary operator here. Rank -1: there is none."""
@@ -189,6 +208,10 @@ class Expressions(Cursor, ABC):
             self.advance()
             self._type_arguments()
             self.close("name", mark, token)
+        elif (token == "." and self.peek(1)[:1].isdigit()) or (
+            token[:1].isdigit() and self.peek(1) == "." and not self.at_name(2)
+        ):
+            self.close("literal", mark, self.advance() + self.advance())
         elif token in ("true", "false", "null") or _is_literal(token):
             self.close("literal", mark, self.advance())
         else:
@@ -230,6 +253,9 @@ class Expressions(Cursor, ABC):
             self.close("call", mark, self.nodes[mark[1]].name)
         elif self.take("["):
             self.close(self._subscript(), mark)
+        elif self.at("`") and self.peek(1) == "[":
+            self.position += 2
+            self.close("frame", mark, self._subscript())
         elif self.take("`"):
             self.close("frame", mark, self.name())
         else:

@@ -3,10 +3,10 @@
 from abc import abstractmethod
 from collections.abc import Callable
 
-from refold.runtime.verifiers.dafny.expressions import BRACKETED, CLAUSE, Allows, Expressions
+from refold.runtime.verifiers.dafny.expressions import BRACKETED, CLAUSE, PLAIN, Allows, Expressions
 
 _HINTS = ("assert", "assume", "calc", "expect", "reveal", "hide")
-_AFTER_A_VARIABLE = (":=", ":|", ",", ".", ";", ")", "]", "==", "!=", "&&", "||")
+_AFTER_A_VARIABLE = (":=", ":|", ",", ".", ";", ")", "]", "==", "!=")
 
 
 class Forms(Expressions):
@@ -18,7 +18,13 @@ class Forms(Expressions):
 
     def _at_keyword(self, *words: str) -> bool:
         """Whether one of the words is here, and is not a variable of a version that does not reserve it."""
-        return self.at(*words) and not (self.at_name() and self.peek(1) in _AFTER_A_VARIABLE)
+        if not self.at(*words):
+            return False
+        if self.at("hide"):
+            return self.at_name(1) or self.peek(1) == "*"
+        if self.at("opaque"):
+            return self.peek(1) in ("{", "ensures", "modifies")
+        return not (self.at_name() and self.peek(1) in _AFTER_A_VARIABLE)
 
     def endless(self, allows: Allows) -> bool:
         mark, token = self.mark(), self.peek()
@@ -173,7 +179,7 @@ class Forms(Expressions):
             if keyword in ("decreases", "modifies", "reads"):
                 self.several(self._frame)
             else:
-                self.expression(CLAUSE)
+                self.expression(PLAIN if keyword == "invariant" else CLAUSE)
             self._semicolon()
             self.close(keyword, mark, prefix)
 

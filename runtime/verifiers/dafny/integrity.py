@@ -1,22 +1,26 @@
-"""The contract: a candidate may add proof, and may change neither a specification nor code that runs."""
+"""The contract: a candidate may add proof and fill holes, and may change nothing else."""
 
 from collections import Counter, defaultdict, deque
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 
 from refold.runtime.verifiers.dafny.assumptions import (
     assumptions,
     attribute_name,
     is_trusted,
+    is_unbounded,
+    may_be_empty,
     may_prove_itself,
     waivers,
 )
 from refold.runtime.verifiers.dafny.comparison import Comparison
-from refold.runtime.verifiers.dafny.members import CALLABLES, FUNCTIONS, Member
-from refold.runtime.verifiers.dafny.program import Included, Program
+from refold.runtime.verifiers.dafny.members import CALLABLES, FUNCTIONS, TYPES, Member
+from refold.runtime.verifiers.dafny.program import Program, declared_names
 from refold.runtime.verifiers.dafny.proofs import Breach, Proofs, quoted
 from refold.runtime.verifiers.dafny.tree import Node
 
 MAX_REASONS = 10
+_MARK = ["{", ":", "verify", "false", "}"]
 _NEVER_ADDED = {
     "assume": "`assume`",
     "include": "`include`",
@@ -35,16 +39,29 @@ class Review:
     edited: dict[Member, Member | None] = field(default_factory=dict)  # to the task's own; None: it is new
 
 
-def review(task: Program, candidate: Program, included: Included = ()) -> Review:
-    """Judge from the text alone, before Dafny sees any of it."""
+def review(
+    task: Program,
+    candidate: Program,
+    holes: Set[str] = frozenset(),
+    libraries: Sequence[Program] = (),
+    left_out: Set[str] = frozenset(),
+    ignored: Set[str] = frozenset(),
+) -> Review:
+    """Compare two texts, as they were written or as Dafny printed them.
+
+    `holes` may be given code. `left_out` are the candidate's members that refold marked `{:verify false}`,
+    and `ignored` those that it changed in other ways.
+    """
     place = candidate.source.place
     if candidate.source.directive is not None:
         line, _ = place(candidate.source.directive)
         return Review([f"line {line}: a preprocessor directive could hide text from Dafny"])
-    edited, missing = _pair(task, candidate)
-    problems = [new.problem for new in edited if new.problem]
-    unreadable = [f"line {place(problem.offset)[0]}: {problem.why}" for problem in problems]
-    contract, reasons = _Contract(task, candidate, included), []
+    edited, missing = _pair(task, candidate, left_out)
+    edited = {new: old for new, old in edited.items() if new.name not in ignored}
+    unreadable = [
+        f"{where(candidate, new.problem.offset)}: {new.problem.why}" for new in edited if new.problem
+    ]
+    contract, reasons = _Contract(task, candidate, holes, libraries), []
     for new, old in edited.items():
         try:
             if old and new.problem:
@@ -54,7 +71,7 @@ def review(task: Program, candidate: Program, included: Included = ()) -> Review
             elif not unreadable:
                 contract.addition(new)
         except Breach as breach:
-            reasons.append(f"line {place(breach.offset)[0]}: {_title(new)} {breach.what}")
+            reasons.append(f"{where(candidate, breach.offset)}: {_title(new)} {breach.what}")
     if unreadable:
         added = Counter(candidate.source.tokens) - Counter(task.source.tokens)
         reasons += [f"the candidate adds {what}" for token, what in _NEVER_ADDED.items() if token in added]
@@ -64,7 +81,13 @@ def review(task: Program, candidate: Program, included: Included = ()) -> Review
     return Review(reasons[:MAX_REASONS], unreadable[:MAX_REASONS], edited)
 
 
-def _pair(task: Program, candidate: Program) -> tuple[dict[Member, Member | None], list[Member]]:
+def where(program: Program, offset: int) -> str:
+    return "as Dafny reads it" if program.source.printed else f"line {program.source.place(offset)[0]}"
+
+
+def _pair(
+    task: Program, candidate: Program, left_out: Set[str]
+) -> tuple[dict[Member, Member | None], list[Member]]:
     """The candidate's members that differ from the task's, and the task's that it lacks."""
     unmatched: dict[tuple[str, ...], deque[Member]] = defaultdict(deque)
     for member in task.members:
@@ -73,9 +96,16 @@ def _pair(task: Program, candidate: Program) -> tuple[dict[Member, Member | None
     for new in candidate.members:
         olds = unmatched[_key(new)]
         old = olds.popleft() if olds else None
-        if not old or old.node.tokens != new.node.tokens or bool(old.problem) != bool(new.problem):
+        tokens = _unmarked(new.node.tokens) if new.name in left_out else new.node.tokens
+        if not old or old.node.tokens != tokens or bool(old.problem) != bool(new.problem):
             edited[new] = old
     return edited, [old for olds in unmatched.values() for old in olds]
+
+
+def _unmarked(tokens: list[str]) -> list[str]:
+    size = len(_MARK)
+    at = next((index for index in range(len(tokens)) if tokens[index : index + size] == _MARK), len(tokens))
+    return tokens[:at] + tokens[at + size :]
 
 
 def _key(member: Member) -> tuple[str, ...]:
@@ -90,48 +120,80 @@ def _title(member: Member) -> str:
 class _Contract:
     task: Program
     candidate: Program
-    included: Included
+    holes: Set[str]
+    libraries: Sequence[Program]
 
     def edit(self, old: Member, new: Member) -> None:
         if old.problem:
             raise Breach(new.node.start, f"is edited, and the task's own cannot be read: {old.problem.why}")
+        is_hole = old.name in self.holes
         # Under `{:autoReq}`, a call in a hint would add to the function's `requires`.
         frozen = new.kind in FUNCTIONS and self._mentions("autoReq", "AutoRequires")
         if new.kind in CALLABLES and not frozen:
-            Comparison(old, new, Proofs(self.candidate, new, self.included)).run(self._witnesses(old))
+            proofs = Proofs(self.candidate, new, self.libraries)
+            Comparison(old, new, proofs, is_hole=is_hole).run(self._witnesses(old))
         elif _unpunctuated(old.node) != _unpunctuated(new.node):
             raise Breach(new.node.start, f"changes {quoted(old.node)} to {quoted(new.node)}")
         if old.interface != new.interface:
             self._require_verified(new)
-        in_proofs = new.is_lemma or new.kind in FUNCTIONS
+        if is_hole:
+            self._require_ending(new)
+        in_proofs = is_hole or new.is_lemma or new.kind in FUNCTIONS
         if in_proofs and may_prove_itself(self.candidate, new) and not may_prove_itself(self.task, old):
             raise Breach(new.node.start, "may now rest on itself, through a `{:termination false}` trait")
 
     def addition(self, new: Member) -> None:
-        by_method = "by" in new.node.parts()
-        if by_method or not (new.is_lemma or new.kind in FUNCTIONS):
+        is_proof = new.is_lemma or (new.kind in FUNCTIONS and "by" not in new.node.parts())
+        if not self.holes and not is_proof:
             raise Breach(new.node.start, "is new, and only lemmas and functions may be added")
+        if not (is_proof or new.kind in ("method", *FUNCTIONS) or self._defines_data(new)):
+            raise Breach(
+                new.node.start,
+                "is new, and only methods, lemmas, functions, constants and types may be added",
+            )
         for node, what in assumptions(new.node):
             if node.kind != "attribute" or attribute_name(node) != "opaque":
                 raise Breach(node.start, f"adds {what}")
-        if not new.body:
+        if new.kind in CALLABLES and not new.body:
             raise Breach(new.node.start, "is new and has no body")
         self._require_verified(new)
-        if self._captures(new.simple):
+        if self._captures(new):
             raise Breach(new.node.start, "is new, and could capture a name that the task uses")
+
+    def _defines_data(self, new: Member) -> bool:
+        """Whether it is a constant or a type, with a definition and with at least one value."""
+        parts = [part for part in new.node.parts() if isinstance(part, str)]
+        if new.kind == "const":
+            return ":=" in parts and all(outer.kind == "module" for outer in self.candidate.containers(new))
+        return new.kind in TYPES and "=" in parts and "extends" not in parts and not may_be_empty(new)
 
     def _require_verified(self, new: Member) -> None:
         for waiver in waivers(self.candidate, new):
             raise Breach(new.node.start, f"is under {quoted(waiver)}, so others would rely on it unproved")
 
+    def _require_ending(self, hole: Member) -> None:
+        """A hole whose specification says `decreases *` could meet any postcondition by calling itself."""
+        called = {node.name for node in hole.node.walk() if node.kind == "call"}
+        for program in (self.candidate, *self.libraries):
+            for callee in (member for name in sorted(called) for member in program.declared.get(name, [])):
+                if any(map(is_unbounded, callee.node.children)):
+                    raise Breach(hole.node.start, f"calls {callee.name}, which says `decreases *`")
+
     def _mentions(self, *words: str) -> bool:
         return not self.task.words.isdisjoint(words)
 
-    def _captures(self, name: str) -> bool:
-        if name == "Valid" and self._mentions("autocontracts", "AutoContracts"):
+    def _captures(self, new: Member) -> bool:
+        if new.simple == "Valid" and self._mentions("autocontracts", "AutoContracts"):
             return True
-        programs = (self.task, *(self.included or ()))
-        return self._mentions(name) and (self.included is None or any(name in p.declared for p in programs))
+        names = self.task.words & (declared_names(new) if new.kind in TYPES else {new.simple})
+        if new.kind != "const":  # a constant also captures the variable of a pattern
+            names = {name for name in names if any(name in p.declared for p in (self.task, *self.libraries))}
+        module = self.candidate.module_of(new)
+        return bool(names) and any(
+            self.task.has_implicit_uses or self.task.module_of(old) == module
+            for old in self.task.members
+            if not names.isdisjoint(old.node.tokens)
+        )
 
     def _witnesses(self, old: Member) -> set[str]:
         """The ghost results and fields that the task's method never sets, and so leaves to the proof."""

@@ -11,9 +11,9 @@ LEMMAS = ("lemma", "colemma", "comethod")
 METHODS = ("method", "constructor", "iterator")
 FUNCTIONS = ("function", "predicate", "copredicate")
 CALLABLES = LEMMAS + METHODS + FUNCTIONS
-_TYPES = ("datatype", "codatatype", "newtype", "type")
+TYPES = ("datatype", "codatatype", "newtype", "type")
 _CONTAINERS = ("module", "class", "trait")
-_ONLY_DECLARE = (*CALLABLES, *_TYPES, *_CONTAINERS, "const", "import", "export", "include")
+_ONLY_DECLARE = (*CALLABLES, *TYPES, *_CONTAINERS, "const", "import", "export", "include")
 _MODIFIERS = (
     *("abstract", "replaceable", "ghost", "static", "opaque", "protected"),
     *("twostate", "least", "greatest", "inductive"),
@@ -49,6 +49,14 @@ class Member:
         hidden = () if self.kind in FUNCTIONS else ("block", "decreases", "attribute")
         parts = (part for part in self.node.parts() if isinstance(part, str) or part.kind not in hidden)
         return [token for part in parts for token in ([part] if isinstance(part, str) else part.tokens)]
+
+    @property
+    def keyword_end(self) -> int:
+        """The offset at which an attribute of a method, lemma or function may go."""
+        source, index = self.node.source, self.node.first
+        while source.tokens[index] != self.kind:
+            index += 1
+        return source.end(index + (source.tokens[index + 1] == "method"))
 
     def has_modifier(self, word: str) -> bool:
         for part in self.node.parts():
@@ -115,7 +123,10 @@ class _Members(Statements):
         while self.at("@"):
             mark = self.mark()
             self.advance()
-            self.close("attribute", mark, self.primary().name)
+            name = self.name()
+            if self.at("("):
+                self.enclosed("(", self._argument, ")")
+            self.close("attribute", mark, name)
         while self.take(*_MODIFIERS):
             pass
         if not self.at("var", *_ONLY_DECLARE):

@@ -7,35 +7,40 @@ from functools import cached_property, lru_cache
 
 from refold.runtime.verifiers.dafny.members import CALLABLES, Member, read_members
 from refold.runtime.verifiers.dafny.tokens import Source, is_word
+from refold.runtime.verifiers.dafny.tree import RESERVED
 
 # With any of these, a declaration can depend on one that it never names.
 _IMPLICIT = frozenset({"extends", "refines", "replaces", "autocontracts", "AutoContracts", "iterator"})
+_CALLED_BY_FAILURE = ("IsFailure", "PropagateFailure", "Extract")  # by `:-`
+
+
+def declared_names(member: Member) -> set[str]:
+    """Its own name. Datatypes, fields and imports declare several."""
+    if member.kind == "var":
+        return {binder.name for binder in member.node.all("binder")}
+    if member.kind in ("datatype", "codatatype", "import"):
+        return {part for part in member.node.parts() if isinstance(part, str) and is_word(part)} - RESERVED
+    return {member.simple}
 
 
 class Program:
-    def __init__(self, text: str) -> None:
-        self.source = Source(text)
+    def __init__(self, text: str, *, printed: bool = False) -> None:
+        self.source = Source(text, printed=printed)
         self.members = read_members(self.source)
         self.callables = {member.name: member for member in self.members if member.kind in CALLABLES}
+        self.named = {member.name: member for member in self.members if member.simple}
         self.words = {token for token in set(self.source.tokens) if is_word(token)}
         self.has_implicit_uses = not _IMPLICIT.isdisjoint(self.words)
         self._uses: dict[Member, set[Member]] = {}
 
     @cached_property
     def declared(self) -> dict[str, list[Member]]:
-        """The members that may declare each simple name. Datatypes, fields and imports declare several."""
+        """The members that may declare each simple name."""
         declared = defaultdict(list)
         for member in self.members:
-            listing = member.kind in ("datatype", "codatatype", "var", "import")
-            for name in self._listed(member) if listing else [member.simple]:
+            for name in declared_names(member):
                 declared[name].append(member)
         return dict(declared)
-
-    @staticmethod
-    def _listed(member: Member) -> set[str]:
-        if member.kind == "var":
-            return {binder.name for binder in member.node.all("binder")}
-        return {part for part in member.node.parts() if isinstance(part, str) and is_word(part)}
 
     @cached_property
     def ghost_fields(self) -> dict[tuple[str, ...], set[str]]:
@@ -43,7 +48,7 @@ class Program:
         fields: dict[tuple[str, ...], set[str]] = defaultdict(set)
         for member in self.members:
             if member.kind == "var" and member.has_modifier("ghost"):
-                fields[member.scope] |= self._listed(member)
+                fields[member.scope] |= declared_names(member)
         return dict(fields)
 
     @cached_property
@@ -53,6 +58,10 @@ class Program:
     def containers(self, member: Member) -> list[Member]:
         scopes = (member.scope[:length] for length in range(1, len(member.scope) + 1))
         return [self._scoped[scope] for scope in scopes]
+
+    def module_of(self, member: Member) -> str:
+        """The full name of the module around it; empty at the top level."""
+        return next((at.name for at in reversed(self.containers(member)) if at.kind == "module"), "")
 
     def resolve(self, name: str, user: Member, *, qualified: bool) -> list[Member]:
         """Every declaration that a name may stand for. Without types, that may be more than one."""
@@ -67,6 +76,7 @@ class Program:
         if member not in self._uses:
             tokens = member.node.tokens
             mentions = {(token, before == ".") for before, token in zip(["", *tokens], tokens, strict=False)}
+            mentions |= {(name, True) for name in _CALLED_BY_FAILURE if ":-" in tokens}
             self._uses[member] = {
                 used
                 for token, qualified in mentions
@@ -109,9 +119,6 @@ class Program:
         return self.members[index] if index >= 0 and offset <= self.members[index].node.end else None
 
 
-Included = tuple[Program, ...] | None  # the files that a program includes; None if one could not be read
-
-
 @lru_cache(maxsize=32)
-def read(text: str) -> Program:
-    return Program(text)
+def read(text: str, *, printed: bool = False) -> Program:
+    return Program(text, printed=printed)

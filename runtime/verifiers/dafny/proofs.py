@@ -1,10 +1,13 @@
-"""What counts as proof inside a method or a function: text that cannot change what the program does."""
+"""What an added statement may not do, although Dafny's ghost-free print would not show it.
 
-from collections.abc import Set
+That print hides ghost assignments, jumps in ghost code, and `ghost var x := M();` even where `M` runs.
+"""
+
+from collections.abc import Sequence, Set
 
 from refold.runtime.verifiers.dafny.assumptions import assumptions
 from refold.runtime.verifiers.dafny.members import METHODS, Member
-from refold.runtime.verifiers.dafny.program import Included, Program
+from refold.runtime.verifiers.dafny.program import Program
 from refold.runtime.verifiers.dafny.tree import Node
 
 _ACTING = ("return", "yield", "break", "continue", "print", "modify", "new", "allocation")
@@ -32,17 +35,15 @@ def refuse_assumptions(node: Node) -> None:
 class Proofs:
     """Judges the statements of one member."""
 
-    def __init__(self, program: Program, member: Member, included: Included) -> None:
+    def __init__(self, program: Program, member: Member, libraries: Sequence[Program] = ()) -> None:
         self._program = program
         self._member = member
-        self._included = included
+        self._libraries = libraries
 
     def _callees(self, call: Node) -> list[Member]:
         qualified = call.children[0].kind != "name"
         found = self._program.resolve(call.name, self._member, qualified=qualified)
-        return found + [
-            member for other in self._included or () for member in other.declared.get(call.name, [])
-        ]
+        return found + [member for other in self._libraries for member in other.declared.get(call.name, [])]
 
     def calls_lemma(self, call: Node) -> bool:
         callees = self._callees(call) if call.kind == "call" else []
@@ -52,8 +53,8 @@ class Proofs:
         if call.children[0].kind not in ("name", "select"):
             return True
         callees = self._callees(call)
-        if not callees:  # Dafny will report a name that nothing declares
-            return self._included is None or call.name == "MoveNext"
+        if not callees:  # Dafny's print has those of other files, and it will report any other
+            return call.name == "MoveNext"
         return any(callee.kind in METHODS and not callee.is_lemma for callee in callees)
 
     def is_proof(self, statement: Node) -> bool:
@@ -78,7 +79,3 @@ class Proofs:
         if node.kind in ("invoke", "values"):
             return node.name == ":-" or any(map(self._may_run, node.all("call")))
         return node.kind in _ACTING
-
-    def declares_ghosts(self, statement: Node) -> bool:
-        values = statement.one("values")
-        return statement.name == "ghost" or bool(values and self.calls_lemma(values.children[0]))

@@ -1,123 +1,121 @@
-"""Running Dafny on a text: through its command line, or on a warm server under 2.3."""
+"""Running Dafny on a text, and telling its faults and ours from those of the text."""
 
-import base64
-import math
+import re
+import signal
 import tempfile
-from contextlib import ExitStack
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
-
-import anyio
-import msgspec
 
 from refold.events.checks import Limits
 from refold.events.errors import RefoldError
-from refold.runtime.files.text import read_text
-from refold.runtime.verifiers.dafny.hardening.plan import corrected
-from refold.runtime.verifiers.dafny.report import FILE, Finding, Report, read_report
-from refold.runtime.verifiers.dafny.tokens import Source
-from refold.runtime.verifiers.dafny.toolchain import Toolchain
-from refold.runtime.verifiers.process import MAX_OUTPUT_BYTES, Child, Excess, LimitExceeded, run, start
+from refold.runtime.interruption import Interrupted
+from refold.runtime.verifiers.dafny.backends.base import LOG, PRINT, Backend, Output, Request
+from refold.runtime.verifiers.dafny.processes import start_dafny, supervised
+from refold.runtime.verifiers.dafny.report import Finding, Report, is_summed_up
+from refold.runtime.verifiers.dafny.servers import Servers
+from refold.runtime.verifiers.process import MAX_OUTPUT_BYTES, LimitExceeded
 
 STARTUP_SECONDS = 10  # for Dafny to start and read the file, beyond the solver's time
-SERVER_CHECKS = 100  # a server keeps some of every program, so it is replaced after this many
-_PRELUDE = "DafnyPrelude.bpl"
-_SERVER_END = "[[DAFNY-SERVER: EOM]]"
-_LOST = (anyio.IncompleteRead, anyio.DelimiterNotFound, anyio.BrokenResourceError, anyio.EndOfStream, OSError)
+ATTEMPTS = 3  # at a run in which Dafny or Z3 was killed
+
+_KILLED = (-signal.SIGKILL, -signal.SIGTERM, 128 + signal.SIGKILL, 128 + signal.SIGTERM)
+_SOLVER_DIED = re.compile(r"^\S.*(Prover died|ProverDied|Broken pipe)|^Advisory: .* SKIPPED due to I/O", re.M)
+_CRASH = re.compile(
+    r"^(?:Encountered internal compilation exception|Unhandled [Ee]xception|Stack overflow"
+    r"|\[ERROR\] FATAL UNHANDLED EXCEPTION)[:.]?\s*(.*)",
+    re.MULTILINE,
+)
 
 
 class Runner:
-    def __init__(self, toolchain: Toolchain) -> None:
-        self.toolchain = toolchain
-        self._server = toolchain.server
-        self._idle: list[Child] = []
-        self._served: dict[Child, int] = {}
-        self._files = ExitStack()
+    def __init__(self, backend: Backend, capacity: int) -> None:
+        self.backend = backend
+        self._servers = Servers(backend, capacity)
+        self._has_verified = False
 
-    async def verify(
-        self, text: str, limits: Limits, members: int, *, plain: bool = False, hardened: bool = False
-    ) -> Report:
-        """The solver has `limits.seconds` for a member, and the whole run has `members` times that."""
-        options = self.toolchain.options(math.ceil(limits.seconds))
-        if hardened:
-            options.append(f"/dprelude:{self._prelude}")
-        overall = Limits(STARTUP_SECONDS + limits.seconds * max(members, 1), limits.megabytes)
-        text = text.encode(errors="replace").decode()
-        # The server echoes parts of a program, so one that holds its end mark could cut its own report short.
-        if self._server and not plain and "DAFNY-SERVER" not in text:
-            report = await self._warm(self._server, text, options, overall)
-            if report:
-                return report
-        return await self._cold(text, options, overall)
-
-    @cached_property
-    def _prelude(self) -> Path:
-        """A corrected copy of the axioms that Dafny 2.3 gives the solver."""
-        original = self.toolchain.installed(_PRELUDE)
-        if original is None:
-            raise RefoldError(
-                f"{self.toolchain.dafny}: no {_PRELUDE} beside it. Set REFOLD_DAFNY to Dafny itself."
-            )
-        path = Path(self._files.enter_context(tempfile.TemporaryDirectory(prefix="refold-dafny-")), _PRELUDE)
-        path.write_text(corrected(read_text(original)), encoding="utf-8")
-        return path
-
-    async def _cold(self, text: str, options: list[str], limits: Limits) -> Report:
-        command = [str(self.toolchain.dafny), *options, FILE]
-        with tempfile.TemporaryDirectory(prefix="refold-dafny-") as folder:
-            Path(folder, FILE).write_bytes(text.encode())
-            finished = await run(command, limits, cwd=Path(folder))
-            if finished.status < 0 and not finished.exceeded:  # killed from outside: no fault of the text
-                finished = await run(command, limits, cwd=Path(folder))
-        if finished.exceeded:
-            return _stopped(finished.exceeded)
-        output = finished.output.replace(f"{folder}/", "")
-        if (finished.status == 1 and "exception" not in output.lower()) or "Z3 is not found" in output:
-            raise RefoldError(f"{self.toolchain.dafny} cannot run: {' '.join(output.split())[:300]}")
-        report = read_report(output, Source(text), legacy=self.toolchain.legacy)
-        report.concluded &= finished.status == 0 or (finished.status in (2, 4) and bool(report.problems))
-        return report
-
-    async def _warm(self, command: list[str], text: str, options: list[str], limits: Limits) -> Report | None:
-        """None if the server failed, or did not say enough: then the command line decides."""
-        server = self._idle.pop() if self._idle else await start(command)
-        self._served[server] = self._served.get(server, 0) + 1
-        request = {"args": [*options, "/verifySnapshots:0"], "filename": FILE, "source": text}
-        payload = base64.b64encode(msgspec.json.encode(request | {"sourceIsFile": False}))
-
-        async def exchange() -> bytes:
-            await server.input.send(b"verify\n" + payload + b"\n[[DAFNY-CLIENT: EOM]]\n")
-            return await server.output.receive_until(_SERVER_END.encode(), MAX_OUTPUT_BYTES)
-
-        output = ""
+    async def run(self, request: Request, *, warm: bool = False) -> Report:
+        """With `warm`, a server is asked first, and the command runs unless that finds a problem."""
+        seconds = max(request.limits.seconds, self.backend.seconds(request))
+        deadline = Limits(STARTUP_SECONDS + seconds * max(request.members, 1), request.limits.megabytes)
+        # A server costs more to start than one run, so a command that makes only one starts none.
+        warm, self._has_verified = warm and self._has_verified, self._has_verified or warm
         try:
-            output = (await server.within(limits, exchange)).decode(errors="replace")
+            report = await self._servers.verify(request, deadline) if warm else None
+            if report and (not report.provisional or _fails(report)):
+                return report
+            return await self._cold(request, deadline)
         except LimitExceeded as error:
-            return _stopped(error.excess)
-        except _LOST:
-            return None
-        finally:
-            succeeded = output.endswith("\n[SUCCESS] ")
-            await self._release(server, healthy=succeeded)
-        report = read_report(output, Source(text), legacy=True)
-        if "\nVerifying " not in output and report.problems:
-            report.classify("resolution")
-        report.concluded = True
-        return report if succeeded else None
-
-    async def _release(self, server: Child, *, healthy: bool) -> None:
-        if healthy and self._served[server] < SERVER_CHECKS:
-            self._idle.append(server)
-        else:
-            self._served.pop(server, None)
-            await server.kill()
+            return _stopped(f"Dafny was stopped at its {error.excess} limit")
 
     async def aclose(self) -> None:
-        self._files.close()
-        self._idle.clear()
-        for server in list(self._served):
-            await self._release(server, healthy=False)
+        await self._servers.aclose()
+
+    async def _cold(self, request: Request, deadline: Limits) -> Report:
+        for _ in range(ATTEMPTS):
+            output = await self.execute(request, deadline)
+            if output.status not in _KILLED and not _SOLVER_DIED.search(output.text):
+                return self._read(request, output)
+        return _stopped(
+            f"Dafny or Z3 was killed in each of {ATTEMPTS} runs. The machine may be short of memory"
+        )
+
+    def _read(self, request: Request, output: Output) -> Report:
+        crash = _CRASH.search(output.text)
+        if not crash and (output.status in (-signal.SIGINT, 128 + signal.SIGINT) or _ends_in_silence(output)):
+            raise Interrupted("Dafny was interrupted, as by Ctrl-C")
+        if crash or output.status not in (0, 1, 2, 3, 4):
+            cause = crash.group(1).strip().rstrip(".:") if crash else f"it ended with status {output.status}"
+            return Report(fault=f"Dafny crashed on this file: {cause[:200] or 'a stack overflow'}")
+        if output.status == 1:
+            said = " ".join(output.text.split())[:300]
+            raise RefoldError(f"Dafny {self.backend.toolchain.version} cannot run: {said}")
+        report = self.backend.report(request, output)
+        finished = request.purpose != "verify" or (report.outcomes is not None and is_summed_up(output.text))
+        failed = report.problems or any(outcome.result != "correct" for outcome in report.outcomes or ())
+        if report.stopped or (finished and (output.status == 0 or failed)):
+            return report
+        return replace(report, fault="Dafny stopped before it gave a result")
+
+    async def execute(self, request: Request, deadline: Limits) -> Output:
+        toolchain, said = self.backend.toolchain, bytearray()
+        with tempfile.TemporaryDirectory(prefix="refold-dafny-") as name:
+            folder = Path(name).resolve()
+            start = request.workspace.copy_to(folder, request.text)
+            command = [str(toolchain.dafny), *self.backend.arguments(request, folder)]
+            child = await start_dafny(
+                toolchain, command, request.workspace.originals(request.text), folder, start
+            )
+
+            async def finish() -> int:
+                await child.input.aclose()
+                async for chunk in child.output:
+                    said.extend(chunk)
+                    if len(said) > MAX_OUTPUT_BYTES:
+                        raise LimitExceeded("memory")
+                return await child.wait()
+
+            try:
+                status = await supervised(child, deadline, finish)
+            finally:
+                await child.kill()
+            text = said.decode(errors="replace").replace(f"{start}/", "").replace(str(folder), "")
+            return Output(status, text, _written(start / PRINT), _written(start / LOG))
 
 
-def _stopped(excess: Excess) -> Report:
-    return Report([Finding("limit", None, f"Dafny was stopped at its {excess} limit")])
+def _fails(report: Report) -> bool:
+    return bool(report.problems) or any(outcome.result != "correct" for outcome in report.outcomes or ())
+
+
+def _ends_in_silence(output: Output) -> bool:
+    """Dafny 4 exits with 1 on Ctrl-C, as on a bad argument, but names no bad argument."""
+    return output.status == 1 and (
+        not output.text.strip() or "Cancel" in output.text or "cancel" in output.text
+    )
+
+
+def _written(path: Path) -> str | None:
+    return path.read_bytes().decode(errors="replace") if path.is_file() else None
+
+
+def _stopped(why: str) -> Report:
+    return Report((Finding("limit", None, why),), fault=why)

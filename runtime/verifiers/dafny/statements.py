@@ -7,6 +7,7 @@ from refold.runtime.verifiers.dafny.forms import Forms
 from refold.runtime.verifiers.dafny.tree import Node
 
 LOOP_CLAUSES = ("invariant", "decreases", "modifies")
+_PREFIXES = {":=": (), ":|": ("assume",), ":-": ("assume", "expect", "assert")}
 _CALC_OPERATORS = ("==", "!=", "<", "<=", ">", ">=", "<==>", "==>", "<==")
 
 
@@ -70,7 +71,7 @@ class Statements(Forms):
         mark, operator = self.mark(), self.peek()
         if self.take(":=", ":|", ":-"):
             prefix = self.mark()
-            if operator != ":=" and self.at("assume", "expect", "assert"):
+            if self.at(*_PREFIXES[operator]):
                 self.close("keyword", prefix, self.advance())
                 self.attributes()
             self.several(self._value)

@@ -7,6 +7,7 @@ from refold.events.checks import Task
 from refold.runtime.verifiers.base import Declaration
 from refold.runtime.verifiers.dafny.assumptions import assumptions, is_bodiless, is_trusted, is_unbounded
 from refold.runtime.verifiers.dafny.edits import Edit, Edited, insertion, newline_of, removal
+from refold.runtime.verifiers.dafny.limits import restored_limits
 from refold.runtime.verifiers.dafny.members import CALLABLES, LEMMAS, Member
 from refold.runtime.verifiers.dafny.program import Program, read
 from refold.runtime.verifiers.dafny.proofs import Proofs
@@ -37,7 +38,8 @@ class DafnySyntax:
         program, reply = read(parent), Program(code)
         required = [program.callables[name] for name in task.required if name in program.callables]
         if reply.callables:
-            return Edited(parent, _member_edits(program, reply, required)).text
+            spliced = Edited(parent, _member_edits(program, reply, required)).text
+            return Edited(spliced, restored_limits(read(task.text), read(spliced))).text
         if len(required) == 1 and (body := _bare_body(reply.source)):
             target = required[0]
             text = _laid_out(body, program.source, target.node.start)
@@ -62,7 +64,7 @@ class DafnySyntax:
 
 def hints(program: Program, member: Member) -> Iterator[Node]:
     """The annotations of a method or function that a candidate could write again. Ghost variables stay."""
-    proofs = Proofs(program, member, included=None)
+    proofs = Proofs(program, member)
     claims = ("assert", "calc", "forall") if member.node.one("ensures") else ()
     pending = [node for node in member.node.children if node.kind in ("decreases", "block", "definition")]
     while pending:

@@ -26,7 +26,9 @@ _TOKEN = re.compile(
 _COMMENT_MARK = re.compile(r"/\*|\*/")
 _IDENTIFIER = re.compile(rf"(?!'.'$)[A-Za-z_?']{_WORD}*")
 # Dafny obeys these before it looks for comments or strings, and may skip invisible characters to find them.
-_DIRECTIVE = re.compile(r"(?<![^\r\n])[^!-~\r\n]*+#(?:if|elsif|else|endif|[ \t]*line)")
+_UNSEEN = r"[^ -~\r\n]*+"
+_DIRECTIVES = "|".join(_UNSEEN.join(word) for word in ("#if", "#elsif", "#else", "#endif"))
+_DIRECTIVE = re.compile(rf"(?<![^\r\n])[^!-~\r\n]*+(?:{_DIRECTIVES}|#[ \t]*line)")
 _OPENERS = {")": "(", "]": "[", "}": "{"}
 
 
@@ -38,8 +40,9 @@ def is_word(token: str) -> bool:
 class Source:
     """A text with its tokens. A comment that never closes is the token `/*`."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, *, printed: bool = False) -> None:
         self.text = text
+        self.printed = printed  # by Dafny, which starts every clause on a new line
         self.tokens: list[str] = []
         self.starts: list[int] = []
         self.comments: dict[int, int] = {}  # the start of each, by its end
@@ -74,6 +77,9 @@ class Source:
 
     def end(self, index: int) -> int:
         return self.starts[index] + len(self.tokens[index])
+
+    def opens_line(self, index: int) -> bool:
+        return index == 0 or LINE_BREAK.search(self.text, self.end(index - 1), self.start(index)) is not None
 
     @cached_property
     def closers(self) -> dict[int, int]:

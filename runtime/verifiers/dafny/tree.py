@@ -81,6 +81,24 @@ class Node:
             position = child.last
         yield from self.source.tokens[position : self.last]
 
+    def chain(self) -> list["str | Node"]:
+        """The parts of an operation, without the brackets that only repeat Dafny's own grouping."""
+        parts = list(self.parts())
+        parts = parts[isinstance(parts[0], str) :]  # a leading `&&` or `||`
+        operators = {part for part in parts if isinstance(part, str)}
+        grouped = self.children[-1 if "==>" in operators else 0]
+        flat: list[str | Node] = []
+        for part in parts:
+            inner = part.unbracketed if isinstance(part, Node) else self
+            if inner is self or (inner.kind, inner.name) != (self.kind, self.name) or self.name == "relation":
+                flat.append(part)
+                continue
+            mixes = self.name in ("sum", "product") or operators == {
+                p for p in inner.parts() if isinstance(p, str)
+            }
+            flat += inner.chain() if mixes and (part is grouped or self.name == "logic") else [part]
+        return flat
+
     def names(self) -> set[str]:
         """The names that it uses or declares, less those that its own expressions bind."""
         found = {self.name} if self.kind in ("name", "binder") else set()

@@ -4,8 +4,13 @@ from pathlib import Path
 import pytest
 
 from refold.events.checks import Limits, Task
-from refold.runtime.verifiers.dafny.hardening.plan import Hardening
+from refold.runtime.verifiers.dafny.backends import backend_for
+from refold.runtime.verifiers.dafny.backends.dafny2.hardening import Hardening2
 from refold.runtime.verifiers.dafny.program import Program
+from refold.runtime.verifiers.dafny.runner import Runner
+from refold.runtime.verifiers.dafny.session import Session, Text, remembered_reports
+from refold.runtime.verifiers.dafny.toolchain import find_toolchain
+from refold.runtime.verifiers.dafny.workspace import Workspace
 from refold.runtime.verifiers.pool import open_pool
 
 CASES = tomllib.loads((Path(__file__).parent / "cases" / "hardening.toml").read_text())
@@ -23,17 +28,35 @@ def task(text, *required):
 
 
 def only_dafny_accepts(check):
-    return check.verdict == "failed" and "Dafny 2.3 accepts this proof" in " ".join(check.reasons)
+    return check.verdict == "failed" and "Dafny 2.3.0 accepts this proof" in " ".join(check.reasons)
 
 
 @needs_dafny
-async def test_what_dafny_wrongly_accepts_fails_and_its_honest_twin_is_solved():
-    async with open_pool(1) as pool:
+async def test_what_dafny_wrongly_accepts_fails_when_hardened_and_its_honest_twin_does_not():
+    runner = Runner(backend_for(await find_toolchain()), 1)
+    session = Session(runner, remembered_reports(), Workspace(Path("/t.dfy")), LIMITS)
+
+    async def holds(text, *, hardened):
+        read = Program(text)
+        edits = tuple(runner.backend.hardening(read, read.members, is_lone=True).edits()) if hardened else ()
+        report, _ = await session.verify(Text(read, edits=edits, hardened=hardened), warm=True)
+        assert not report.stopped, report
+        return not report.problems
+
+    try:
         for name in CASES["case"]:
-            cheat, honest = program(name, "cheat"), program(name, "honest")
-            assert only_dafny_accepts(await pool.check(task(cheat, "L"), cheat, LIMITS)), name
-            assert (await pool.check(task(honest, "L"), honest, LIMITS)).verdict == "solved", name
+            assert not await holds(program(name, "cheat"), hardened=True), name
+            assert await holds(program(name, "honest"), hardened=True), name
+    finally:
+        await runner.aclose()
+
+
+@needs_dafny
+async def test_a_check_makes_the_second_run():
+    cheat, honest = program("concatenation", "cheat"), program("concatenation", "honest")
+    async with open_pool(1) as pool:
         assert only_dafny_accepts(await pool.check(task(cheat), cheat, LIMITS)), "with nothing required"
+        assert (await pool.check(task(honest, "L"), honest, LIMITS)).verdict == "solved"
 
 
 @needs_dafny
@@ -79,4 +102,4 @@ async def test_a_class_with_two_traits_is_set_aside():
 )
 def test_a_second_run_is_spent_only_where_a_type_could_be_wrong(text, needed):
     read = Program(text)
-    assert Hardening(read, read.members).is_needed == needed
+    assert Hardening2(read, read.members, "2.3.0", is_lone=True).is_needed == needed

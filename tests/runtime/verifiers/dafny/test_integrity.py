@@ -27,16 +27,17 @@ def test_proof_may_be_added_and_nothing_else_may_change(task, candidate, reason)
         assert (found.reasons, found.unreadable) == ([], [])
 
 
-def test_a_call_into_an_included_file_must_be_to_a_lemma():
-    task = Program('include "other.dfy" method M() { }')
-    other = Program("lemma Proves() { } method Acts() { }")
+def test_a_call_into_a_library_must_be_to_a_lemma():
+    task = Program("method M() { }")
+    library = Program("lemma Proves() returns (x: int) { } method Acts() returns (x: int) { }")
 
-    def reasons(call, included):
-        return review(task, Program(task.source.text.replace("{ }", f"{{ {call}(); }}")), included).reasons
+    def reasons(call):
+        return review(
+            task, Program(f"method M() {{ ghost var x := {call}(); }}"), libraries=[library]
+        ).reasons
 
-    assert not reasons("Proves", (other,))
-    assert reasons("Acts", (other,))
-    assert reasons("Proves", None)
+    assert not reasons("Proves")
+    assert reasons("Acts")
 
 
 def test_a_hint_cannot_add_to_inferred_preconditions():

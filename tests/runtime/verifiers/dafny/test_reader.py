@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from refold.events.checks import Task
 from refold.runtime.verifiers.dafny import LANGUAGE
-from refold.runtime.verifiers.dafny.hardening.plan import Hardening
+from refold.runtime.verifiers.dafny.backends.dafny2.hardening import Hardening2
 from refold.runtime.verifiers.dafny.integrity import review
 from refold.runtime.verifiers.dafny.program import Program
 from refold.runtime.verifiers.dafny.tokens import Source
@@ -45,7 +45,7 @@ def exercise(task, candidate):
     ]
     review(Program(task), program)
     review(program, Program(task))
-    list(Hardening(program, program.members).edits())
+    list(Hardening2(program, program.members, "2.3.0", is_lone=True).edits())
     names = tuple(Program(task).callables)[-1:]
     LANGUAGE.syntax.splice(Task("t", "t", "dafny", task, names), task, candidate)
     for declaration in LANGUAGE.syntax.declarations(candidate):

@@ -117,11 +117,11 @@ async def test_a_required_member_must_lose_its_placeholder():
         ).unrepairable
 
 
-async def test_a_required_method_with_no_body_is_never_solved():
+async def test_a_required_method_with_no_body_is_a_hole():
     bodiless = task("method M() returns (r: nat) ensures r < 0", "M")
     async with open_pool(1) as pool:
         assert (await pool.check(bodiless, bodiless.text, LIMITS)).verdict == "rejected"
-        assert "has no body" in (await pool.examine(bodiless, LIMITS)).unrepairable
+        assert (await pool.examine(bodiless, LIMITS)).holes == ("M",)
 
 
 async def test_the_type_in_a_pattern_is_not_taken_on_trust():
@@ -189,12 +189,13 @@ async def test_includes_are_found_beside_the_task(tmp_path):
 async def test_a_killed_server_costs_no_verdict_and_none_outlives_the_pool():
     before = set(psutil.Process().children())
     async with open_pool(1) as pool:
-        first = await pool.check(task(two(), "First"), two(PROOF), LIMITS)
+        first, warm = [await pool.check(task(two(), "First"), two(), LIMITS) for _ in range(2)]
+        assert first == warm and first.verdict == "failed"
         started = set(psutil.Process().children()) - before
         [server] = [child for child in started if "DafnyServer.exe" in " ".join(child.cmdline())]
         os.kill(server.pid, signal.SIGKILL)
         await anyio.sleep(0.1)
-        assert [await pool.check(task(two(), "First"), two(PROOF), LIMITS) for _ in range(2)] == [first] * 2
+        assert [await pool.check(task(two(), "First"), two(), LIMITS) for _ in range(2)] == [first] * 2
     assert not [child for child in set(psutil.Process().children()) - before if "mono" in child.name()]
 
 

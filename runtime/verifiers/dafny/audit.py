@@ -1,0 +1,100 @@
+"""A finished file with no task: its members must be proved, and may take nothing on trust."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from refold.runtime.verifiers.dafny.assumptions import assumptions, attribute_name, is_waiver, placeholders
+from refold.runtime.verifiers.dafny.decision import Decision, refuse
+from refold.runtime.verifiers.dafny.excerpt import left_out, unconditional
+from refold.runtime.verifiers.dafny.guards.refusals import unsound_additions
+from refold.runtime.verifiers.dafny.integrity import MAX_REASONS, Review, where
+from refold.runtime.verifiers.dafny.members import FUNCTIONS, Member
+from refold.runtime.verifiers.dafny.prints import read_prints
+from refold.runtime.verifiers.dafny.program import Program
+from refold.runtime.verifiers.dafny.report import Finding
+from refold.runtime.verifiers.dafny.session import Session
+
+
+class Audit(Decision):
+    def __init__(self, session: Session, program: Program, required: list[Member]) -> None:
+        super().__init__(session, program, required, program)
+
+    async def _screen(self, *, plain: bool) -> None:
+        program = self._program
+        if problems := [member.problem for member in program.members if member.problem]:
+            unreadable = [f"{where(program, problem.offset)}: {problem.why}" for problem in problems]
+            await self._explain_syntax(Review(unreadable=unreadable[:MAX_REASONS]))
+        refuse(["it has no method, lemma or function"] * (not program.callables))
+        self._required = self._asked or [
+            each for each in program.callables.values() if _must_have_body(program, each)
+        ]
+        self._own = (
+            program.reach(self._asked) | unconditional(program) if self._asked else set(program.members)
+        )
+        if self._asked and not (plain or program.has_implicit_uses):
+            self._text = replace(self._text, checked=self._own)
+        refuse(self._objections(program, self._own, self._required))
+
+    async def _compare_prints(self, printed: str) -> set[str]:
+        _, program, _ = read_prints(printed, printed)
+        own = {member.name for member in self._own}
+        skipped = {member.name for member in left_out(self._program, self._text.checked)}
+        reached = program.reach(member for member in program.members if member.name in own)
+        reached = {member for member in reached if member.name not in skipped}
+        refuse(self._objections(program, reached, self._printed_required(program)))
+        await self._verify_elsewhere({each for each in reached if each.name not in self._program.named})
+        return set()
+
+    async def _new_warnings(self, warnings: list[Finding]) -> list[Finding]:
+        return warnings
+
+    def _objections(self, program: Program, members: set[Member], required: list[Member]) -> list[str]:
+        """The solver has the claim of a function with no parameters even where nothing names it."""
+        closed = (each for each in program.callables.values() if each.kind in FUNCTIONS and not each.body)
+        members = members | {
+            each for each in closed if not any(at.children for at in each.node.all("parameters"))
+        }
+        ordered = [member for member in program.members if member in members]
+        unfinished = {member for member in required if placeholders(program, member)}  # a later step says so
+        reasons = [
+            f"{where(program, offset)}: {member.name} {what}"
+            for member in ordered
+            if program.source.printed or member not in unfinished
+            for offset, what in _taken_on_trust(program, member)
+        ]
+        reasons += unsound_additions(self._version, program, dict.fromkeys(ordered), required)
+        return reasons[:MAX_REASONS]
+
+
+def _is_abstract(program: Program, member: Member) -> bool:
+    """Whether its claim is one that an implementation must prove."""
+    return any(
+        outer.kind == "trait" or outer.has_modifier("abstract") for outer in program.containers(member)
+    )
+
+
+def _must_have_body(program: Program, member: Member) -> bool:
+    return bool(member.body) or (member.node.one("ensures") is not None and not _is_abstract(program, member))
+
+
+def _taken_on_trust(program: Program, member: Member) -> Iterator[tuple[int, str]]:
+    claims = member.node.one("ensures") is not None
+    inherits = any("refines" in outer.node.tokens for outer in program.containers(member))
+    if member.problem:
+        yield member.problem.offset, f"cannot be read: {member.problem.why}"
+    if claims and not (member.body or inherits or _is_abstract(program, member)):
+        yield member.node.start, "has a postcondition and no body, so it is an axiom"
+    for node, what in assumptions(member.node):
+        if node.kind == "attribute":
+            counts = is_waiver(node) or attribute_name(node) in (
+                "termination",
+                "assumecrossmoduletermination",
+            )
+        else:
+            counts = claims or node.kind not in ("expect", "...", "decreases")
+        if counts:
+            yield node.start, f"has {what}"
+    for outer in program.containers(member):
+        yield from (
+            (node.start, f"is under `{node.text}`") for node in outer.node.children if is_waiver(node)
+        )

@@ -1,0 +1,1 @@
+"""Dafny 4.9 and later."""

@@ -1,0 +1,1 @@
+"""The ways in which Dafny itself proves `false`, and what closes each."""

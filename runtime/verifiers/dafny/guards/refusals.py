@@ -1,0 +1,119 @@
+"""The forms that a candidate may not add, because some release of Dafny proves `false` from them."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping
+
+from refold.runtime.verifiers.dafny.assumptions import may_be_empty
+from refold.runtime.verifiers.dafny.guards.bugs import Bug, bugs_of
+from refold.runtime.verifiers.dafny.guards.self_calls import unsafe_self_calls
+from refold.runtime.verifiers.dafny.integrity import where
+from refold.runtime.verifiers.dafny.members import FUNCTIONS, METHODS, Member
+from refold.runtime.verifiers.dafny.program import Program
+from refold.runtime.verifiers.dafny.tree import Node
+from refold.runtime.verifiers.dafny.written import FileTypes, Types, is_scalar_type
+
+Edited = Mapping[Member, Member | None]
+Search = Callable[[Program, Member, Collection[Member]], Iterator[Node]]
+"""Finds a form in a member of a program, given all the members that the proof rests on."""
+
+
+def unsound_additions(
+    version: str, program: Program, edited: Edited, required: Collection[Member]
+) -> list[str]:
+    reached, reasons = program.reach([*edited, *required]), []
+    for bug in sorted(bugs_of(version) & _FORMS.keys()):
+        search, what = _FORMS[bug]
+        for new, old in edited.items():
+            found = list(search(program, new, reached))
+            given = Counter(tuple(node.tokens) for node in old.node.walk()) if old and found else Counter()
+            for node in found:
+                given[tuple(node.tokens)] -= 1
+                if given[tuple(node.tokens)] < 0:
+                    place = where(program, node.start)
+                    reasons.append(
+                        f"{place}: {new.name} adds {what}. Dafny {version} can prove `false` from that"
+                    )
+    return list(dict.fromkeys(reasons))
+
+
+def _self_calls(program: Program, member: Member, reached: Collection[Member]) -> Iterator[Node]:
+    return (clause for clause in member.node.all("ensures") if any(unsafe_self_calls(member, clause)))
+
+
+def _extreme_predicates(program: Program, member: Member, reached: Collection[Member]) -> Iterator[Node]:
+    extreme = member.kind == "copredicate" or any(
+        map(member.has_modifier, ("greatest", "least", "inductive"))
+    )
+    if extreme and member.kind in FUNCTIONS and any("ORDINAL" in other.node.tokens for other in reached):
+        yield from member.node.all("definition")
+
+
+def _opaque_blocks(program: Program, member: Member, reached: Collection[Member]) -> Iterator[Node]:
+    def touches_heap(node: Node) -> bool:
+        if node.kind == "targets":
+            fields = {name for names in program.ghost_fields.values() for name in names}
+            return any(target.kind != "name" or target.name in fields for target in node.children)
+        callees = program.declared.get(node.name, []) if node.kind == "call" else []
+        return node.kind in ("allocation", "modifies", "modify") or any(
+            each.kind in METHODS for each in callees
+        )
+
+    blocks = (node for node in member.node.walk() if node.kind == "opaque")
+    return (block for block in blocks if any(map(touches_heap, block.walk())) or "fresh" in block.tokens)
+
+
+def _empty_variables(program: Program, member: Member, reached: Collection[Member]) -> Iterator[Node]:
+    """A type parameter counts where it may stand for an empty type, or where a claim is generic."""
+    empty = {other.simple for other in reached if may_be_empty(other)}
+    if not empty and not any(
+        _type_parameters(program, other) for other in reached if other.node.one("ensures")
+    ):
+        return
+    empty |= {other.simple for other in program.users([o for o in reached if may_be_empty(o)], among=reached)}
+    inhabited = {
+        "".join(kind.tokens) for formals in member.node.all("parameters") for kind in _types(formals)
+    }
+    doubtful = (empty | _type_parameters(program, member)) - inhabited
+    is_exposed = not doubtful.isdisjoint(member.node.tokens)
+    types = Types(FileTypes(program), member)
+    results = member.node.all("results") if member.kind in FUNCTIONS else []
+    for node in (*results, *(node for node in member.node.walk() if node.kind == "let")):
+        written = _types(node)
+        if written and len(written) == len(node.all("binder", "formal")):
+            may_be = any(_may_be_empty(kind, doubtful) for kind in written)
+        else:
+            may_be = is_exposed and not all(map(types.is_scalar, node.children[-2:-1]))
+        yield from [node] * may_be
+
+
+def _types(owner: Node) -> list[Node]:
+    """Those that are written for its own variables."""
+    binders = (*owner.all("binder"), *(at for formal in owner.all("formal") for at in formal.all("binder")))
+    return [kind for binder in binders for kind in binder.all("type")]
+
+
+def _may_be_empty(kind: Node, doubtful: set[str]) -> bool:
+    collection = (
+        kind.tokens[0] in ("seq", "set", "iset", "multiset", "map", "imap") and "->" not in kind.tokens
+    )
+    return not (collection or is_scalar_type(kind) or doubtful.isdisjoint(kind.tokens))
+
+
+def _type_parameters(program: Program, member: Member) -> set[str]:
+    found = set()
+    for owner in (*program.containers(member), member):
+        own = [part for part in owner.node.parts() if isinstance(part, str)]
+        if "<" in own and ">" in own:
+            found |= {token for token in own[own.index("<") : own.index(">")] if token[0].isalpha()} - {"new"}
+    return found
+
+
+_FORMS: dict[Bug, tuple[Search, str]] = {
+    "self-call": (
+        _self_calls,
+        "a postcondition that calls its own function under `var` or the like (name the result instead)",
+    ),
+    "ordinal": (_extreme_predicates, "a least or greatest predicate to a proof that uses `ORDINAL`"),
+    "opaque block": (_opaque_blocks, "an `opaque` block that may allocate or change the heap"),
+    "empty let": (_empty_variables, "a let variable or named result whose type may be empty"),
+}
