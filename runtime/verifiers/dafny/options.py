@@ -16,8 +16,8 @@ _RESERVED = frozenset(
     """filter-symbol filter-position no-verify hidden-no-verify find-project stdin input wait-for-debugger
     json-output json-diagnostics print-ranges use-basename-for-filename show-snippets verbose progress
     print rprint bprint sprint pprint print-mode log-format log-location solver-log
-    verification-coverage-report proc noVerify dafnyVerify noResolve noTypecheck rlimit compile xml dprint printMode
-    dprelude z3exe""".split()
+    verification-coverage-report proc noVerify dafnyVerify noResolve noTypecheck rlimit compile xml dprint
+    printMode dprelude z3exe""".split()
 )
 _OPTION = re.compile(
     r"(?P<dashes>--|[-/])(?P<name>[A-Za-z][\w-]*)(?:(?P<separator>[=:]| +)(?P<value>.*))?", re.S
