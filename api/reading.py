@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
-from refold.analysis import comparison, forks, lookup, prediction, status
+from refold.analysis import comparison, fork_outcomes, lookup, prediction, status
 from refold.analysis.judging import certification
 from refold.analysis.judging.certification import Certification
 from refold.analysis.judging.decisions import SelectorName
@@ -58,7 +58,7 @@ class Log:
     audit = _method(funnel.audit)
     compare = _method(comparison.compare)
     predict = _method(prediction.predict)
-    forks = _method(forks.fork_results)
+    forks = _method(fork_outcomes.fork_results)
 
     def watch(self, run: str | None = None) -> Iterator[Status]:
         """A run's status now and after each change, until it stops."""

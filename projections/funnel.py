@@ -152,7 +152,7 @@ class _Study:
         if self.rank != self._promoted_rank:
             said.append(f"At rank {self._promoted_rank} it would change {tell(funnel.promoted)}.")
         if funnel.removed.selections or funnel.promoted.selections:
-            said.append("Whether its choices help takes new descendants: `refold fork` or `refold compare`.")
+            said.append("To learn whether those choices solve more, run `refold fork` or `refold compare`.")
         return " ".join(said)
 
     def _choose(self, rule: Rule) -> Choices:
