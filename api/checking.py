@@ -15,9 +15,9 @@ from refold.runtime.files.tables import open_table, table_of
 from refold.runtime.runs.execution import Facilities
 from refold.runtime.service import bulk
 from refold.runtime.service.candidates import check_candidates
-from refold.runtime.service.results import CheckedRows, checked_rows, results_file, write_results
+from refold.runtime.service.results import CheckedRows, checked_rows
 from refold.runtime.service.rows import COLUMNS
-from refold.runtime.service.submissions import Attempt, Result, Submission, check_submission
+from refold.runtime.service.submissions import Attempt, Submission, check_submission
 from refold.runtime.service.warm import Pool, shared_pool
 from refold.runtime.tasks.sources import file_task, given_project, lake_project
 from refold.runtime.verifiers.base import Checker
@@ -36,7 +36,6 @@ async def check(
     pool: Pool | None = None,
     dafny_options: Sequence[str] = (),
     log: Place | None = None,
-    out: Place | None = None,
 ) -> list[Check]:
     """Check the texts of whole candidate files against a task, or against the file at a path.
 
@@ -48,7 +47,6 @@ async def check(
     texts = conformed(candidates, list[str], "the candidates")
     is_audit = not texts and isinstance(task, str | PathLike)
     submissions = [Submission.of_file(subject)] if is_audit else [Submission(subject, text) for text in texts]
-    output = results_file(Path(out)) if out else None
 
     async def work(checker: Checker) -> list[Check]:
         if is_audit:
@@ -61,15 +59,10 @@ async def check(
         return checks
 
     if language(subject.language).runs_programs:
-        checks = await (pool or shared_pool(workers)).run(work)
-    else:  # a registered function has nothing to keep warm, and may need the caller's event loop
-        async with open_pool(workers) as checker:
-            checks = await work(checker)
-    if output:
-        write_results(
-            (Result.of(subject.id, each, compared=bool(texts and subject.text)) for each in checks), output
-        )
-    return checks
+        return await (pool or shared_pool(workers)).run(work)
+    # A registered function has nothing to keep warm, and may need the caller's event loop.
+    async with open_pool(workers) as checker:
+        return await work(checker)
 
 
 async def check_rows(

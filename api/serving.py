@@ -71,5 +71,6 @@ async def mcp(
             lambda file, write: repair(
                 file, write=write, log=log or root / LOG, facilities=Facilities(checker=checker), **settings
             ),
+            settings.get("dafny_options") or (),
         )
         await mcp_server(tools).run_stdio_async()

@@ -14,7 +14,7 @@ from refold.cli.signals import until_stopped
 from refold.events.checks import Limits
 from refold.events.errors import RefoldError
 from refold.runtime.files.text import read_text
-from refold.runtime.service.results import CheckedRows
+from refold.runtime.service.results import CheckedRows, results_file, write_results
 from refold.runtime.service.submissions import Result
 from refold.runtime.service.warm import Pool
 from refold.runtime.verifiers.languages import language_of
@@ -88,6 +88,7 @@ def command(
         return report_rows(checked, log, json=json, each=out is None)
     if cluster:
         raise RefoldError("--cluster is for a table of rows.")
+    output = results_file(out) if out else None
     texts = [read_text(candidate) for candidate in candidates]
     with Pool(workers) as pool:
         checks = until_stopped(
@@ -101,7 +102,6 @@ def command(
                 pool=pool,
                 dafny_options=dafny_options,
                 log=log,
-                out=out,
             )
         )
     if checks is None:
@@ -110,6 +110,8 @@ def command(
     results = [
         Result.of(name, each, compared=bool(candidates)) for name, each in zip(names, checks, strict=True)
     ]
+    if output:
+        write_results(results, output)
     if json:
         print_json(
             [

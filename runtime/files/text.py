@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from platformdirs import user_cache_path
 
@@ -30,12 +29,6 @@ def read_text(path: Path, *, keep_bom: bool = False) -> str:
 def not_utf8(path: Path, error: UnicodeDecodeError, lines_before: int = 0) -> RefoldError:
     line = lines_before + error.object.count(b"\n", 0, error.start) + 1
     return RefoldError(f"{path}:{line}: not UTF-8 text. Save the file as UTF-8.")
-
-
-def read_objects(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    from refold.runtime.files.tables import read_rows
-
-    return ((row.place, row.values) for row in read_rows(path, ("id", "problem", "classes")))
 
 
 def cache_folder() -> Path:

@@ -1,6 +1,6 @@
 """What a coding agent may do in one folder. Each public method is a tool, and its docstring describes it."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,7 @@ class Tools:
         checker: Checker,
         limits: Limits,
         repair: Callable[[Path, bool], Awaitable[Repair]],
-        dafny_options: tuple[str, ...] = (),
+        dafny_options: str | Sequence[str],
     ) -> None:
         self._root = root.resolve()
         self._project = given_project(None, self._root)
