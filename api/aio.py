@@ -5,6 +5,7 @@ from refold.checking import check, check_rows
 from refold.experiments import fork, learn, resume, run
 from refold.importing import import_file, mine
 from refold.judging import judge, label
+from refold.merging import merge
 from refold.repairing import repair, upgrade
 from refold.runtime.service.installation import set_up as setup
 from refold.serving import mcp, serve
@@ -19,6 +20,7 @@ __all__ = [
     "label",
     "learn",
     "mcp",
+    "merge",
     "mine",
     "repair",
     "resume",

@@ -57,6 +57,7 @@ __all__ = [
     "label",
     "learn",
     "mcp",
+    "merge",
     "mine",
     "register_model",
     "register_score",
@@ -94,6 +95,7 @@ check_rows = _blocking(aio.check_rows)
 serve = _blocking(aio.serve)
 mcp = _blocking(aio.mcp)
 mine = _blocking(aio.mine)
+merge = _blocking(aio.merge)
 repair = _blocking(aio.repair)
 upgrade = _blocking(aio.upgrade)
 run = _blocking(aio.run)
