@@ -11,6 +11,7 @@ from refold.runtime.files.rows import Row
 from refold.runtime.service.submissions import Submission
 from refold.runtime.tasks import reading
 from refold.runtime.tasks.native import described_task, refuse_misspelt_keys, required_names
+from refold.runtime.tasks.vericoding import vericoding_file
 from refold.runtime.verifiers.languages import language
 
 _CODE = ("code", "full_code", "full_proof", "proof")
@@ -23,7 +24,10 @@ _OWN_OPENING = re.compile(r"\s*(?::=|by\b)")
 
 
 def read_submission(row: Row, project: Path | None) -> Submission:
-    if not (given := [key for key in _CODE if key in row.values]):
+    given = [key for key in _CODE if key in row.values]
+    if not given and "vc_code" in row.values:  # its own `vc-helpers` and `vc-code` are the attempt
+        return Submission(_task(row, project), vericoding_file(row))
+    if not given:
         raise row.error("a row to check needs `code`, `full_code` or `proof`.")
     key = next(filter(row.has, given), given[0])  # an empty reply is a wrong proof, not a bad row
     task, code = _task(row, project), row.text(key)

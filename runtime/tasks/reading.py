@@ -15,9 +15,10 @@ from refold.runtime.tasks.benchmarks import dafnybench_task, statement_task, wit
 from refold.runtime.tasks.native import KEYS, native_task
 from refold.runtime.tasks.sorrydb import sorry_tasks
 from refold.runtime.tasks.sources import file_task, lake_project, readable, source_files
+from refold.runtime.tasks.vericoding import vericoding_task
 from refold.runtime.verifiers.languages import language_of
 
-_STATEMENTS = ("text", "path", "formal_statement", "lean4_code", "hints_removed")
+_STATEMENTS = ("text", "path", "formal_statement", "lean4_code", "hints_removed", "vc_spec", "vc_code")
 COLUMNS = tuple(dict.fromkeys((*KEYS, "name", "header", *_STATEMENTS)))
 
 
@@ -70,6 +71,8 @@ def states_task(row: Row) -> bool:
 def row_task(row: Row, project: Path | None) -> Task:
     if "hints_removed" in row.values:
         return dafnybench_task(row)
+    if "vc_spec" in row.values:
+        return vericoding_task(row)
     if row.has("lean4_code") or row.has("formal_statement"):
         return statement_task(row, project)
     return native_task(row, project)

@@ -91,7 +91,7 @@ def _sources(path: Path) -> list[Path]:
         if language_of(path) is None:
             raise RefoldError(f"{path}: not a .lean or .dfy file.")
         return [path]
-    files = sorted(_walk(path))
+    files = sorted(file for file in _walk(path) if not _is_excluded(file))
     if not files:
         raise RefoldError(f"{path}: holds no .lean or .dfy file.")
     return files
@@ -104,6 +104,15 @@ def _walk(root: Path) -> Iterator[Path]:
         folders[:] = filter(_may_be_source, folders)
         files = (Path(folder, name) for name in filter(_may_be_source, names))
         yield from (file for file in files if language_of(file) and file.is_file())
+
+
+def _is_excluded(file: Path) -> bool:
+    """Whether the `dfyconfig.toml` above it leaves it out. A file that is named is always taken."""
+    if language_of(file) != "dafny":
+        return False
+    from refold.runtime.verifiers.dafny.workspace import is_excluded
+
+    return is_excluded(file)
 
 
 def _may_be_source(name: str) -> bool:
