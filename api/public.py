@@ -22,7 +22,7 @@ from refold.repairing import repair_result
 from refold.runtime.judge.problems import Problem
 from refold.runtime.models.base import Reply, Request, TransientError
 from refold.runtime.runs.execution import Facilities, Outcome
-from refold.runtime.service.warm import Pool
+from refold.runtime.service.warm import Pool, blocking
 
 __all__ = [
     "Caps",
@@ -90,7 +90,7 @@ def _blocking(act: Callable[P, Awaitable[T]]) -> Callable[P, T]:
 
 
 setup = _blocking(aio.setup)
-check = _blocking(aio.check)
+check = blocking(aio.check)
 check_rows = _blocking(aio.check_rows)
 serve = _blocking(aio.serve)
 mcp = _blocking(aio.mcp)
