@@ -1,4 +1,4 @@
-"""A new rule over a million candidates, as a whole command, beside a plain Python fold."""
+"""A new rule over a million candidates, as a whole command, beside a msgspec fold that counts less."""
 
 import argparse
 import json
@@ -34,7 +34,7 @@ def measure(options: argparse.Namespace) -> list[Row]:
             theirs.append(seconds)
             assert counts | expected == counts, (counts, expected)
     work = "a new rule over a million candidates, as a whole command"
-    return [Row(work, "a plain Python fold over JSON Lines", median(ours), median(theirs), "CPU-s", 3)]
+    return [Row(work, "a msgspec fold over JSON Lines", median(ours), median(theirs), "CPU-s", 3)]
 
 
 if __name__ == "__main__":

@@ -152,6 +152,9 @@ def use_own_views(connection: Connection) -> None:
     if connection.execute("SELECT current_database()").fetchall() == [("log",)]:
         tables = "".join(f"CREATE VIEW {table} AS FROM log.{table};" for table in TABLES)
         connection.execute(f"USE memory; {tables} {_views()}")
+        connection.execute(
+            "CREATE VIEW stored_episodes AS SELECT seq, run, episode, controller FROM episode_starts"
+        )
 
 
 @cache

@@ -17,7 +17,7 @@ from refold.events.database import literal
 from refold.events.digests import TextIds
 from refold.events.errors import RefoldError
 from refold.events.reader import Reader
-from refold.events.repair import FIELDS, RoundCommitted
+from refold.events.repair import FIELDS, EpisodeStarted, RoundCommitted
 from refold.events.runs import ModelReplied, RunStarted
 from refold.events.store import Batch, Store
 
@@ -62,21 +62,20 @@ class Log:
         if self._failure:
             raise self._failure
         now = recorded_us or time.time_ns() // 1000
-        events: list[tuple[object, ...]] = []
-        candidates: list[tuple[object, ...]] = []
-        replies: list[tuple[object, ...]] = []
+        posted = Batch()
         for seq, (episode, event) in enumerate(entries, self._seq + 1):
             if episode and not episode.isascii():
                 episode.encode()  # a lone surrogate must fail here, not in the middle of a commit
-            events.append((seq, now, run, episode, type(event).__name__, _encode(event).decode()))
+            posted.events.append((seq, now, run, episode, type(event).__name__, _encode(event).decode()))
             if type(event) is RoundCommitted:
-                candidates += _candidate_rows(seq, run, episode, event)
+                posted.candidates += _candidate_rows(seq, run, episode, event)
             elif type(event) is ModelReplied:
-                replies.append((seq, event.request))
-        self._seq += len(events)
-        self._batch.events += events
-        self._batch.candidates += candidates
-        self._batch.replies += replies
+                posted.replies.append((seq, event.request))
+            elif type(event) is EpisodeStarted:
+                posted.episodes.append((seq, run, episode, event.controller))
+        self._seq += len(posted.events)
+        for queued, rows in zip(self._batch.tables, posted.tables, strict=True):
+            queued.extend(rows)
         self._work.set()
 
     async def flush(self) -> None:

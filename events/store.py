@@ -30,10 +30,10 @@ _SETTINGS = {
     "checkpoint_threshold": "1000TB",  # a checkpoint of its own would not wait for readers
     "max_vacuum_tasks": "0",  # a vacuum would hold up appends to compress the last row groups again
 }
-_TABLES = (*database.TABLES, "stored_replies")
+_TABLES = (*database.TABLES, "stored_replies", "stored_episodes")
 
 
-@dataclass
+@dataclass(slots=True)
 class Batch:
     """Rows that are committed together, in the order of `_TABLES`."""
 
@@ -41,6 +41,11 @@ class Batch:
     texts: list[tuple[object, ...]] = field(default_factory=list)
     candidates: list[tuple[object, ...]] = field(default_factory=list)
     replies: list[tuple[object, ...]] = field(default_factory=list)
+    episodes: list[tuple[object, ...]] = field(default_factory=list)
+
+    @property
+    def tables(self) -> tuple[list[tuple[object, ...]], ...]:
+        return self.events, self.texts, self.candidates, self.replies, self.episodes
 
     def __bool__(self) -> bool:
         return bool(self.events or self.texts)
@@ -195,8 +200,7 @@ class Store:
     def _write(self, batch: Batch) -> None:
         self._allow_for(max(len(str(row[-1])) for row in (*batch.events, *batch.texts)))
         self._connection.begin()
-        tables = (batch.events, batch.texts, batch.candidates, batch.replies)
-        for appender, rows in zip(self._appenders, tables, strict=True):
+        for appender, rows in zip(self._appenders, batch.tables, strict=True):
             if rows:
                 appender.append_rows(rows)
                 appender.flush()

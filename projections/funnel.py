@@ -157,7 +157,7 @@ class _Study:
 
     def _choose(self, rule: Rule) -> Choices:
         if rule not in self._choices:
-            self._choices[rule] = self._pools.choose(rule)
+            self._choices[rule] = self._pools.decide(rule)
         return self._choices[rule]
 
 
@@ -189,7 +189,7 @@ def likeliest_rule(pools: Pools) -> Rule:
     """Of the built-in rules, cut down to the fields at hand, the one that most commitments follow."""
 
     def departures(rule: Rule) -> int:
-        return count(pools.choose(rule).j != pools.recorded.j)
+        return count(pools.decide(rule).j != pools.recorded.j)
 
     named = CONTROLLERS.get(pools.scope.controllers[0].lower())
     whole = [parse_rule(controller.rule) for controller in ([named] if named else CONTROLLERS.values())]

@@ -1,4 +1,4 @@
-"""A run's recorded pools, ranked again by rules compiled to SQL. An array here has one entry per pool."""
+"""A run's recorded pools, ranked again by other rules. Most arrays here have one entry per pool."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,12 +16,12 @@ from refold.events.queries import users_sql
 from refold.events.reader import Reader, Run
 from refold.events.repair import FIELDS, Weights
 from refold.projections.rules import Rule
-from refold.projections.scope import Scope, controllers_of, pick_controllers, pick_run, query
+from refold.projections.scope import Scope, pick_controllers, pick_run, query
 
 Mask = NDArray[np.bool_]
-Numbers = NDArray[np.int64]
+Numbers = NDArray[np.signedinteger[Any]]
 
-_BOOKKEEPING = ("#pool", "#episode", "round", "j", "committed")
+_BOOKKEEPING = ("#row", "#pool", "#episode", "round", "j", "committed")
 RESERVED = ("rowid", "round", "j", "committed")  # names that no field can have
 
 
@@ -40,8 +40,7 @@ class Decisions(Choices, frozen=True):
         return self.place >= 0
 
     def by_field(self, among: Mask) -> dict[str, int]:
-        counts = np.bincount(self.place[among] + 1, minlength=len(self.rule.terms) + 1)[1:]
-        return {field: int(count) for (field, _), count in zip(self.rule.terms, counts, strict=True)}
+        return {field: count(among & (self.place == n)) for n, (field, _) in enumerate(self.rule.terms)}
 
 
 class Changes(Record, frozen=True):
@@ -71,33 +70,49 @@ class Pools:
         self.run = run
         self.fields = run.started.fields
         self.scope = self._cover(pick_controllers(run, controllers))
-        self._gather(weights)
+        self._read_pools()
+        self._columns = {"j": self._j}  # with one entry per candidate, each read when a rule first needs it
+        self._derived = {*(define or ()), *("c" if weights else ())}
+        if self._derived:
+            self._gather(weights)
         if define:
             self._define(define)
-        episodes = self._arrays("SELECT number, arm FROM covered WHERE finished ORDER BY number")
-        pools = self._arrays(query("pools"))
-        self.episode_arms: Numbers = episodes["arm"]
-        self.episode: Numbers = np.searchsorted(episodes["number"], pools["number"])
-        self.round: Numbers = pools["round"]
-        self.recorded = Choices(pools["j"], pools["solved"])
+        self._verified = self._column("v") == 1
+        self.recorded = Choices(self._j[self._committed], self._verified[self._committed])
         self.every: Mask = np.ones(len(self.round), dtype=bool)
         self.until_solved = ~self.after(self.recorded.solved)
 
     @cached_property
     def holds_verified(self) -> Mask:
-        holds: Mask = self._arrays(query("verified"))["holds_verified"]
+        holds: Mask = np.logical_or.reduceat(self._verified, self._first)
         return holds
 
-    def choose(self, rule: Rule) -> Choices:
-        return Choices(**self._arrays(query("choices", winners=_winners(rule))))
-
     def decide(self, rule: Rule) -> Decisions:
-        fields = (identifier(field) for field, _ in rule.terms)
-        differences = " ".join(
-            f"WHEN rival.{name} != winner.{name} THEN {n}" for n, name in enumerate(fields)
-        )
-        found = self._arrays(query("deciders", winners=_winners(rule), differences=differences))
-        return Decisions(rule=rule, **found)
+        """The best so far meets the second candidate of every pool at once, then the third, and so on."""
+        best = self._first.copy()
+        place = np.full(len(best), -1, dtype=np.int16)
+        pools, member = np.flatnonzero(self._size > 1), 1
+        while len(pools):
+            rivals = self._first[pools] + member
+            wins, term = self._compare(rule, rivals, best[pools])
+            best[pools] = np.where(wins, rivals, best[pools])
+            place[pools] = np.where(wins, term, np.maximum(term, place[pools]))
+            member += 1
+            pools = pools[self._size[pools] > member]
+        return Decisions(self._j[best], self._verified[best], rule, place)
+
+    def _compare(self, rule: Rule, ours: Numbers, theirs: Numbers) -> tuple[Mask, Numbers]:
+        """For pairs of candidates: whether ours wins, and the place of the term that decides it."""
+        wins, term = np.zeros(len(ours), dtype=bool), np.zeros(len(ours), dtype=np.int16)
+        pairs = np.arange(len(ours))
+        for place, (field, sign) in enumerate(rule.terms):
+            column = self._column(field)
+            a, b = column[ours], column[theirs]
+            wins[pairs], term[pairs] = a > b if sign > 0 else a < b, place
+            if not len(tied := np.flatnonzero(a == b)):
+                break
+            pairs, ours, theirs = pairs[tied], ours[tied], theirs[tied]
+        return wins, term
 
     def changes(self, choices: Choices, among: Mask) -> Changes:
         changed = among & (choices.j != self.recorded.j)
@@ -107,29 +122,59 @@ class Pools:
 
     def episodes_with(self, pools: Mask) -> Mask:
         """For each episode, whether it has one of these pools."""
-        return np.bincount(self.episode[pools], minlength=self.scope.episodes) > 0
+        has = np.zeros(self.scope.episodes, dtype=bool)
+        has[self.episode.compress(pools)] = True
+        return has
 
     def after(self, pools: Mask) -> Mask:
         """The pools that follow one of these in their episode."""
         first = np.full(self.scope.episodes, np.iinfo(self.round.dtype).max, dtype=self.round.dtype)
-        np.minimum.at(first, self.episode[pools], self.round[pools])
+        np.minimum.at(first, self.episode.compress(pools), self.round.compress(pools))
         return self.round > first[self.episode]
 
     def episode_names(self) -> list[str]:
-        return list(self._arrays("SELECT episode FROM covered WHERE finished ORDER BY number")["episode"])
+        return list(self._arrays("SELECT episode FROM covered WHERE finished ORDER BY place")["episode"])
 
     def _cover(self, controllers: tuple[str, ...]) -> Scope:
-        arm = "0"  # which saves reading any event's body
-        if len(controllers_of(self.run)) > 1:
-            names = ", ".join(map(literal, controllers))
-            arm = f"list_position([{names}], json_extract_string(body, '$.controller')) - 1"
-        self._reader.connection.execute(query("covered", run=literal(self.run.id), arm=arm))
+        names = ", ".join(map(literal, controllers))
+        self._reader.connection.execute(query("covered", run=literal(self.run.id), controllers=names))
         (counts,) = self._reader.rows(query("statuses"))
         return Scope(self.run.id, controllers, **counts)
 
+    def _read_pools(self) -> None:
+        """A pool's candidates are next to each other in the log, and one of them is committed."""
+        self.episode_arms: Numbers = self._arrays("SELECT arm FROM covered WHERE finished ORDER BY place")[
+            "arm"
+        ]
+        found = self._arrays(query("candidates", run=literal(self.run.id)))
+        pools = self._arrays(query("pools", run=literal(self.run.id)))
+        order = np.argsort(pools["seq"], kind="stable")
+        self.episode: Numbers = pools["place"][order]
+        self._rows: Mask | slice = slice(None)
+        if len(order) < count(found["committed"]):
+            self._rows = np.isin(found["seq"], pools["seq"])
+        seq, self._j = found["seq"][self._rows], found["j"][self._rows]
+        self._committed = np.flatnonzero(found["committed"][self._rows])
+        self.round: Numbers = pools["round"][order]
+        self._first = np.flatnonzero(np.diff(seq, prepend=0))
+        self._size = np.diff(self._first, append=len(seq))
+
+    def _column(self, field: str) -> NDArray[Any]:
+        if field in self._columns:
+            return self._columns[field]
+        if field in self._derived:
+            values = self._arrays(f'SELECT {identifier(field)} AS x FROM pooled ORDER BY "#row"')["x"]
+        else:
+            select = (
+                f"SELECT {_stored(field)} AS x FROM log.stored_candidates WHERE run = {literal(self.run.id)}"
+            )
+            values = self._arrays(select)["x"][self._rows]
+        return self._columns.setdefault(field, values)
+
     def _gather(self, weights: Weights | None) -> None:
+        """Make the table `pooled`, over which SQL derives fields."""
         run, terms = literal(self.run.id), ""
-        values = {field: field if field in FIELDS else f"extra[{literal(field)}]" for field in self.fields}
+        values = {field: _stored(field) for field in self.fields}
         if weights:
             products = (
                 f"terms.{term} * {literal(weight)}::DOUBLE" for term, weight in asdict(weights).items()
@@ -171,6 +216,5 @@ def count(mask: Mask) -> int:
     return int(np.count_nonzero(mask))
 
 
-def _winners(rule: Rule) -> str:
-    terms = (identifier(field) + (" DESC" if sign > 0 else "") for field, sign in rule.terms)
-    return query("winners", terms=", ".join(terms))
+def _stored(field: str) -> str:
+    return field if field in FIELDS else f"extra[{literal(field)}]"

@@ -1,7 +1,7 @@
 """Replay: what another rule would have chosen from the recorded pools, with no model and no verifier."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from msgspec.structs import asdict, replace
@@ -62,39 +62,46 @@ def replay(
     pools = Pools(reader, chosen, controllers, reweighted, define)
     decisions = pools.decide(parsed)
     everyone = np.ones(pools.scope.episodes, dtype=bool)
+    whole, early = (_counter(pools, decisions, rounds) for rounds in (pools.every, pools.until_solved))
     return Replay(
-        **asdict(_count(pools, decisions, everyone, pools.every)),
+        **asdict(whole(everyone)),
         scope=pools.scope,
         rule=str(parsed),
         gated=parsed.gated,
         weights=reweighted,
-        until_solved=_count(pools, decisions, everyone, pools.until_solved),
+        until_solved=early(everyone),
         by_controller={
-            name: _count(pools, decisions, pools.episode_arms == arm, pools.every)
-            for arm, name in enumerate(pools.scope.controllers)
+            name: whole(pools.episode_arms == arm) for arm, name in enumerate(pools.scope.controllers)
         },
     )
 
 
-def _count(pools: Pools, decisions: Decisions, episodes: Mask, rounds: Mask) -> Counts:
-    among = rounds & episodes[pools.episode]
-    changes = pools.changes(decisions, among)
-    descended = pools.after(decisions.j != pools.recorded.j)
+def _counter(pools: Pools, decisions: Decisions, rounds: Mask) -> Callable[[Mask], Counts]:
+    """Counts over these rounds, for any set of episodes."""
+    changed = rounds & (decisions.j != pools.recorded.j)
     passed_over = pools.recorded.solved & ~decisions.solved  # so the episode might not have ended there
-    off_policy = count(pools.episodes_with(among & (descended | passed_over)))
-    return Counts(
-        episodes=count(episodes),
-        rounds=count(among),
-        multi_candidate=count(among & decisions.multi),
-        changed_selections=changes.selections,
-        changed_paths=changes.paths,
-        solved_recorded=count(pools.episodes_with(among & pools.recorded.solved)),
-        solved_replayed=count(pools.episodes_with(among & decisions.solved)),
-        changed_outcomes=changes.outcomes,
-        decided_by=decisions.by_field(among),
-        exact=count(episodes) - off_policy,
-        off_policy=off_policy,
-    )
+    left_path = pools.episodes_with(changed)
+    off_policy = pools.episodes_with(rounds & (pools.after(changed) | passed_over))
+    was_solved = pools.episodes_with(rounds & pools.recorded.solved)
+    is_solved = pools.episodes_with(rounds & decisions.solved)
+
+    def counts(episodes: Mask) -> Counts:
+        among = rounds & episodes[pools.episode]
+        return Counts(
+            episodes=count(episodes),
+            rounds=count(among),
+            multi_candidate=count(among & decisions.multi),
+            changed_selections=count(among & changed),
+            changed_paths=count(episodes & left_path),
+            solved_recorded=count(episodes & was_solved),
+            solved_replayed=count(episodes & is_solved),
+            changed_outcomes=count(episodes & (was_solved != is_solved)),
+            decided_by=decisions.by_field(among),
+            exact=count(episodes & ~off_policy),
+            off_policy=count(episodes & off_policy),
+        )
+
+    return counts
 
 
 def _recorded_rule(run: Run, wanted: Sequence[str]) -> str:

@@ -1,37 +1,46 @@
-"""The counts of `refold replay --rule promoted`, as a plain fold over pools in JSON Lines."""
+"""What `refold replay --rule promoted` would change, as a msgspec fold that keeps each pool's best row."""
 
 import json
 import sys
-from collections import Counter
-from itertools import groupby
 from pathlib import Path
 
-FIELDS = "vicpehnrj"
+import msgspec
 
 
-def key(x):
-    return x["v"], x["i"], x["c"], x["p"], -x["e"], -x["h"], x["n"], -x["r"], -x["j"]
+class Row(msgspec.Struct, gc=False):
+    episode: str
+    round: int
+    j: int
+    committed: bool
+    v: int
+    i: int
+    c: float
+    p: int
+    e: int
+    h: int
+    n: int
+    r: int
 
 
-changed, decided_by = 0, Counter()
-paths, solved_recorded, solved_replayed = set(), set(), set()
-with Path(sys.argv[1]).open() as lines:
-    for (episode, _), rows in groupby(map(json.loads, lines), lambda x: (x["episode"], x["round"])):
-        pool = sorted(rows, key=key, reverse=True)
-        recorded = next(x for x in pool if x["committed"])
-        if pool[0] is not recorded:
-            changed += 1
-            paths.add(episode)
-        if recorded["v"]:
-            solved_recorded.add(episode)
-        if pool[0]["v"]:
-            solved_replayed.add(episode)
-        if len(pool) > 1:
-            decided_by[next(field for field in FIELDS if pool[0][field] != pool[1][field])] += 1
-counts = {
-    "changed_selections": changed,
-    "changed_paths": len(paths),
-    "changed_outcomes": len(solved_recorded ^ solved_replayed),
-    "decided_by": {field: decided_by[field] for field in FIELDS},
-}
-print(json.dumps(counts))
+def best_rows(lines):
+    """The rows of a pool are adjacent."""
+    best = best_key = None
+    for x in map(msgspec.json.Decoder(Row).decode, lines):
+        key = x.v, x.i, x.c, x.p, -x.e, -x.h, x.n, -x.r, -x.j
+        if best is None:
+            best, best_key = x, key
+        elif x.round != best.round or x.episode != best.episode:
+            yield best
+            best, best_key = x, key
+        elif key > best_key:
+            best, best_key = x, key
+    yield best
+
+
+def main():
+    with Path(sys.argv[1]).open("rb") as lines:
+        changed = [best.episode for best in best_rows(lines) if not best.committed]
+    print(json.dumps({"changed_selections": len(changed), "changed_paths": len(set(changed))}))
+
+
+main()

@@ -4,6 +4,9 @@ DROP TABLE refold_format;
 CREATE TABLE refold_format (version INTEGER NOT NULL, needs_wal BOOLEAN NOT NULL, views VARCHAR NOT NULL);
 INSERT INTO refold_format VALUES (2, false, '');
 
--- Each ModelReplied under its request key, so that finding one does not decompress every event.
-CREATE TABLE stored_replies (seq BIGINT NOT NULL, request VARCHAR NOT NULL);
-INSERT INTO stored_replies SELECT seq, body->>'request' FROM stored_events WHERE kind = 'ModelReplied';
+-- These two repeat what is in some bodies, so that it is found without decompressing every event.
+CREATE TABLE stored_replies AS
+SELECT seq, body->>'request' AS request FROM stored_events WHERE kind = 'ModelReplied';
+
+CREATE TABLE stored_episodes AS
+SELECT seq, run, episode, body->>'controller' AS controller FROM stored_events WHERE kind = 'EpisodeStarted';

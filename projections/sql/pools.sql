@@ -1,1 +1,1 @@
-SELECT "#episode" AS number, round, j, v = 1 AS solved FROM pooled WHERE committed ORDER BY "#pool"
+SELECT seq, round, place FROM log.stored_candidates JOIN covered USING (episode) WHERE run = {run} AND committed AND finished

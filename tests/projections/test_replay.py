@@ -70,11 +70,11 @@ def changed(episodes, rule):
 
 
 @given(RULES)
-def test_sql_chooses_what_the_live_rule_chooses(world, rule):
+def test_replay_chooses_what_the_live_rule_chooses(world, rule):
     reader, episodes = world
     pools = Pools(reader, reader.run())
     expected = [rule.choose(pool).j for episode in episodes for pool in episode]
-    assert list(pools.choose(rule).j) == list(pools.decide(rule).j) == expected
+    assert list(pools.decide(rule).j) == expected
 
 
 @given(RULES)
@@ -97,7 +97,7 @@ def test_a_score_changes_a_choice_only_where_the_ranking_reaches_it(world, rule)
     """Proposition 1, with the rule's last field as the score."""
     reader, _ = world
     pools = Pools(reader, reader.run())
-    full, bare = pools.decide(rule), pools.choose(Rule((*rule.terms[:-2], rule.terms[-1])))
+    full, bare = pools.decide(rule), pools.decide(Rule((*rule.terms[:-2], rule.terms[-1])))
     assert not any((full.j != bare.j) & (full.place < len(rule.terms) - 2))
 
 

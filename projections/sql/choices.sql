@@ -1,1 +1,0 @@
-SELECT j, v = 1 AS solved FROM ({winners}) ORDER BY "#pool"
