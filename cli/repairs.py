@@ -36,7 +36,7 @@ class FileOptions:
         Work only on the files that differ from this git revision, and those that import them.
     annotations
         Also print GitHub Actions annotations, on standard error.
-    no_model_help
+    without_help
         Give the model no signatures, and leave the failing steps of its replies as they are.
     seed
         Another seed asks anew, where the same one reuses the replies in the log; 17 by default.
@@ -50,7 +50,7 @@ class FileOptions:
     only: Annotated[list[str] | None, Parameter(metavar="NAME")] = None
     changed_since: Annotated[str | None, Parameter(metavar="REV")] = None
     annotations: bool = False
-    no_model_help: bool = False
+    without_help: bool = False
     seed: int | None = None
     controller: str | None = None
     episodes: EpisodeOptions = NONE_GIVEN
@@ -68,7 +68,7 @@ def work_on_files(work: Callable[..., Awaitable[Repair]], paths: list[Path], giv
         "controllers": given.controller,
         "seeds": given.seed,
         "project": given.project,
-        "help": not given.no_model_help,
+        "help": not given.without_help,
         "write": given.write,
         "only": given.only or (),
         "changed_since": given.changed_since,

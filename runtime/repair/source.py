@@ -17,6 +17,7 @@ from refold.runtime.episodes.candidates import smallest_edit
 from refold.runtime.files.text import replacing
 from refold.runtime.notices import notices
 from refold.runtime.repair.state import FileState
+from refold.runtime.verifiers.lean.text.outline import shared_start
 
 _ANYONE_WRITES = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
@@ -38,8 +39,15 @@ class Source:
         self._log.post(None, event)
         self.state.apply(event, lambda _: text)
 
-    def keep(self, text: str, names: tuple[str, ...], lines: tuple[int, ...], fix: Fix) -> None:
-        start, end, replacement = smallest_edit(self.state.text, text)
+    def keep(
+        self, text: str, names: tuple[str, ...], lines: tuple[int, ...], fix: Fix, at: int | None = None
+    ) -> None:
+        """`at` is where the command starts. Its removal is then not taken for an edit of the next one."""
+        old = self.state.text
+        start, end, replacement = smallest_edit(old, text)
+        if at is not None and at < start:
+            tail = shared_start(old[at:][::-1], text[at:][::-1])
+            start, end, replacement = at, len(old) - tail, text[at : len(text) - tail]
         edit = Edit(start, end, self._log.store(replacement))
         self.record(EditKept(self.name, names, lines, edit, fix), replacement)
         notices.info("repaired", file=self.name, declaration=", ".join(names))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import combinations, permutations
 
-from refold.runtime.repair.mending.commands import Command, Fault, Span
+from refold.runtime.repair.mending.commands import Command, Fault, Reference, Span
 from refold.runtime.repair.mending.mends import Knowledge, Mend, put, quoted
 from refold.runtime.repair.pruning import Change
 from refold.runtime.verifiers.lean.library import Constant, likeness
@@ -81,7 +81,7 @@ def _around(command: Command, fault: Fault, known: Knowledge) -> list[tuple[Span
     """The imported constants that are applied at a fault, with their arguments, the nearest first."""
     applied = {node.parts[0].end: node for node in command.of_kind("app")}
     found = {}
-    for reference in command.references:
+    for reference in [*_presumed(command, fault, known), *command.references]:
         node = applied.get(reference.span.end)
         head, arguments = (node.parts[0], node.parts[1:]) if node else (reference.span, ())
         whole = node.span if node else head
@@ -93,6 +93,19 @@ def _around(command: Command, fault: Fault, known: Knowledge) -> list[tuple[Span
             distance = (is_within, not is_culprit, constant.kind != "theorem" and is_within, whole.size)
             found[head] = (distance, (head, arguments, constant))
     return [each for _, each in sorted(found.values(), key=lambda pair: pair[0])]
+
+
+def _presumed(command: Command, fault: Fault, known: Knowledge) -> Iterator[Reference]:
+    """Lean forgets what the names in a term meant when it gives up on all of it."""
+    types = dict.fromkeys(token.text for token in command.tokens if token.text[0].isupper())
+    for node in command.of_kind("app"):
+        if node.span.meets(fault.span):
+            name = command.source(node.parts[0])
+            methods = (
+                known.library.get(f"{each}.{name.rpartition('.')[2]}") for each in types if "." in name
+            )
+            if found := known.library.resolve(name, command.namespaces) or next(filter(None, methods), None):
+                yield Reference(node.parts[0], found.name)
 
 
 def _arguments(
@@ -125,8 +138,9 @@ def _arguments(
 
 def _adapted(name: str, given: list[str]) -> list[tuple[float, list[str]]]:
     """For a lemma that was turned round, or became an equivalence."""
-    turned = f"({' '.join([name, *given])}).symm" if given else f"{name}.symm"
-    return [(2.7, [f"{name}.mp", *given]), (2.8, [f"{name}.mpr", *given]), (2.9, [turned])]
+    applied = f"({' '.join([name, *given])})" if given else name
+    before = [(2.7, [f"{name}.{field}", *given]) for field in ("mp", "mpr") if given]
+    return [*before, *((2.8, [f"{applied}.{field}"]) for field in ("mp", "mpr", "symm"))]
 
 
 def _wrapped(argument: str) -> str:

@@ -21,6 +21,7 @@ class Knowledge(Record, frozen=True):
     library: Library
     own: Sequence[str]  # what the file declares above the command
     renames: Mapping[str, str]  # those that have worked in this run
+    ranked: dict[tuple[str, bool], list[tuple[float, str]]] = {}  # the names that were looked up so far
 
 
 def put(span: Span, text: str) -> Change:

@@ -65,19 +65,18 @@ def located(command: Command, near: Span, name: str, *, is_field: bool = False) 
 
 
 def renamings(command: Command, fault: Fault, use: Use, known: Knowledge) -> Iterator[Mend]:
-    full = readings(command, use)
-    sure = [
-        *_advised(fault, use, known),
-        *(_REMOVED["definitions"][each] for each in full if each in _REMOVED["definitions"]),
-    ]
+    full, in_proof = readings(command, use), command.is_proof(use.span)
+    removed = _REMOVED["definitions"]
+    sure = [*_advised(fault, use, known), *(removed[each] for each in full if each in removed)]
     for new in sure:
         yield from _renamed(command, use, new, 0.5, known, is_sure="different type" not in fault.message)
+    if _DEPRECATED.match(fault.message) or (sure and not in_proof):
+        return
     for new in (known.renames[each] for each in full if each in known.renames):
         yield from _renamed(command, use, new, 0.7, known)
-    if not _DEPRECATED.match(fault.message):
-        least = LIKENESS_IN_PROOFS if command.is_proof(use.span) else LIKENESS_ELSEWHERE
-        for rank, (score, new) in enumerate(_alike(command, use, known, least)[:CANDIDATES]):
-            yield from _renamed(command, use, new, 1 + 0.3 * rank + 4 * max(0, 0.85 - score), known)
+    least = LIKENESS_IN_PROOFS if in_proof else LIKENESS_ELSEWHERE
+    for rank, (score, new) in enumerate(_alike(command, use, known, least)[:CANDIDATES]):
+        yield from _renamed(command, use, new, 1 + 0.3 * rank + 6 * max(0, 0.92 - score), known)
 
 
 def repurposed(command: Command, fault: Fault, known: Knowledge) -> Iterator[Mend]:
@@ -99,6 +98,17 @@ def repurposed(command: Command, fault: Fault, known: Knowledge) -> Iterator[Men
             alike.sort(key=lambda new: not new.startswith(use.name))
         for rank, new in enumerate(alike[:3]):
             yield from _renamed(command, use, new, 3 + 0.3 * rank, known)
+
+
+def auto_bound(command: Command, fault: Fault, known: Knowledge) -> Iterator[Mend]:
+    """For a type that is gone from a statement, where Lean takes its name for a variable."""
+    signature = next(command.of_kind("declSig", "optDeclSig"), None)
+    for token in command.tokens if signature else ():
+        span, name = Span(token.start, token.end), token.text
+        is_suspect = signature and signature.span.holds(span) and len(name) > 2 and _is_type(name)
+        is_blamed = is_suspect and re.search(rf"(?<![\w.]){re.escape(name)}\b(?!\.)", fault.message)
+        if is_blamed and not any(each.span.meets(span) for each in command.references):
+            yield from renamings(command, fault, Use(name, span), known)
 
 
 def alternatives(command: Command, fault: Fault) -> Iterator[Mend]:
@@ -141,31 +151,61 @@ def readings(command: Command, use: Use) -> list[str]:
 
 
 def _alike(command: Command, use: Use, known: Knowledge, least: float) -> list[tuple[float, str]]:
+    """The names that it may have been given, with their likeness to it, the likeliest first."""
+    if (key := (use.name, use.is_field)) not in known.ranked:
+        known.ranked[key] = sorted(_scored(command, use, known), key=lambda each: -each[0])
+    return [(score, new) for score, new in known.ranked[key] if score >= least]
+
+
+def _scored(command: Command, use: Use, known: Knowledge) -> Iterator[tuple[float, str]]:
     full, library = readings(command, use), known.library
     spaces = [each.removesuffix(f".{use.name}") for each in full[1:]]
     modern = [_modernised(each) for each in full]
-    context = command.text[command.start : use.span.end]
+    conventional = [
+        re.sub(old, new, name, count=1) for name in (*full, *modern) for old, new in _REMOVED["conventions"]
+    ]
+    context, own = command.text[command.start : use.span.end], use.name.rpartition(".")[2]
+    constants = [
+        *filter(None, map(library.get, conventional)),
+        *(
+            each
+            for name in {use.name: 0, modern[0]: 0}
+            for each in library.similar(name, context, spaces, 40)
+        ),
+        *(each for each in (library.inside(use.name) if _is_type(own) else ()) if each.kind == "inductive"),
+    ]
+    is_lemma = "_" in own
     found = [
-        constant.name
-        for name in dict.fromkeys([use.name, modern[0]])
-        for constant in library.similar(name, context, spaces, limit=40)
-        if constant.kind != "axiom"
+        each.name
+        for each in constants
+        if each.kind != "axiom"
+        and not each.deprecated
+        and (is_lemma or each.kind != "theorem" or command.is_proof(use.span))
     ]
-    if _is_type(use.name):
-        found += [constant.name for constant in library.inside(use.name) if constant.kind == "inductive"]
-    words = set(use.name.rpartition(".")[2].split("_"))
-    found += [name for name in known.own if not words.isdisjoint(name.rpartition(".")[2].split("_"))]
-
-    def score(new: str) -> float:
-        is_hidden = new.rpartition(".")[0] != use.name.rpartition(".")[0] and use.is_field
-        return max(likeness(old, new) for old in {*full, *modern}) - 0.05 * is_hidden
-
-    scored = [
-        (score(new), new)
-        for new in dict.fromkeys(found)
-        if new not in full and _is_type(new) == _is_type(use.name)
+    found += [
+        name for name in known.own if not set(own.split("_")).isdisjoint(name.rpartition(".")[2].split("_"))
     ]
-    return sorted((each for each in scored if each[0] >= least), key=lambda each: -each[0])
+    homes = {each.rpartition(".")[0] for each in full}
+    for new in dict.fromkeys(found):
+        home, _, new_own = new.rpartition(".")
+        is_near = (
+            home in homes
+            or home in full
+            or any(set(each.split(".")) < set(home.split(".")) for each in homes)
+        )
+        # Elsewhere, a short name is more likely another thing than the same one moved.
+        may_have_moved = (is_lemma and not use.is_field) or (new_own == own and (is_near or len(own) > 5))
+        is_plausible = home in homes or home in full or may_have_moved
+        if is_plausible and new not in full and _is_type(new) == _is_type(own) and "Internal" not in new:
+            score = max(likeness(old, new) for old in {*full, *modern})
+            yield (
+                (
+                    max(score, 0.92)
+                    if new in conventional and is_lemma
+                    else score - 0.1 * (home not in homes and not is_near)
+                ),
+                new,
+            )
 
 
 def _is_type(name: str) -> bool:

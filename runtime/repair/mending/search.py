@@ -18,7 +18,8 @@ from refold.runtime.repair.mending.steps import steps
 from refold.runtime.repair.pruning import changed
 
 TRIALS = 40  # and as many again for each fault that is passed
-MAX_TRIALS = 400
+MAX_TRIALS = 300
+TRIALS_FOR_A_WARNING = 10
 TRIAL_HEARTBEATS = 10_000  # a twentieth of Lean's default limit
 HEARTBEATS = 100_000
 
@@ -64,7 +65,8 @@ class Search:
         self._expand(best, queue, order)
         each_trial = max(TRIAL_HEARTBEATS, 4 * command.heartbeats) if command.declared else 0
         trials, heartbeats = 0, HEARTBEATS + 20 * command.heartbeats
-        while queue and heartbeats > 0 and trials < min(TRIALS * (1 + best.passed), MAX_TRIALS):
+        most = MAX_TRIALS if command.errors else TRIALS_FOR_A_WARNING
+        while queue and heartbeats > 0 and trials < min(TRIALS * (1 + best.passed), most):
             _, _, parent, fault, mend = heapq.heappop(queue)
             text = changed(parent.command.text, list(mend.changes))
             if (edited := text[command.start : len(text) - len(command.text) + command.end]) in seen:
@@ -108,6 +110,7 @@ class Search:
             fault = first
             found = [
                 *names.alternatives(command, fault),
+                *names.auto_bound(command, fault, known),
                 *names.repurposed(command, fault, known),
                 *arguments.missing_instance(command, fault),
                 *arguments.applications(command, fault, known),
@@ -127,7 +130,7 @@ class Search:
         reach = min((each.reach for each in faults), default=result.next)
         has_passed = reach >= _moved(_extent(parent.command, fault).end, mend) or not faults
         has_fewer = len(faults) < len(parent.faults) and reach >= _moved(fault.span.start, mend)
-        is_renamed = bool(mend.renames or mend.is_sure) and names.is_about_a_name(fault)
+        is_renamed = mend.is_sure or (bool(mend.renames) and names.is_about_a_name(fault))
         cost = parent.cost + (mend.cost / 2 - 1.5 if has_passed else mend.cost - 0.6)
         child = Attempt(result, faults, mends, outside, cost, parent.passed + has_passed)
         self.tried(child)

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from refold.runtime.provers.lean.tables import TABLES
 from refold.runtime.repair.mending.commands import Command, Fault, Span
 from refold.runtime.repair.mending.mends import Mend, put, quoted
 from refold.runtime.repair.pruning import Change
 
+_CLOSERS = ("rfl", "simp", "omega", "simp_all", "grind")
 _IDLE = re.compile(r"(?i)made no progress|no goals")
 _BACKWARDS = re.compile(r"(←|<-) *")
 _AFTER_ITEM = re.compile(r"\s*,\s*")
@@ -14,19 +16,27 @@ _AFTER_ITEM = re.compile(r"\s*,\s*")
 
 def steps(command: Command, fault: Fault, *, is_name: bool) -> Iterator[Mend]:
     """`is_name`: the fault is a name that Lean does not know."""
-    if not (found := command.step_at(fault.span)) or fault.message.startswith("unsolved goals"):
+    is_unfinished = fault.message.startswith("unsolved goals")
+    found = command.step_at(Span(fault.span.end - 1, fault.span.end) if is_unfinished else fault.span)
+    if not found or not command.is_proof(step := found[0][found[1]]):
         return
     block, index = found
-    step = block[index]
-    if not command.is_proof(step):
+    if is_unfinished:
+        yield from _continued(command, fault)
         return
     for item in command.of_kind("simpLemma", "rwRule"):
         if step.holds(item.span) and item.span.meets(fault.span) and item.span.size >= fault.span.size:
             written = command.source(item.span)
-            yield Mend([_without_item(command, item.span)], 2.4, f"dropped {quoted(written)}")
+            yield Mend(
+                [_without_item(command, item.span)],
+                1.7 if item.kind == "simpLemma" else 2.4,
+                f"dropped {quoted(written)}",
+            )
             if item.kind == "rwRule" and not is_name:
                 turned = _BACKWARDS.sub("", written, count=1) if _BACKWARDS.match(written) else f"← {written}"
                 yield Mend([put(item.span, turned)], 2, f"{quoted(written)} is now {quoted(turned)}")
+    if not any(step.holds(each.span) and each.span != step for each in command.of_kind("tacticSeq1Indented")):
+        yield from _respelled(command, step)
     is_idle = bool(_IDLE.search(fault.message))
     if len(block) > 1:
         said = f"dropped {quoted(command.source(step))}"
@@ -36,6 +46,29 @@ def steps(command: Command, fault: Fault, *, is_name: bool) -> Iterator[Mend]:
     if index and index < len(block) - 1 and "no goals" in fault.message.lower():
         said = f"dropped {quoted(command.source(step))} and the steps after it"
         yield Mend([_without_steps(command, block, index, len(block) - 1)], 1.4, said)
+
+
+def _respelled(command: Command, step: Span) -> Iterator[Mend]:
+    """Under a more forgiving tactic."""
+    written = command.source(step)
+    for pattern, replacement in TABLES.respellings:
+        if "\\n" not in replacement and (new := re.sub(pattern, replacement, written, count=1)) != written:
+            yield Mend([put(step, new)], 3.2, f"{quoted(written)} is now {quoted(new)}")
+
+
+def _continued(command: Command, fault: Fault) -> Iterator[Mend]:
+    """For a block that leaves goals: a stronger last step, or one more."""
+    blocks = [each for each in command.of_kind("tacticSeq1Indented") if fault.span.holds(each.span)]
+    if not (block := max(blocks, key=lambda each: each.span.size, default=None)):
+        return
+    last, first = block.parts[-1], block.parts[0]
+    line = command.text.rfind("\n", 0, first.start) + 1
+    is_inline = "\n" not in command.source(block.span) and command.text[line : first.start].strip(" ·")
+    newline = "\r\n" if command.text[line - 2 : line] == "\r\n" else "\n"
+    gap = "; " if is_inline else newline + " " * (first.start - line)
+    for rank, closer in enumerate(_CLOSERS):
+        yield Mend([Change(last.end, last.end, gap + closer)], 3 + 0.15 * rank, f"added {quoted(closer)}")
+    yield from _respelled(command, last)
 
 
 def _without_item(command: Command, item: Span) -> Change:

@@ -104,7 +104,6 @@ class _Upgrade:
             except Interrupted as interruption:
                 self._context.execution.leave_unfinished(str(interruption))
                 self._leave(command, f"not finished: {interruption}", unfinished=True)
-                return []
             if self._state.text != before:
                 self._session.watched = self._context.moved(self._source)
                 index = max(1, min(index, self._session.unchanged(before, self._state.text)))
@@ -199,7 +198,7 @@ class _Upgrade:
     async def _prove(self, command: Command, best: Attempt) -> None:
         """Hand what small edits could not mend to an episode, in the file as far as this command."""
         mended, reason, episode = best.command, first_line(command.errors[0].message), None
-        required = tuple(each.name for each in _declarations(mended) if each.kind in PROVABLE)
+        required = tuple(each.name for each in _outlined(mended) if each.kind in PROVABLE)
         unproved = next(
             (name for each in self._failing.values() for name in each.declared if name in mended.uses), ""
         )
@@ -248,7 +247,7 @@ class _Upgrade:
 
     def _keep(self, command: Command, text: str, fix: Fix) -> None:
         labels = _labels(command)
-        self._source.keep(text, labels, (self._line(command),) * len(labels), fix)
+        self._source.keep(text, labels, (self._line(command),) * len(labels), fix, command.start)
 
     def _leave(
         self,
@@ -260,25 +259,26 @@ class _Upgrade:
         unfinished: bool = False,
     ) -> None:
         line = self._line(command)
+        unfinished |= self._state.is_interrupted  # what was not finished above may be the cause
         for each in [each for each in self._state.refuted if each.line == line][:1]:
             reason += f". A guess was withdrawn ({each.key}), as {each.reason}"
         self._source.leave(
             reason, _labels(command)[0], line, episode=episode, uses=tuple(uses), unfinished=unfinished
         )
-        if guesses.refute(self._state.left[-1], [self._source]):
+        if not unfinished and guesses.refute(self._state.left[-1], [self._source]):
             self._visits.clear()
 
     def _line(self, command: Command) -> int:
         return self._state.original_line(command.start)
 
 
-def _declarations(command: Command) -> list[Outlined]:
-    return [
-        each for each in outline(command.text) if each.name and command.start <= each.start < command.next
-    ]
+def _outlined(command: Command) -> list[Outlined]:
+    return [each for each in outline(command.text) if command.start <= each.start < command.next]
 
 
 def _labels(command: Command) -> tuple[str, ...]:
     """The names that it declares, or else its keyword."""
-    keyword = next((token.text for token in command.tokens if token.kind == "name"), "end of file")
-    return tuple(each.name for each in _declarations(command)) or (keyword,)
+    outlined = _outlined(command)
+    return tuple(each.name for each in outlined if each.name) or (
+        outlined[0].kind if outlined else "command",
+    )
