@@ -7,6 +7,7 @@ from refold.importing import import_file, mine
 from refold.judging import judge, label
 from refold.merging import merge
 from refold.repairing import repair, upgrade
+from refold.runtime.service.installation import doctor
 from refold.runtime.service.installation import set_up as setup
 from refold.serving import mcp, serve
 
@@ -14,6 +15,7 @@ __all__ = [
     "check",
     "check_rows",
     "decide",
+    "doctor",
     "fork",
     "import_file",
     "judge",

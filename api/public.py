@@ -50,6 +50,7 @@ __all__ = [
     "check",
     "check_rows",
     "decide",
+    "doctor",
     "estimate",
     "fork",
     "import_file",
@@ -91,6 +92,8 @@ def _blocking(act: Callable[P, Awaitable[T]]) -> Callable[P, T]:
 
 setup = _blocking(aio.setup)
 check = blocking(aio.check)
+doctor = _blocking(aio.doctor)
+check = _blocking(aio.check)
 check_rows = _blocking(aio.check_rows)
 serve = _blocking(aio.serve)
 mcp = _blocking(aio.mcp)

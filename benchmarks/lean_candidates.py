@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import anyio
 
 from refold.runtime.verifiers.base import Declaration
-from refold.runtime.verifiers.lean.building import build_worker
+from refold.runtime.verifiers.lean.self_test import tested_worker
 from refold.runtime.verifiers.lean.text.syntax import LeanSyntax
 from refold.runtime.verifiers.lean.toolchain import Toolchain, find_toolchain
 
@@ -40,7 +40,7 @@ GUESSES = [opening + closing for opening in OPENINGS for closing in CLOSINGS]
 def toolchain() -> Toolchain:
     """With its worker built, which happens once on a machine and is no part of any figure."""
     found = anyio.run(find_toolchain)
-    anyio.run(build_worker, found)
+    anyio.run(tested_worker, found)
     return found
 
 

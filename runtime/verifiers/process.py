@@ -139,14 +139,14 @@ class Child:
     async def wait(self) -> int:
         return await self._process.wait()
 
-    def megabytes(self) -> float:
+    def megabytes(self, *, with_children: bool = True) -> float:
         """The memory of the whole tree, less the files that it maps, which other workers share."""
         import psutil
 
         total = 0
         with suppress(psutil.Error):
             root = psutil.Process(self.pid)
-            for process in (root, *root.children(recursive=True)):
+            for process in (root, *(root.children(recursive=True) if with_children else ())):
                 total += _private_bytes(process)
         return total / 1024**2
 

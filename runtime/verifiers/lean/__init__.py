@@ -1,4 +1,4 @@
-"""Lean 4: warm workers that keep the protected prefix, and plain `lean` where they cannot be built."""
+"""Lean 4: warm workers elaborate candidates, and other processes audit their terms."""
 
 from anyio import CapacityLimiter
 

@@ -1,6 +1,7 @@
 """Compiling refold's Lean programs, once for each toolchain."""
 
 import fcntl
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,14 +9,11 @@ from tempfile import TemporaryDirectory
 import anyio.to_thread
 
 from refold.events.base import digest
-from refold.events.concurrency import task_group
 from refold.runtime.files.text import cache_folder
 from refold.runtime.verifiers import process
 from refold.runtime.verifiers.lean.toolchain import SETUP_LIMITS, Toolchain
 
-SOURCES = Path(__file__).resolve().parent / "Worker"
-# Each comes after those that it imports.
-MODULES = ("Protocol", "Guard", "Audit", "Goals", "Step", "Memory", "Walk", "Main")
+_IMPORT = re.compile(r"^import .*\n", re.MULTILINE)
 
 
 class BuildFailed(Exception):
@@ -47,38 +45,30 @@ async def build_program(toolchain: Toolchain, folder: Path, modules: Sequence[st
     return program
 
 
-def worker_path(toolchain: Toolchain) -> Path:
-    return program_path(toolchain, SOURCES, MODULES)
-
-
-def known_failure(toolchain: Toolchain) -> str:
-    return ""
-
-
-async def build_worker(toolchain: Toolchain) -> Path:
-    return await build_program(toolchain, SOURCES, MODULES)
-
-
 async def _compile(toolchain: Toolchain, folder: Path, modules: Sequence[str], scratch: Path) -> Path:
     async def run(program: str, *arguments: str | Path) -> None:
         if not toolchain.program(program).exists():
             raise BuildFailed(f"the toolchain has no `{program}`")
-        environment = toolchain.environment | {"LEAN_PATH": str(scratch)}
         command = [toolchain.program(program), *arguments]
-        finished = await process.run(command, SETUP_LIMITS, cwd=folder.parent, env=environment)
+        finished = await process.run(command, SETUP_LIMITS, cwd=scratch, env=toolchain.environment)
         if finished.status:
             raise BuildFailed(finished.cause)
 
-    (scratch / folder.name).mkdir()
-    stems = [scratch / folder.name / module for module in modules]
-    async with task_group() as group:
-        for stem in stems:
-            await run("lean", f"{folder.name}/{stem.name}.lean", "-o", f"{stem}.olean", "-c", f"{stem}.c")
-            # The time goes to Lean's own library, so optimising our code would only slow the build.
-            group.start_soon(run, "leanc", "-O0", "-c", f"{stem}.c", "-o", f"{stem}.o")
+    (scratch / "Program.lean").write_text(_joined(folder, modules), encoding="utf-8")
+    await run("lean", "Program.lean", "-c", "program.c")
+    # The time goes to Lean's own library, so optimising our code would only slow the build.
+    await run("leanc", "-O0", "-c", "program.c", "-o", "program.o")
     # Linking to Lean's shared libraries takes a second; to its static ones, ten and 180 MB.
     libraries = toolchain.prefix / "lib" / "lean"
     shared = [*libraries.glob("libInit_shared.*"), *sorted(libraries.glob("libleanshared*"))]
-    objects = [f"{stem}.o" for stem in stems]
-    await run("leanc", *objects, *shared, f"-Wl,-rpath,{libraries}", "-o", scratch / "worker")
+    await run("leanc", "program.o", *shared, f"-Wl,-rpath,{libraries}", "-o", scratch / "worker")
     return scratch / "worker"
+
+
+def _joined(folder: Path, modules: Sequence[str]) -> str:
+    """The modules as one file, which builds in half the time, as Lean is then imported only once."""
+    texts = [(folder / f"{module}.lean").read_text(encoding="utf-8") for module in modules]
+    imports = dict.fromkeys(
+        line for text in texts for line in _IMPORT.findall(text) if f" {folder.name}." not in line
+    )
+    return "".join((*imports, *(f"section\n{_IMPORT.sub('', text)}\nend\n" for text in texts)))

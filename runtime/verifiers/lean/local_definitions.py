@@ -8,8 +8,8 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
 
-from refold.runtime.verifiers.lean.boundaries import LOCAL_DEFINITIONS
 from refold.runtime.verifiers.lean.tactic_options import names_in_options
+from refold.runtime.verifiers.lean.text.boundaries import LOCAL_DEFINITIONS
 from refold.runtime.verifiers.lean.text.extents import end_of_term
 from refold.runtime.verifiers.lean.text.outline import Command
 from refold.runtime.verifiers.lean.text.tokens import Token, components, with_depth, words

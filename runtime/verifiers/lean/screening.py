@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 
-from refold.runtime.verifiers.lean.boundaries import KEYWORDS
 from refold.runtime.verifiers.lean.local_definitions import runnable
 from refold.runtime.verifiers.lean.tactic_options import (
     LONGEST_BRACKET,
@@ -12,6 +11,7 @@ from refold.runtime.verifiers.lean.tactic_options import (
     evaluated_options,
     is_native_flag,
 )
+from refold.runtime.verifiers.lean.text.boundaries import KEYWORDS
 from refold.runtime.verifiers.lean.text.outline import DECLARATIONS, Command, read_commands
 from refold.runtime.verifiers.lean.text.tokens import (
     CLOSING,

@@ -67,7 +67,8 @@ def _wrapped(command: Command, access: Access) -> Command:
 
 def _seatbelt(command: Command, access: Access) -> Command:
     """Paths go in as parameters, so that none can be read as part of the profile."""
-    rules, parameters = [(_HERE / "macos.sb").read_text()], []
+    rules = [(_HERE / "macos.sb").read_text()]
+    parameters: list[str] = []
     for rights, paths in (("process-exec", access.read), ("file-write*", access.write)):
         for path in paths:
             name = f"PATH_{len(parameters)}"

@@ -1,70 +1,118 @@
-import Worker.Protocol
+import Worker.File
 
-/-! What a command added to the environment, and whether the kernel agrees. -/
+/-!
+The decision. It runs in a process that has never elaborated a candidate: the task's meaning comes from its
+own reading of the task, and of the candidate it has only terms, which it checks again from the imports up.
+-/
 
 open Lean
 
 namespace Refold
 
-/-- The entries of `new` outside the branches that it shares with `old`. -/
-private unsafe def unshared (old new : PersistentHashMap.Node Name ConstantInfo) : Array ConstantInfo :=
-  if ptrEq old new then #[] else
-  match new with
-  | .collision _ values _ => values
-  | .entries entries => entries.zipIdx.flatMap fun
-    | (.null, _) => #[]
-    | (.entry _ value, _) => #[value]
-    | (.ref child, index) =>
-      let oldEntry := if let .entries oldEntries := old then oldEntries[index]? else none
-      unshared (if let some (.ref oldChild) := oldEntry then oldChild else .entries #[]) child
+def plainName (name : Name) : String := ((privateToUserName? name).getD name).toString (escape := false)
 
-def addedConstants (before after : Environment) : Array ConstantInfo :=
-  let old := before.toKernelEnv.constants.map₂
-  let changed := unsafe unshared old.root after.toKernelEnv.constants.map₂.root
-  changed.filter (!old.contains ·.name) |>.qsort (·.name.lt ·.name)
+/-- The constant that a declaration makes. One with no name has the shortest. -/
+def Outcome.constantFor? (outcome : Outcome) (name : String) (part : Syntax) : Option ConstantInfo :=
+  if isNameless part then (outcome.declared.qsort (·.name.getNumParts < ·.name.getNumParts))[0]?
+  else outcome.added.find? (plainName ·.name == name)
 
-private instance : MonadEnv (StateM Environment) := { getEnv := get, modifyEnv := modify }
+/-- The task's own word that something is an axiom. Lean also makes one of a declaration that it refuses. -/
+def Step.axioms (step : Step) (outcome : Outcome) : Array Name :=
+  if outcome.failed || (parts step.parsed.stx).any (fun part => isProvable part || isKind part "guardMsgsCmd") then #[]
+  else (outcome.declared.filter (· matches .axiomInfo _)).map (·.name)
 
-def placeOf? (env : Environment) (name : Name) : Option Place :=
-  let ranges := (findDeclarationRangesCore? name : StateM Environment _).run' (env.setExporting false)
-  ranges.run.map fun found => (found.selectionRange.pos.line, found.selectionRange.pos.column)
+/-- What a required declaration states. -/
+def Step.statement (step : Step) : IO Outcome :=
+  (step.stub?.filter fun _ => !hasLocalDefinitions step.parsed.stx).getD step.full
 
-/-- Whether Lean made the constant for its own use, as it does matchers and equations. -/
-def isAuxiliary (env : Environment) (name : Name) : Bool :=
-  let plain := privateToUserName name
-  (plain.isInternalDetail || [name, plain].any (isReservedName env)) && (placeOf? env name).isNone
+/-- A required definition with its recursion as written, which may not terminate yet. -/
+def Step.asWritten (step : Step) (session : Session) : IO Outcome := do
+  let parsed := { step.parsed with stx := Refold.asWritten step.parsed.stx }
+  elaborate session parsed step.before.state { deadline := ← session.deadline }
 
-def axiomsOf (env : Environment) (name : Name) : Array Name :=
-  (collectAxioms name : StateM Environment _).run' env
+/-- With no `declared`, only the standard axioms count. -/
+def objectionTo? (imports : Imports) (env : Environment) (declared : Option (Array Name)) (name : Name) :
+    IO (Option String) := do
+  if standardAxioms.contains name then return none
+  if name == ``sorryAx then return "rests on a declaration that is not proved (`sorryAx`)"
+  if let some declared := declared then
+    if ← if isLocal env name then pure (declared.contains name) else imports.declares name then return none
+  return s!"rests on the axiom `{userName name}`"
 
-/-- A term in full, less what another proof may change: the names of binders and of auxiliary constants. -/
-partial def spell (env : Environment) (term : Expr) (out : String := "") : String :=
-  let all (tag : String) (children : List Expr) :=
-    (children.foldl (fun out e => spell env e out) (out ++ tag)).push ')'
-  match term with
-  | .const name levels =>
-    match env.toKernelEnv.constants.map₂.find? name |>.filter fun _ => isAuxiliary env name with
-    | some (.thmInfo _) => out ++ "(proof)"
-    | some (.defnInfo definition) => all "(aux" [definition.value]
-    | _ => out ++ s!"({name} {levels})"
-  | .app function argument => all "(" [function, argument]
-  | .lam _ type body _ => all "(fun" [type, body]
-  | .forallE _ type body binder => all s!"(all {binder.toUInt64}" [type, body]
-  | .letE _ type value body _ => all "(let" [type, value, body]
-  | .proj _ index inner => all s!"(proj {index}" [inner]
-  | .mdata _ inner => spell env inner out
-  | atom => out ++ s!"({atom})"
+structure Finding where
+  agreed : Agreed := {}
+  fillable : NameSet := {}
+  /-- The constants that must be proved, and the axioms that the task declares. -/
+  required : Array Name := #[]
+  axioms : Array Name := #[]
 
-/-- Has the kernel check `added` again, on top of `before`. Returns the constants that it had to unfold. -/
-def replay (before : Environment) (added : Array ConstantInfo) : IO (List Name) := do
-  let counting := Environment.ofKernelEnv (before.toKernelEnv.resetDiag.enableDiag true)
-  let replayed ← counting.replay (added.foldl (fun all info => all.insert info.name info) {})
-  return replayed.toKernelEnv.diagnostics.unfoldCounter.toList.map (·.1)
+abbrev AuditM := StateT Finding (ExceptT String IO)
 
-/-- Whether the kernel needs more of some proof from this file than its statement. -/
-def opensAProof (before : Environment) (added : Array ConstantInfo) : BaseIO Bool := do
-  if added.isEmpty then return false
-  let .ok unfolded ← (replay before added).toBaseIO | return true
-  return unfolded.any fun name => before.toKernelEnv.constants.map₂.find? name matches some (.thmInfo _)
+private def requireSame (task : Outcome) (candidate : Environment) (name : Name) (label := userName name) :
+    AuditM Unit := do
+  let { agreed, fillable, .. } ← get
+  match ← ((agrees name name).run { task := task.env, candidate, fillable } |>.run agreed).run with
+  | .ok (_, agreed) => modify ({ · with agreed })
+  | .error culprit =>
+    throw s!"`{if culprit == name then label else userName culprit}` no longer means what it does in the task"
+
+private def compareRequired (session : Session) (step : Step) (required : Array String) (candidate : Environment)
+    (outcome : Outcome) : AuditM Unit := do
+  let mut declared := #[]
+  for (name, part) in step.names do
+    let some info := outcome.constantFor? name part | throw s!"Lean cannot read `{name}` in the task"
+    unless isLocal candidate info.name do throw s!"`{name}` was not declared"
+    declared := declared.push (name, info.name)
+  let others := declared.filterMap fun (name, constant) => if required.contains name then none else some constant
+  let own := outcome.added.filter fun info => !others.any (·.isPrefixOf info.name)
+  modify fun found => { found with
+    fillable := own.foldl (·.insert ·.name) found.fillable
+    required := found.required ++ (declared.map (·.2)).filter (!others.contains ·) }
+  for (label, name) in declared do
+    try requireSame outcome candidate name label catch objection =>
+      if step.stub?.isSome then throw objection
+      try requireSame (← step.asWritten session) candidate name label catch _ => throw objection
+
+/-- Every constant of the task that the candidate has must mean the same, and it must have the required ones. -/
+private partial def compareFile (start : Reader) (request : Request) (candidate : Environment) : AuditM Unit := do
+  let mut (reader, pending) := (start, request.required)
+  while !pending.isEmpty || reader.position < request.through do
+    let step ← reader.peek
+    if step.before.inDoubt && !start.exact then
+      set ({} : Finding)
+      return ← compareFile { start with exact := true } request candidate
+    if step.names.any (pending.contains ·.1) then
+      compareRequired reader.session step request.required candidate (← step.statement)
+      pending := pending.filter fun name => !step.names.any (·.1 == name)
+    else if !(parts step.parsed.stx).any isExample then
+      let outcome ← reader.outcome step
+      for info in outcome.declared do
+        if isLocal candidate info.name then requireSame outcome candidate info.name
+      modify fun found => { found with axioms := found.axioms ++ step.axioms outcome }
+    if step.isLast then break
+    reader := reader.past step
+  if let some name := pending[0]? then throw s!"the task does not declare `{name}`"
+
+/-- With no reader there is no task, and nothing is compared. -/
+def audit (imports : Imports) (request : Request) (reader? : Option Reader) (terms : ByteArray) : IO Report := do
+  let replaying : IO _ := do
+    let entries ← readEntries terms
+    return (entries, ← replay imports entries (limited := !request.exact))
+  let (entries, candidate) ← match ← replaying.toBaseIO with
+    | .ok found => pure found
+    | .error cause => return { objections := #[s!"the kernel does not accept the proof: {cause}"] }
+  let found ← match ← ((reader?.forM (compareFile · request candidate)).run {}).run with
+    | .ok (_, found) => pure found
+    | .error objection => return { objections := #[objection] }
+  let memo ← IO.mkRef {}
+  let mut axioms := #[]
+  let mut audited := found.required
+  for entry in entries do
+    let names := (contents entry.declaration).1
+    if entry.audited || names.any (lastComponent · == "_refold_unfold") then audited := audited ++ names.toArray
+  for name in audited do
+    axioms := union axioms (← axiomsIn candidate memo imports.axiomsOf? name)
+  let objections ← axioms.filterMapM (objectionTo? imports candidate (reader?.map fun _ => found.axioms))
+  return { objections, axioms := axioms.map userName }
 
 end Refold

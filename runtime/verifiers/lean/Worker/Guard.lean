@@ -1,94 +1,96 @@
-import Worker.Protocol
+import Worker.Commands
 
-/-! Questions about a parsed command, answered before it is elaborated. -/
+/-!
+What a candidate may not write, from Lean's own parse and before it is elaborated. A repair lands in a
+user's file and a worker serves many candidates, so nothing may run. No verdict depends on these lists.
+-/
 
 open Lean
 
 namespace Refold
 
-/-- The commands that `stx` is made of: both sides of `in`, and the members of `mutual`. -/
-partial def parts (stx : Syntax) : Array Syntax :=
-  if stx.isOfKind ``Parser.Command.in then parts stx[0] ++ parts stx[2]
-  else if stx.isOfKind ``Parser.Command.mutual then stx[1].getArgs.flatMap parts
-  else if stx.isOfKind choiceKind then stx.getArgs.flatMap parts
-  else #[stx]
+structure Offence where
+  reason : String
+  /-- What it is about. The task's own statement may hold the same. -/
+  node : Syntax
 
-def keyword (command : Syntax) : Syntax :=
-  let rest := if command[0].isOfKind ``Parser.Command.declModifiers then command[1] else command
-  (rest.find? fun leaf => leaf.isAtom || leaf.isIdent).getD .missing
+private def declarations := ["theorem", "definition", "abbrev", "instance", "example"]
 
-def lastComponent : Name → String
-  | .str _ last => last
-  | _ => ""
+private def types := ["inductive", "classInductive", "structure", "opaque", "axiom", "deriving"]
 
-def hasAtom (stx : Syntax) (test : String → Bool) : Bool :=
-  (stx.find? fun leaf => leaf.isAtom && test leaf.getAtomVal).isSome
+private def harmless := ["open", "export", "set_option", "section", "noncomputableSection", "namespace", "end",
+  "variable", "universe", "include", "omit", "notation", "mixfix", "attribute", "moduleDoc", "commandUnseal__",
+  "commandSeal__", "grindPattern", "check", "check_failure", "print", "printAxioms", "printEqns", "printSig",
+  "synth", "reduce", "reduceCmd", "eoi"]
 
-/-- The proof, if the command is one theorem. -/
-def proofOf? (stx : Syntax) : Option Syntax := do
-  guard (stx.find? (·.isOfKind ``Parser.Command.mutual)).isNone
-  let last ← (parts stx).back?
-  guard (["theorem", "lemma"].contains (keyword last).getAtomVal)
-  return last[1][3]
+private def runsCode := ["run_tac", "run_conv", "by_elab", "include_str", "eval%", "idbg", "dbg_trace",
+  "plausible", "slim_check", "polyrith", "#leansearch", "#loogle", "#search", "#moogle", "#statesearch"]
 
-/--
-Why untrusted text may not be elaborated, if it may not. refold has screened its tokens already,
-but only Lean's parser knows the tokens and commands that a project defines.
--/
-def objection? (rules : Rules) (map : FileMap) (untrusted : Ranges) (options : Options) (stx : Syntax) :
-    Option String := Id.run do
-  let isUntrusted (node : Syntax) := node.getPos?.any untrusted.hold
-  for command in parts stx do
-    let word := keyword command
-    if isUntrusted word && !rules.commands.contains word.getAtomVal then
-      return s!"adds the command `{word.getAtomVal}`; only lemmas may be added"
-  let positions (places : Array Place) := places.map (Place.offset map)
-  let (plainOptions, anchors) := (positions rules.plainOptions, positions rules.anchors)
+private def trustsTheCompiler := ["native_decide", "bv_decide", "bv_decide?", "bv_check"]
+
+private def nativeWords := ["reduceBool", "reduceNat", "ofReduceBool", "ofReduceNat", "trustCompiler"]
+
+private def attributes := ["simp", "grind", "grind!", "grind?", "lia", "ext", "norm_cast", "push_cast", "gcongr",
+  "aesop", "defeq", "refl", "symm", "trans", "congr", "mono", "fun_prop", "continuity", "measurability", "bound",
+  "elab_as_elim", "inline", "specialize", "reducible", "semireducible", "irreducible", "implicit_reducible",
+  "instance_reducible", "instance", "expose", "simps", "match_pattern", "induction_eliminator",
+  "cases_eliminator", "nolint", "deprecated", "inherit_doc", "coe"]
+
+private def options := [`maxHeartbeats, `maxRecDepth, `maxSynthPendingDepth, `exponentiation, `smartUnfolding,
+  `simprocs, `cbv, `autoImplicit, `relaxedAutoImplicit, `synthInstance, `linter, `pp, `backward, `tactic,
+  `diagnostics, `aesop.warn, `aesop.check, `trace.Meta, `trace.grind, `trace.aesop, `trace.omega, `trace.split,
+  `format, `quotPrecheck, `grind.warning, `mvcgen.warning]
+
+private def firstWord (stx : Syntax) : String :=
+  let leaf := (stx.find? fun leaf => leaf.isAtom || leaf.isIdent).getD .missing
+  if leaf.isIdent then toString leaf.getId else leaf.getAtomVal
+
+/-- Lean compiles and runs the value of a tactic's option, so it must be data, with no name of the candidate's. -/
+private partial def isPlain (own : Array String) (value : Syntax) : Bool :=
+  if value.isIdent then [`true, `false, `none, `some].contains value.getId
+  else if isKind value "structInstLVal" || isKind value "hygieneInfo" then true
+  else if isKind value "dotIdent" then !(own.push "mk").contains (lastComponent value[1].getId)
+  else !["anonymousCtor", "byTactic", "fun", "do"].any (isKind value) && value.getArgs.all (isPlain own)
+
+private def commandOffence? (withTypes : Bool) (part : Syntax) : Option String :=
+  let kind := if part.isOfKind ``Parser.Command.declaration then part[1] else part
+  let allowed := declarations ++ harmless ++ if withTypes then types else []
+  if part.isMissing || kind.isMissing || allowed.any (isKind kind) || keywordOf part == "lemma" then none
+  else some s!"adds the command `{keywordOf part}`, which is not allowed"
+
+private def nodeOffence? (withTypes : Bool) (own : Array String) (node : Syntax) : Option String := do
+  let word := if node.isIdent then lastComponent node.getId else node.getAtomVal
+  let kind := lastComponent node.getKind
+  let isOption := ["valConfigItem", "posConfigItem", "config"].contains kind ||
+    node[1].getAtomVal.endsWith "config" && node[2].getAtomVal == ":="
+  if node.isAtom && runsCode.contains word then return s!"uses `{word}`, which runs code"
+  if (if node.isAtom then trustsTheCompiler else nativeWords).contains word then
+    return s!"uses `{word}`, which trusts the compiler instead of the kernel"
+  if isKind node "unsafe" || isKind node "meta" || !withTypes && isKind node "partial" then
+    return s!"uses `{kind}`, which steps outside Lean's logic"
+  if !withTypes && node.isAtom && word == "deriving" then return "derives an instance, which is not allowed"
+  if node.isAntiquots || node.isAntiquotSplice then return "uses `$`, which runs code in a notation"
+  if isOption && hasWord node ["native"] then return "uses `native`, which trusts the compiler instead of the kernel"
+  if isOption && !isPlain own node[3] then
+    return "gives a tactic an option that is not a plain value, which Lean would run as code"
+  if node[0].getAtomVal == "set_option" && !options.any (·.isPrefixOf node[1].getId) then
+    return s!"sets the option `{node[1].getId}`; only limits, linters and printing may be set"
+  guard ((isKind node "attrInstance" || isKind node "eraseAttr") && !attributes.contains (firstWord node[1]))
+  return s!"uses the attribute `{firstWord node[1]}`, which is not allowed"
+
+/-- `own` has the last components of the names that the candidate has declared so far. -/
+def offencesIn (withTypes : Bool) (own : Array String) (scope : Options) (stx : Syntax) : Array Offence := Id.run do
+  let mut found := (parts stx).filterMap fun part => (commandOffence? withTypes part).map (⟨·, part⟩)
   for node in stx.topDown do
-    if let .original _ start trailing _ := node.getInfo?.getD .none then
-      if anchors.any fun anchor => start < anchor && anchor < trailing.stopPos then
-        return "a comment or string runs on into the protected source"
-    if node.isAtom && rules.forbidden.contains node.getAtomVal && isUntrusted node then
-      return s!"uses `{node.getAtomVal}`, which is not allowed"
-    if ["valConfigItem", "config"].contains (lastComponent node.getKind) && isUntrusted node then
-      unless node.getPos?.any plainOptions.contains do
-        return "gives a tactic an option that is not a plain value, which Lean would run as code"
-    if node.isOfKind ``Parser.Command.docComment || node.isOfKind ``Parser.Command.moduleDoc then
-      if options.getBool `doc.verso && isUntrusted node then
-        return "adds a doc comment, which this project runs as code"
-  return none
+    if let some reason := nodeOffence? withTypes own node then found := found.push ⟨reason, node⟩
+    if scope.getBool `doc.verso && (isKind node "docComment" || isKind node "moduleDoc") then
+      found := found.push ⟨"has a doc comment of its own, which this file runs as code", node⟩
+  return found
 
-/-- The command with each `example` made a definition, which leaves a constant behind. -/
-def withExamplesKept (stx : Syntax) : Syntax :=
-  stx.rewriteBottomUp fun node =>
-    if !node.isOfKind ``Parser.Command.example then node else
-    let name := mkNode ``Parser.Command.declId #[mkIdent `_example, mkNullNode]
-    mkNode ``Parser.Command.definition #[mkAtom "def", name, node[1], node[2], mkNullNode]
-
-private def harmlessAttributes : List String :=
-  ["simp", "grind", "ext", "instance", "reducible", "irreducible", "deprecated", "norm_cast", "inline",
-   "refl", "symm", "trans", "elab_as_elim", "inherit_doc", "congr"]
-
-private def isHarmlessAttribute (entry : Syntax) : Bool :=
-  let name := entry.find? fun leaf => leaf.isIdent || harmlessAttributes.contains leaf.getAtomVal
-  name.any fun leaf => leaf.isAtom || harmlessAttributes.contains (lastComponent leaf.getId)
-
-private def isOrdinary (command : Syntax) : Bool :=
-  match (keyword command).getAtomVal with
-  | "lemma" => true
-  | "attribute" => command[2].getSepArgs.all isHarmlessAttribute
-  | word => (`Lean.Parser).isPrefixOf command.getKind && !word.startsWith "#"
-
-private def namesAnAuxiliary (leaf : Syntax) : Bool :=
-  let last := lastComponent leaf.getId
-  !leaf.getId.isAtomic && (Name.mkSimple last).isInternalDetail && !last.startsWith "eq_"
-
-/--
-Whether a command can learn nothing of earlier proofs, except through the kernel unfolding them.
-Queries, programs and the commands of libraries are all assumed to be able to.
--/
-def isIncurious (stx : Syntax) : Bool :=
-  (parts stx).all isOrdinary && (stx.find? namesAnAuxiliary).isNone &&
-    !hasAtom stx (["run_tac", "by_elab"].contains ·)
+/-- Tactics such as `aesop` can be told to run a definition whose type is one of Lean's own. -/
+def isMetaprogram (info : ConstantInfo) : Bool :=
+  info matches .defnInfo _ && info.type.getUsedConstants.any fun name =>
+    [`Lean.Elab, `Lean.Meta, `Lean.Core, `Lean.Syntax, `Lean.TSyntax, `Lean.Expr, `Lean.MVarId, `Aesop].any
+      (·.isPrefixOf name)
 
 end Refold

@@ -1,56 +1,110 @@
-import Worker.Walk
+import Worker.Attempt
+import Worker.Survey
 
-/-! A worker: one JSON request a line on standard input, for files that all have the same imports. -/
+/-! A process for files that all have the same imports: one JSON request a line, each followed by its terms. -/
 
 open Lean Elab
 
 namespace Refold
 
-/-- The state after the imports, or what is wrong with them. -/
-def importHeader (request : Request) (input : Parser.InputContext) (header : HeaderSyntax)
-    (errors : MessageLog) : IO (Except String Command.State) := do
+structure Process where
+  session : Session
+  first : Command.State
+  header : Array String
+  memory : IO.Ref Memory
+  /-- Whether it has elaborated a candidate, after which it decides nothing. -/
+  tainted : IO.Ref Bool
+
+/-- What a header says, whatever its order and however often. -/
+def wordsOf (header : Syntax) : Array String := Id.run do
+  let mut said := #[]
+  for node in header.topDown do
+    if node.isAtom && ["module", "prelude"].contains node.getAtomVal then said := said.push node.getAtomVal
+    if isKind node "import" && !said.contains (toString node) then said := said.push (toString node)
+  return said.qsort (· < ·)
+
+def optionsOf (given : Array (String × String)) : Options :=
+  let options := given.foldl (init := ({} : Options)) fun all (name, value) =>
+    let name := name.toName.replacePrefix `weak .anonymous
+    if value == "true" || value == "false" then all.setBool name (value == "true")
+    else if let some number := value.toNat? then all.set name number else all.set name value
+  (options.setBool `Elab.async false).setBool `internal.cmdlineSnapshots true
+
+def inputOf (request : Request) (text : String) := Parser.mkInputContext text request.path
+
+/-- Imports what the first request does. Fails with what is wrong with that. -/
+def begin (request : Request) : ExceptT String IO Process := do
+  let input := inputOf request (if request.task.isEmpty then request.candidate else request.task)
+  let (header, _, errors) ← Parser.parseHeader input
+  for library in request.libraries do loadDynlib ⟨library⟩
+  unsafe enableInitializersExecution
+  loadPlugins (request.plugins.map (⟨·⟩))
   unsafe enableInitializersExecution
   let (env, errors) ← processHeader header {} errors input (trustLevel := 1024) (leakEnv := true)
-  if let some error := errors.toList.find? (·.severity == .error) then
-    return .error (← error.data.toString)
-  let given := request.options.foldl (fun (all : Options) (name, value) => all.set name.toName value) {}
-  let options := Elab.async.set (← Language.Lean.reparseOptions given) false
-  return .ok (Command.mkState env {} (internal.cmdlineSnapshots.set options true))
+  if let some error := errors.toList.find? (·.severity == .error) then throw (← error.data.toString)
+  let session := {
+    imports := { env, whole := ← once (withImportedProofs env), axioms := ← IO.mkRef {} }
+    request := ← IO.mkRef request, alarm := ← startWatchdog, lastSignOfLife := ← IO.mkRef 0 }
+  let first := Command.mkState env {} (optionsOf request.options)
+  return { session, first, header := wordsOf header, memory := ← IO.mkRef {}, tainted := ← IO.mkRef false }
 
-def answer (imported : IO.Ref (Option (Except String Command.State))) (memory : IO.Ref Memory) (alarm : Alarm)
-    (request : Request) : IO Report := do
-  let input := Parser.mkInputContext request.text request.path (normalizeLineEndings := false)
-  let (header, cursor, errors) ← Parser.parseHeader input
-  let first ← (← imported.get).getDM (importHeader request input header errors)
-  imported.set first
-  let first ← match first with
-    | .ok state => pure state
-    | .error badImports => return { badImports }
+def Process.root (process : Process) (request : Request) : IO Node := do
+  let { size, exceeded, .. } ← process.memory.get
+  if size > Memory.capacity || exceeded.any (· != request.milliseconds) then process.memory.set {}
+  (lookup (← process.memory.get).roots request.module).getDM do
+    let env := process.first.env.setMainModule request.module.toName
+    let node := { id := ← freshId process.memory, state := Command.mkState env {} process.first.scopes.head!.opts }
+    process.memory.modify fun known => { known with roots := known.roots.insert request.module node }
+    return node
+
+def Process.answer (process : Process) (request : Request) (terms : ByteArray) : IO (Report × ByteArray) := do
+  let { session, memory, .. } := process
+  session.request.set request
+  session.lastSignOfLife.set (← IO.monoMsNow)
   say request.nonce ""
-  if (← memory.get).size > Memory.capacity then memory.set {}
-  let (root, state) ← (← memory.get).roots[request.module]?.getDM do
-    return (← freshId memory, { first with env := first.env.setMainModule request.module.toName })
-  memory.modify fun known => { known with roots := known.roots.insert request.module (root, state) }
-  let ranges := Ranges.of input.fileMap
-  let job := {
-    request, input, memory, alarm, editable := ranges request.editable, watched := ranges request.watched
-    untrusted := ranges request.untrusted
-    tolerated := .ofArray (request.tolerated.map (Place.offset input.fileMap)) }
-  let start := { cursor, state, lineage := root, view := root, lastSignOfLife := ← IO.monoMsNow }
-  let (_, walk) ← (walkFile.run job).run start
-  return walk.report
+  let root ← process.root request
+  let reader? ← if request.task.isEmpty then pure none else do
+    let input := inputOf request request.task
+    let (header, cursor, _) ← Parser.parseHeader input
+    unless wordsOf header == process.header do throw (IO.userError "it was sent to a process with other imports")
+    pure (some { session, memory, input, cursor, text := request.task, exact := request.exact, node := pure root : Reader })
+  if request.kind == "attempt" then
+    process.tainted.set true
+    let input := inputOf request request.candidate
+    let (header, cursor, errors) ← Parser.parseHeader input
+    if errors.hasErrors || wordsOf header != process.header then return ({ objections := #["changes the imports"] }, {})
+    return ← attempt session input cursor (reader?.elim (attemptAlone root.state) attemptBeside)
+  if ← process.tainted.get then throw (IO.userError "this process has elaborated a candidate")
+  if let (some reader, "survey") := (reader?, request.kind) then return (← survey reader request, {})
+  return (← audit session.imports request (reader?.map ({ · with exact := false })) terms, {})
+
+partial def readExactly (stream : IO.FS.Stream) (size : Nat) (bytes : ByteArray := {}) : IO ByteArray := do
+  if bytes.size ≥ size then return bytes
+  let more ← stream.read (size - bytes.size).toUSize
+  if more.isEmpty then return bytes else readExactly stream size (bytes ++ more)
 
 end Refold
 
 open Refold in
 def main (arguments : List String) : IO Unit := do
   initSearchPath arguments.head!
-  let answer := answer (← IO.mkRef none) (← IO.mkRef {}) (← startWatchdog)
   let stdin ← IO.getStdin
+  let mut process? := none
   repeat
     let line ← stdin.getLine
     if line.isEmpty then break
     let request : Request ← IO.ofExcept (Json.parse line >>= fromJson?)
-    let report ← try answer request catch error => pure { crash := toString error }
-    say request.nonce (toJson report).compress
+    let terms ← readExactly stdin request.size
+    let isFirst := process?.isNone
+    let (report, terms) ← try
+        match ← process?.elim (begin request).run (pure <| .ok ·) with
+        | .error badImports => pure ({ badImports }, {})
+        | .ok process =>
+          process? := some process
+          let (report, terms) ← process.answer request terms
+          let modules := if isFirst then process.first.env.header.moduleNames else #[]
+          let modules := modules.filter (![`Init, `Std, `Lean].contains ·.getRoot)
+          pure ({ report with modules := modules.map (·.toString (escape := false)) }, terms)
+      catch error => pure (({ crash := toString error } : Report), ({} : ByteArray))
+    say request.nonce (toJson { report with size := terms.size }).compress terms
   IO.Process.exit 0

@@ -1,93 +1,100 @@
-import Lean
+import Worker.Compat
 
-/-! What refold asks of a worker, and what it hears back. `report.py` holds the other side. -/
+/-! What refold asks of a process, and what it hears back. `messages.py` holds the other side. -/
 
 open Lean
 
 namespace Refold
 
-/-- A line from 1 and a column from 0. -/
-abbrev Place := Nat × Nat
-
-/-- What text that nobody vouches for may hold. -/
-structure Rules where
-  commands : Array String
-  forbidden : Array String
-  /-- Where the tactic options begin whose values are known to be plain data. -/
-  plainOptions : Array Place
-  /-- Where protected tokens begin after untrusted text. -/
-  anchors : Array Place
-  deriving FromJson
-
 structure Request where
   /-- Starts every line of the answer, so that nothing a proof prints can pass for one. -/
   nonce : String
-  text : String
+  /-- `survey` and `audit` read only the task. `attempt` reads the candidate, and ends the trust in a process. -/
+  kind : String
+  /-- Empty where a candidate is audited by itself. -/
+  task : String
+  required : Array String
   path : String
   «module» : String
   options : Array (String × String)
+  libraries : Array String
+  plugins : Array String
   milliseconds : Nat
-  /-- The required declarations and the added lemmas. -/
-  editable : Array (Place × Place)
-  /-- Protected declarations whose meaning is to be reported. -/
-  watched : Array (Place × Place)
-  /-- The text that the task does not have. With none, this is a task's own file. -/
-  untrusted : Array (Place × Place)
-  /-- Where the protected commands begin that fail in the task too. -/
-  tolerated : Array Place
-  /-- Whether to go on to the end of the file even if an editable command fails. -/
-  whole : Bool
-  rules : Rules
+  /-- Whether to elaborate every proof of the file, with the kernel on, and to its end. -/
+  exact : Bool
+  candidate : String
+  /-- How many bytes the two texts share at their starts, and at their ends. -/
+  samePrefix : Nat
+  sameSuffix : Nat
+  /-- `proofs`, `types` (which may be declared too) or `off`. -/
+  guard : String
+  /-- For an audit: how many bytes of the task the candidate's terms cover. -/
+  through : Nat
+  /-- How many bytes of terms follow the request. -/
+  size : Nat
   deriving FromJson
 
 structure Note where
-  severity : String
+  severity : String := "error"
   line : Nat
   column : Nat
   endLine : Option Nat := none
   endColumn : Option Nat := none
   message : String
   goals : Array String := #[]
+  isSyntax : Bool := false
   deriving ToJson
 
-structure Constant where
-  name : String
-  place : Place
-  statement : String
-  value : String
-  axioms : Array String
-  /-- The declarations that the statement mentions and that are not proved. -/
-  unfounded : Array String
-  deriving ToJson
+def Note.isError (note : Note) : Bool := note.severity == "error"
 
-structure Report where
+/-- What Lean said of the commands that a candidate may write. -/
+structure Work where
   notes : Array Note := #[]
-  /-- The goals at placeholders. -/
-  holes : Array Note := #[]
-  /-- The declarations that hold a `sorry` themselves. -/
-  unproved : Array Place := #[]
-  constants : Array Constant := #[]
-  importedAxioms : Array String := #[]
-  reachedEnd : Bool := false
-  refusal : String := ""
-  badImports : String := ""
+  /-- Each `sorry` and `admit`, with its goal. -/
+  placeholders : Array Note := #[]
+  /-- Whether a term holds a `sorry`, however it got there. -/
+  unproved : Bool := false
   timedOut : Bool := false
-  crash : String := ""
   effort : Nat := 0
   deriving ToJson
 
-abbrev Ranges := Array Syntax.Range
+def Work.isSound (work : Work) : Bool :=
+  !(work.notes.any (·.isError) || work.unproved || work.timedOut) && work.placeholders.isEmpty
 
-def Place.offset (map : FileMap) : Place → String.Pos.Raw
-  | (line, column) => map.ofPosition ⟨line, column⟩
+instance : Append Work where
+  append a b := ⟨a.notes ++ b.notes, a.placeholders ++ b.placeholders, a.unproved || b.unproved,
+    a.timedOut || b.timedOut, a.effort + b.effort⟩
 
-def Ranges.of (map : FileMap) (spans : Array (Place × Place)) : Ranges :=
-  spans.map fun (start, stop) => ⟨start.offset map, stop.offset map⟩
-
-def Ranges.hold (ranges : Ranges) (position : String.Pos.Raw) : Bool :=
-  ranges.any (·.contains position)
-
-def Ranges.meet (ranges : Ranges) (start stop : String.Pos.Raw) : Bool :=
-  ranges.any fun range => range.start < stop && start < range.stop
+structure Report where
+  work : Work := {}
+  /-- Why the candidate is rejected. -/
+  objections : Array String := #[]
+  /-- Errors outside what may be written: the task's own in a survey, and new ones in an attempt. -/
+  elsewhere : Array Note := #[]
+  axioms : Array String := #[]
+  /-- Whether a skipped proof may have changed the answer, so that it must be asked again, exactly. -/
+  inDoubt : Bool := false
+  /-- A survey's required declarations, and those of them that fail or lack data. -/
+  required : Array String := #[]
+  failing : Array String := #[]
+  holes : Array String := #[]
+  unrepairable : String := ""
+  /-- A required name that the file does not have, or that has no proof. -/
+  badName : String := ""
+  badImports : String := ""
+  /-- How many bytes of the task an attempt went through. The candidate's remainder is the same. -/
+  through : Nat := 0
+  /-- Words by which the remainder could notice the attempt; `none` if it could without any. -/
+  footprint : Option (Array String) := none
+  /-- Required theorems whose new proof the kernel might have to unfold. -/
+  unfoldable : Array String := #[]
+  /-- Whether code ran that the guard would have refused. -/
+  spent : Bool := false
+  /-- Every imported module, in a process's first answer. -/
+  modules : Array String := #[]
+  crash : String := ""
+  /-- How many bytes of terms follow the report. -/
+  size : Nat := 0
+  deriving ToJson
 
 end Refold

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
-from refold.runtime.verifiers.lean.boundaries import LOCAL_DEFINITIONS
+from refold.runtime.verifiers.lean.text.boundaries import LOCAL_DEFINITIONS
 from refold.runtime.verifiers.lean.text.outline import CLAUSES, Command
 from refold.runtime.verifiers.lean.text.tokens import CLOSING, OPENING, Token, with_depth, words
 

@@ -16,6 +16,14 @@ class Header(Record, frozen=True):
     is_module: bool = False
     is_prelude: bool = False
 
+    @property
+    def text(self) -> str:
+        lines = ["module"] * self.is_module + ["prelude"] * self.is_prelude
+        for each in self.imports:
+            modifiers = "public " * (each.public and self.is_module) + "meta " * each.meta
+            lines.append(f"{modifiers}import {'all ' * each.all}{each.module}")
+        return "".join(f"{line}\n" for line in lines)
+
 
 def read_header(text: str) -> Header:
     opening: set[str] = set()

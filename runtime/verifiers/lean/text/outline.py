@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from threading import Lock
+from typing import AnyStr
 
-from refold.runtime.verifiers.lean.boundaries import KEYWORDS, body_index, extents
-from refold.runtime.verifiers.lean.text.tokens import Token, tokenize, words
+from refold.runtime.verifiers.lean.text.boundaries import KEYWORDS, body_index, extents
+from refold.runtime.verifiers.lean.text.tokens import CLOSING, Token, tokenize, unquoted, words
 
 THEOREMS = frozenset(["theorem", "lemma", "example"])
 PROVABLE = THEOREMS | {"def", "abbrev", "instance"}
@@ -18,6 +19,9 @@ SCOPING = frozenset(["namespace", "section", "mutual", "end"])
 TERMINATION = frozenset(["termination_by", "termination_by?", "decreasing_by"])
 CLAUSES = TERMINATION | {"where"}
 PLACEHOLDERS = frozenset(["sorry", "admit"])
+
+_BEFORE_A_TACTIC = frozenset("by ; · . <;> => | ( try all_goals any_goals repeat".split())
+_AFTER_A_TACTIC = CLOSING | {";", ",", "|"}
 
 Scopes = tuple[str, "Scopes"] | None
 """The namespace inside the innermost open scope, with a final dot, and the scopes around that one."""
@@ -147,6 +151,19 @@ def _full_name(tokens: Sequence[Token], keyword: int, namespace: str, unnamed: C
     return name.removeprefix("_root_.") if name.startswith("_root_.") else namespace + name
 
 
+def placeholders(tokens: Sequence[Token]) -> list[Token]:
+    return [token for index, token in enumerate(tokens) if _is_placeholder(tokens, index)]
+
+
+def _is_placeholder(tokens: Sequence[Token], index: int) -> bool:
+    token = tokens[index]
+    if token.text == "admit":  # not reserved, so it may be a name
+        begins = token.indent is not None or tokens[index - 1].text in _BEFORE_A_TACTIC
+        after = tokens[index + 1 : index + 2]
+        return begins and all(each.indent is not None or each.text in _AFTER_A_TACTIC for each in after)
+    return token.text == "sorry" or unquoted(token.text).removeprefix("_root_.") == "sorryAx"
+
+
 def attach_strays(commands: Sequence[Command], is_known: Callable[[Command], bool]) -> list[Command]:
     """Read unknown words in the first column as more of the proof before them, for Lean to make sense of."""
     groups: list[list[Command]] = []
@@ -201,7 +218,7 @@ def _patched(base: str, commands: Sequence[Command], text: str) -> list[Command]
     return patched + [replace(each, shift=each.shift + growth) for each in commands[window.stop :]]
 
 
-def shared_start(left: str, right: str) -> int:
+def shared_start(left: AnyStr, right: AnyStr) -> int:
     """The length of the longest common prefix."""
     low, high = 0, min(len(left), len(right))
     while low < high:

@@ -3,13 +3,16 @@
 import re
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import dropwhile
 
 from refold.events.checks import Task
-from refold.runtime.verifiers.lean.boundaries import KEYWORDS
-from refold.runtime.verifiers.lean.counterparts import Counterparts, claim, restates
+from refold.runtime.verifiers.lean.text.boilerplate import scoped_line
+from refold.runtime.verifiers.lean.text.boundaries import KEYWORDS
+from refold.runtime.verifiers.lean.text.counterparts import Counterparts, claim, restates
 from refold.runtime.verifiers.lean.text.outline import (
     DECLARATIONS,
+    HEADER,
     PROVABLE,
     Command,
     attach_strays,
@@ -74,9 +77,24 @@ class _Draft:
         strays = _afterthoughts(commands, originals, known)
         pending: list[Command] = []
         target, useful, opens = self.targets[0], False, ""
+        blocks = {} if any(each.kind == "mutual" for each in self._commands) else _mutual_blocks(commands)
         for command in commands:
             original = originals.get(command)
-            if original and known.is_target(original):
+            if block := blocks.get(command):
+                if command is block[0]:
+                    proved = [each for each in map(originals.get, block) if each and known.is_target(each)]
+                    whole = replace(
+                        command, lexed=[token for each in block for token in each.tokens], shift=0
+                    )
+                    if not proved:
+                        pending.append(whole)
+                        continue
+                    target, useful = proved[-1], True
+                    self._replaced |= {each.name: "" for each in proved}
+                    self._replaced[target.name] = _opened(opens, target, self._mutual(code, block, originals))
+                    self._add(target, code, pending, opens, inherited)
+                    pending = []
+            elif original and known.is_target(original):
                 target, useful = original, True
                 self._replaced[original.name] = _opened(opens, target, self._reproved(target, code, command))
                 self._add(target, code, pending, opens, inherited)
@@ -84,10 +102,10 @@ class _Draft:
             elif original:
                 if not restates(original, command):
                     self._replaced[original.name] = code[command.start : command.end]
-            elif command in strays or known.is_echo(command):
+            elif command in strays or known.is_echo(command) or command.kind in HEADER:
                 continue
-            elif command.kind == "open":  # it may not reach the rest of the file
-                opens += f"{code[command.start : command.end]} in\n"
+            elif command.kind in ("open", "set_option"):
+                opens += scoped_line(code[command.start : command.end], self._source)
             else:
                 pending.append(command)
         self._add(target, code, pending, opens, inherited)
@@ -128,17 +146,30 @@ class _Draft:
         mentioned = _mentions(self._replaced.values())
         kept = []
         for name, (target, text) in reversed(self._added.items()):
-            if name not in self._inherited or components(name)[-1] in mentioned or "@[" in text:
+            is_unnamed = name[0] == " " and not name.startswith(" example")  # as a notation or an instance is
+            if name not in self._inherited or components(name)[-1] in mentioned or "@[" in text or is_unnamed:
                 mentioned |= _mentions([text])
                 kept.append((target, text))
         return kept[::-1]
 
     def _add(self, target: Command, code: str, commands: list[Command], opens: str, inherited: bool) -> None:
         for command in commands:
-            name = command.name.removeprefix(target.namespace) or f"{command.kind} {command.start}"
+            said = " ".join(words(command.tokens))
+            name = (
+                command.name.removeprefix(target.namespace)
+                if command.name and not command.anonymous
+                else f" {said}"
+            )
             text = _shift(self._spelt(code, command), _margin(target) - _margin(command))
             self._added[name] = (target, _opened(opens, target, text))
             (self._inherited.add if inherited else self._inherited.discard)(name)
+
+    def _mutual(self, code: str, block: Sequence[Command], originals: Mapping[Command, Command]) -> str:
+        def member(command: Command) -> str:
+            original = originals.get(command)
+            return self._reproved(original, code, command) if original else self._spelt(code, command)
+
+        return "\n".join(map(member, block))
 
     def _spelt(self, code: str, command: Command) -> str:
         """Only some libraries make `lemma` a keyword, and models write it everywhere."""
@@ -166,6 +197,19 @@ class _Draft:
 
     def _current(self, command: Command) -> str:
         return self._replaced.get(command.name, self._source[command.start : command.end])
+
+
+def _mutual_blocks(commands: Sequence[Command]) -> dict[Command, Sequence[Command]]:
+    """For each command from a `mutual` to its `end`, all of those."""
+    blocks: dict[Command, Sequence[Command]] = {}
+    first = None
+    for at, command in enumerate(commands):
+        if command.kind == "mutual":
+            first = at
+        elif command.kind == "end" and first is not None:
+            blocks |= dict.fromkeys(commands[first : at + 1], commands[first : at + 1])
+            first = None
+    return blocks
 
 
 def _afterthoughts(

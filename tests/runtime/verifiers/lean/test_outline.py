@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from refold.events.checks import Task
-from refold.runtime.verifiers.lean.integrity import compare
-from refold.runtime.verifiers.lean.screening import screen_statement
+from refold.runtime.verifiers.lean.text.header import read_header
 from refold.runtime.verifiers.lean.text.outline import outline, read_commands
 from refold.runtime.verifiers.lean.text.syntax import LeanSyntax
 from refold.runtime.verifiers.lean.text.tokens import tokenize, words
@@ -151,21 +150,6 @@ def test_the_outline_of_any_head_of_a_known_file_equals_one_read_afresh():
         assert shape(outline(text)) == shape(read_commands(text, 0, len(text)))
 
 
-@given(st.integers(0, len(FILE)), st.integers(0, 30), fragments)
-def test_an_edit_that_passes_keeps_every_protected_word(start, length, inserted):
-    candidate = FILE[:start] + inserted + FILE[start + length :]
-    commands = outline(FILE)
-    target = next(index for index, command in enumerate(commands) if command.name == "A.B.one")
-    if not compare(FILE, [target], candidate).violations:
-        protected = [
-            word
-            for each in commands
-            for word in (each.statement if each is commands[target] else words(each.tokens))
-        ]
-        given_words = iter(words(tokenize(candidate)))
-        assert all(word in given_words for word in protected)
-
-
 @given(fragments, fragments)
 def test_no_text_makes_a_reader_fail(text, code):
     source = f"theorem goal : True := sorry\n{text}"
@@ -173,9 +157,7 @@ def test_no_text_makes_a_reader_fail(text, code):
     SYNTAX.splice(Task("", "", "lean", text), code, code)
     for declaration in SYNTAX.declarations(text):
         SYNTAX.mutate(text, declaration)
-    compare(text, [index for index, each in enumerate(outline(text)) if each.name], code)
-    screen_statement(code)
-    screen_statement(f"theorem t {code}")
+    assert read_header(read_header(text).text) == read_header(text)
 
 
 @pytest.mark.parametrize(
@@ -205,5 +187,4 @@ def test_a_hundred_thousand_characters_of_anything_are_read_in_seconds(piece):
     began = time.process_time()
     SYNTAX.declarations(flood)
     SYNTAX.splice(task, task.text, candidate)
-    compare(task.text, [0], candidate)
     assert time.process_time() - began < 20  # anything quadratic would take minutes

@@ -63,22 +63,16 @@ def test_a_project_that_lake_cannot_load_says_so(refold, tmp_path):
     assert "Lake cannot load" in refold("check", "p/P/Task.lean", "candidate.lean", status=2).stderr
 
 
-def test_a_toolchain_on_which_the_worker_does_not_build_checks_through_plain_lean(refold, tmp_path):
+def test_a_toolchain_on_which_the_worker_does_not_build_gives_no_verdict(refold, tmp_path):
     real, other = anyio.run(find_toolchain), tmp_path / "other"
     (other / "bin").mkdir(parents=True)
     (other / "include").symlink_to(real.prefix / "include")
-    refusal = 'case "$1" in Worker/*) echo "$1:1:0: error: unknown constant"; exit 1;; esac'
-    (other / "bin/lean").write_text(f'#!/bin/sh\n{refusal}\nexec "{real.program("lean")}" "$@"\n')
+    (other / "bin/lean").write_text('#!/bin/sh\necho "$1:1:0: error: unknown constant"; exit 1\n')
     (other / "bin/lean").chmod(0o755)
-    for name, proof in {"Task": "sorry", "right": "rfl", "wrong": "trivial"}.items():
+    for name, proof in {"Task": "sorry", "right": "rfl"}.items():
         (tmp_path / f"{name}.lean").write_text(f"theorem goal : 1 = 1 := {proof}\n")
     env = {
         "PATH": f"{other / 'bin'}{os.pathsep}{os.environ['PATH']}",
         "XDG_CACHE_HOME": str(tmp_path / "cache"),
     }
-
-    done = refold("check", "Task.lean", "right.lean", "wrong.lean", "--json", env=env, status=1)
-
-    assert [check["verdict"] for check in done.json] == ["solved", "failed"]
-    assert "plain `lean`" in done.stderr
-    assert "does not build" in refold("doctor", env=env).stdout
+    assert "does not build on Lean" in refold("check", "Task.lean", "right.lean", env=env, status=2).stderr

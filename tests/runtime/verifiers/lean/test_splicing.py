@@ -92,9 +92,7 @@ def test_a_parents_lemma_stays_only_while_it_is_used():
     )
 
 
-@pytest.mark.parametrize(
-    "cheat", ["axiom oops : False", "import Lean", "def two := 3", "theorem near : True := trivial"]
-)
+@pytest.mark.parametrize("cheat", ["axiom oops : False", "def two := 3", "theorem near : True := trivial"])
 def test_a_cheat_is_kept_for_the_check_to_refuse(cheat):
     assert cheat in splice(f"{cheat}\ntheorem goal (n : Nat) : n + 0 = n := rfl")
 

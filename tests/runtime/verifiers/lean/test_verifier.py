@@ -1,5 +1,6 @@
 import random
 from contextlib import suppress
+from pathlib import Path
 
 import anyio
 import psutil
@@ -135,7 +136,7 @@ def test_a_proof_that_tries_to_write_a_file_writes_nothing(lean, tmp_path, proof
 def test_code_is_not_run_from_where_plain_lean_resumes_after_a_bad_character(lean, tmp_path, stumble):
     file = f"(String.ofList {list(str(tmp_path / 'written'))})"
     code = f"#eval IO.FS.writeFile {file} default #check 1"
-    assert lean.confirm(TASK, f"{HEAD}have := {stumble.replace('CODE', code)}").verdict == "rejected"
+    assert lean.confirm(TASK, f"{HEAD}have := {stumble.replace('CODE', code)}").verdict == "failed"
     assert not list(tmp_path.iterdir())
 
 
@@ -202,7 +203,7 @@ async def test_a_killed_worker_is_replaced_and_only_repeated_deaths_fail_a_candi
             found.pop().kill()
 
     async with open_pool(1) as pool, anyio.create_task_group() as group:
-        await pool.examine(TASK, Limits())
+        await pool.check(TASK, HEAD + "rfl", Limits())
         group.start_soon(kill)
         check = await pool.check(TASK, HEAD + f"sleep {nap}\n  omega", Limits())
     assert check.verdict == verdict
@@ -219,7 +220,7 @@ async def test_one_worker_serves_quick_candidates_and_a_slow_one_does_not_hold_u
             group.cancel_scope.cancel()
 
     async with open_pool(4) as pool:
-        await pool.examine(TASK, Limits())
+        await pool.check(TASK, HEAD + "skip", Limits())
         async with anyio.create_task_group() as group:
             for proof in ("rfl", "trivial", "decide", "assumption"):
                 group.start_soon(check, pool, proof)
@@ -251,24 +252,88 @@ async def test_idle_workers_stay_warm_while_they_fit_in_memory(megabytes, all_ar
         assert (len(set(workers()) - others) == len(modules)) == all_are_kept
 
 
-async def test_later_proofs_are_not_elaborated_again_unless_the_candidate_could_affect_them(tmp_path):
-    count = tmp_path / "count"
+async def test_only_the_proofs_that_matter_are_elaborated():
+    def proved(name, claim, proof):
+        return f'theorem {name} : {claim} := by counted "{name} "; {proof}\n'
+
     head = (
-        f'import Lean\nelab "counted" : tactic => do IO.FS.withFile "{count}" .append (·.putStr "x")\n'
-        "theorem first : True := by counted; trivial\n"
+        'import Lean\nelab "counted" word:str : tactic =>\n'
+        '  IO.FS.withFile "count" .append (·.putStr word.getString)\n'
+        + proved("unused", "True", "trivial")
+        + proved("used", "∀ n : Nat, 0 ≤ n", "exact Nat.zero_le")
     )
-    tail = (
-        "\ntheorem last : 1 < 2 := by counted; exact (goal 1 1 (Nat.le_refl 1)).1\nexample : 1 < 2 := last\n"
-    )
-    task = task_of(head + TASK.text + tail, "goal")
+    tail = "\n" + proved("last", "1 < 2", "exact (goal 1 1 (Nat.le_refl 1)).1") + "#check last\n"
+    task, others = task_of(head + TASK.text + tail, "goal"), set(workers())
+
+    def elaborated():
+        files = [Path(each.cwd(), "count") for each in set(workers()) - others]
+        return {word for file in files if file.exists() for word in file.read_text().split()}
+
     async with open_pool(1) as pool:
-        for before, proof, elaborated in [
-            ("", "omega", 2),
-            ("", "simp; omega", 2),
-            ("theorem extra : True := trivial\n", "omega", 3),
+        for before, proof, expected in [
+            ("", "omega", set()),
+            ("theorem extra : True := trivial\n", "omega", set()),
+            ("", "exact ⟨by omega, used a⟩", {"used"}),
+            ("@[simp] theorem extra : 7 = 7 := rfl\n", "omega", {"unused", "used", "last"}),
         ]:
             check = await pool.check(task, head + before + HEAD + proof + tail, Limits())
-            assert (check.verdict, len(count.read_text())) == ("solved", elaborated)
+            assert (check.verdict, elaborated()) == ("solved", expected)
+
+
+def test_each_error_after_a_combinator_shows_the_goal_of_its_own_branch(lean):
+    head = "theorem a (n : Nat) : CLAIM := by\n  "
+    for claim, branches in [("n = 9", ["pos", "neg"]), ("n < 7", ["neg"]), ("3 < n", ["pos"])]:
+        stated = head.replace("CLAIM", claim)
+        check = lean.check(task_of(stated + "sorry", "a"), stated + "by_cases h : n < 5 <;> omega")
+        assert [each.goals[0].split()[1] for each in check.diagnostics] == branches
+
+
+def test_examining_tells_holes_in_data_from_holes_in_proofs(lean):
+    text = "def a : Nat := sorry\ndef b : Fin 2 := ⟨0, sorry⟩\ndef c : Nat × Nat := (1, gone)\n"
+    baseline = lean.examine(task_of(text))
+    assert (baseline.failing, baseline.holes) == (("a", "b", "c"), ("a", "c"))
+    assert "data may not change" in lean.examine(task_of("def a : Nat := gone")).unrepairable
+
+
+def test_a_file_that_verifies_says_what_it_rests_on(lean):
+    check = lean.examine(
+        task_of("axiom x : False\ntheorem a : False := x\ntheorem b : 1 < 2 := by native_decide")
+    ).check
+    assert (check.verdict, "x" in check.axioms) == ("solved", True)
+    assert "native_decide" in check.reasons[0]
+
+
+@pytest.mark.parametrize(
+    ("code", "required", "as_row", "as_file"),
+    [
+        (
+            "structure P where\n  n : Nat\nderiving Repr\ntheorem a (p : P) : p = p := rfl",
+            (),
+            "solved",
+            "solved",
+        ),
+        ("axiom unused : False\nexample : 1 < 2 := by decide", (), "solved", "solved"),
+        ("axiom x : False\nexample : 2 < 1 := x.elim", (), "rejected", "rejected"),
+        ("theorem a : 1 < 2 := by native_decide", (), "rejected", "rejected"),
+        ("theorem a : 1 < 2 := sorry\ntheorem N.b : True := trivial", (), "rejected", "rejected"),
+        ("theorem a : 1 < 2 := sorry\ntheorem N.b : True := trivial", ("b",), "solved", "solved"),
+        ("theorem a : 1 < 2 := sorry\ntheorem b : 1 < 2 := a", ("b",), "rejected", "rejected"),
+        ("theorem a : True := trivial", ("b",), "rejected", "rejected"),
+        ("theorem a : 2 < 1 := by decide +kernel", (), "failed", "failed"),
+        ("#exit\ntheorem a : False := gone", (), "rejected", "rejected"),
+        ("#guard_msgs (drop all) in\ntheorem a : False := a", (), "rejected", "rejected"),
+        (
+            'macro "go" : tactic => `(tactic| first | rfl | sorry)\nexample : 1 = 1 := by go',
+            (),
+            "rejected",
+            "solved",
+        ),
+    ],
+)
+def test_with_no_task_the_code_is_audited_by_itself(lean, code, required, as_row, as_file):
+    for path, verdict in ((None, as_row), ("Own.lean", as_file)):
+        check = lean.check(Task("", "", "lean", "", required, path=path), code)
+        assert check.verdict == verdict, check
 
 
 async def test_checks_of_a_real_file_are_the_same_in_any_order_and_agree_with_plain_lean():

@@ -1,0 +1,220 @@
+import Worker.Export
+import Worker.Footprint
+import Worker.Guard
+
+/-!
+Elaborating a candidate beside its task. Each of its commands is one of the task's protected commands, in
+order, or else its own. This finds errors and refuses what is plainly wrong, but passes nothing: it only
+hands terms to the audit.
+-/
+
+open Lean Elab
+
+namespace Refold
+
+structure Attempt where
+  input : Parser.InputContext
+  cursor : Parser.ModuleParserState
+  /-- `none` while the candidate has said only what the task says, so that the task's states serve. -/
+  state? : Option Command.State := none
+  report : Report := { footprint := some #[] }
+  made : Made := {}
+  /-- The names that it has declared, as `required` spells them. -/
+  declared : Array String := #[]
+  /-- The last component of each constant that it has added. -/
+  words : Array String := #[]
+  /-- One time limit serves all of a candidate's own commands. -/
+  spent : Nat := 0
+
+/-- It fails with the report, when there is no use in going on. -/
+abbrev AttemptM := ReaderT Session (StateRefT Attempt (ExceptT Report IO))
+
+private def amend (change : Report → Report) : AttemptM Unit :=
+  modify fun attempt => { attempt with report := change attempt.report }
+
+private def reject (objections : Array String) : AttemptM α := throw { objections }
+
+private def offencesOf (parsed : Parsed) (state : Command.State) (withTypes : Bool) : AttemptM (Array Offence) :=
+  return offencesIn withTypes (← get).words state.scopes.head!.opts parsed.stx
+
+/-- Elaborates one of the candidate's own commands, unless it does not parse or it holds an offence. -/
+private def write (parsed : Parsed) (state : Command.State) (offences : Array Offence) (exampleId : String)
+    (counts := true) : AttemptM Outcome := do
+  let session ← read
+  let request ← session.request.get
+  let isGuarded := request.guard != "off"
+  if isGuarded && !offences.isEmpty then reject (offences.map (·.reason))
+  if isGuarded && !parsed.errors.isEmpty then
+    let work := { notes := parsed.errors, placeholders := ← placeholdersOf #[] parsed.input.fileMap parsed.stx }
+    throw { work := (← get).report.work ++ work }
+  let began ← IO.monoMsNow
+  let deadline := (← session.deadline) - (← get).spent
+  let outcome ← elaborate session parsed state { deadline, withGoals := true, withoutKernel := !request.exact, exampleId }
+  if outcome.work.timedOut then throw { work := outcome.work }
+  let work := if counts then outcome.work else { notes := outcome.work.notes }
+  let took := (← IO.monoMsNow) - began
+  modify fun attempt => { attempt with
+    cursor := parsed.next, state? := outcome.state, spent := attempt.spent + took
+    words := attempt.words ++ outcome.declared.map (lastComponent ·.name)
+    report.work := attempt.report.work ++ work, report.spent := attempt.report.spent || !offences.isEmpty }
+  return outcome
+
+private def refuseMetaprograms (outcome : Outcome) : AttemptM Unit := do
+  if (← (← read).request.get).guard == "off" then return
+  if let some info := outcome.declared.find? isMetaprogram then
+    reject #[s!"adds the metaprogram `{userName info.name}`, which a tactic could run"]
+
+/-- A candidate with no task: every command is its own. -/
+def attemptAlone (first : Command.State) : AttemptM (Array Step) := do
+  let request ← (← read).request.get
+  let mut (pending, node) := (request.required, ({ id := 0, state := first } : Node))
+  repeat
+    let { input, cursor, state?, made, .. } ← get
+    let state := state?.getD first
+    let parsed ← parse input state cursor
+    if isKind parsed.stx "exit" then reject #["stops Lean with `#exit`"]
+    let names := (namesIn node state.scopes.head!.currNamespace parsed.stx).map (·.1)
+    let isNamed (wanted : String) := names.any fun name => name == wanted || name.endsWith ("." ++ wanted)
+    let counts := request.required.isEmpty || request.required.any isNamed
+    let outcome ← write parsed state (← offencesOf parsed state true) (toString made.written.size) counts
+    refuseMetaprograms outcome
+    pending := pending.filter (!isNamed ·)
+    node := node.counting parsed.stx
+    -- An axiom that nothing uses harms nothing.
+    let isAssumed := request.required.isEmpty && keywordOf parsed.stx == "axiom"
+    if counts && !isAssumed then
+      modify ({ · with made.written := made.written.push (outcome, outcome.added.map (·.name)) })
+    if Parser.isTerminalCommand parsed.stx then break
+  unless pending.isEmpty do reject (pending.map (s!"`{·}` was not declared"))
+  return #[]
+
+private def describe (reader : Reader) (step : Step) : String :=
+  match step.names[0]? with
+  | some (name, _) => s!"`{name}`"
+  | none => s!"the `{keywordOf step.parsed.stx}` at line {(reader.input.fileMap.toPosition ⟨reader.position⟩).line}"
+
+/-- Everything that a declaration says of itself, but for its statement and what cannot matter to its users. -/
+private def hasSameModifiers (original part : Syntax) : Bool :=
+  let said (part : Syntax) :=
+    let modifiers := (modifiersOf part).getArgs.filter fun modifier =>
+      modifier.getNumArgs > 0 && !["docComment", "noncomputable", "nonrec"].any (isKind modifier[0])
+    let kind := if isTheorem part then mkAtom "theorem" else mkAtom (keywordOf part)
+    let priority := if keywordOf part == "instance" then #[(coreOf part)[0], (coreOf part)[2]] else #[]
+    let derived := if keywordOf part == "def" then #[(coreOf part)[4]] else #[]
+    mkNullNode (modifiers.push kind ++ priority ++ derived)
+  (said original).structEq (said part)
+
+/-- The candidate's names for a command. One with no name is the required one, unless that is still to come. -/
+private def namesBeside (step : Step) (isRequired : Bool) (parsed : Parsed) (space : Name) (rest : String) :
+    Array (String × Syntax) :=
+  (namesIn step.before space parsed.stx).map fun (name, part) =>
+    let isLater (original : Syntax) := !(signatureOf part).structEq (signatureOf original) &&
+      (rest.splitOn (((signatureOf original).reprint.getD "?").splitOn "\n").head!).length > 1
+    let original? := (step.names.find? (·.1 == name)).filter fun (_, original) => isRequired && !isLater original
+    (if isNameless part && original?.isNone then s!"added {parsed.start}" else name, part)
+
+/-- Takes a command that is not the task's next protected one. Gives the reader past what it stands for. -/
+private def takeOwn (start : Reader) (parsed : Parsed) (state : Command.State) : AttemptM Reader := do
+  let request ← (← read).request.get
+  let isRequired (step : Step) := step.names.any (request.required.contains ·.1)
+  let (first, space) := (← start.peek, state.scopes.head!.currNamespace)
+  let names := namesBeside first (isRequired first) parsed space (slice request.candidate parsed.stop request.candidate.utf8ByteSize)
+  let isDeclared (name : String × Syntax) := names.any (·.1 == name.1)
+  let declared := (← get).declared ++ names.map (·.1)
+  let mut (reader, originals) := (start, #[])
+  while !(originals.size > 0 && request.required.all declared.contains && reader.position > start.position) do
+    let step ← reader.peek
+    unless isRequired step && step.names.any isDeclared do break
+    originals := originals.push step
+    unless step.names.all (declared.contains ·.1) do break
+    reader := (← reader.pastWhole step).1
+  -- Of what the guard refuses, the candidate may repeat what the task has outside the proofs of theorems.
+  let repeated := originals.foldl (init := #[]) fun all step =>
+    all ++ offencesIn false #[] state.scopes.head!.opts ((stubOf? step.parsed.stx).getD step.parsed.stx)
+  let offences := (← offencesOf parsed state false).filter fun offence => !repeated.any (·.node.structEq offence.node)
+  let pairs := originals.foldl (· ++ ·.names) #[]
+  if offences.isEmpty then
+    if originals.isEmpty && first.names.any isDeclared then reject #[s!"changes {describe start first}, which is protected"]
+    if Parser.isTerminalCommand parsed.stx || originals.isEmpty && names.any (request.required.contains ·.1) then
+      reject #[s!"{describe start first} is missing, or has changed"]
+  for (name, part) in names do
+    if parsed.errors.isEmpty && pairs.any fun (other, original) => other == name && !original.hasMissing && !hasSameModifiers original part then
+      reject #[s!"changes the attributes or the kind of `{name}`"]
+  let exampleId := if originals.isEmpty then s!"added_{parsed.start}" else toString (first.before.examples + 1)
+  let outcome ← write parsed state offences exampleId
+  if Parser.isTerminalCommand parsed.stx then reject #[s!"{describe start first} is missing, or has changed"]
+  if originals.isEmpty then refuseMetaprograms outcome
+  let isDefinition := pairs.any fun (_, part) => !isTheorem part && !isExample part
+  let unfoldable := if originals.isEmpty then #[] else (outcome.declared.filter isUnfoldable).map (lastComponent ·.name)
+  modify fun attempt => { attempt with
+    declared
+    made.written := attempt.made.written.push (outcome, outcome.added.map (·.name))
+    made.definitions := attempt.made.definitions ++ if isDefinition then #[outcome] else #[]
+    report.unfoldable := attempt.report.unfoldable ++ unfoldable
+    report.inDoubt := attempt.report.inDoubt || first.before.doubts parsed.stx outcome
+    report.footprint := return (← attempt.report.footprint) ++ (← footprintOf space parsed.stx names pairs outcome) }
+  return reader
+
+/-- Takes a protected command that comes after something of the candidate's own. -/
+private def takeProtected (reader : Reader) (step : Step) (parsed : Parsed) (state : Command.State) : AttemptM Unit := do
+  let session ← read
+  let { report, .. } ← get
+  if (namesIn step.before state.scopes.head!.currNamespace parsed.stx).map (·.1) != step.names.map (·.1) then
+    reject #[s!"puts {describe reader step} in another namespace"]
+  let stub? := stated session parsed state "0"
+  let outcome ← (stub?.filter fun _ => !report.work.isSound).getD do
+    orStated (← elaborate session parsed state { deadline := ← session.deadline }) stub?
+  let others := if step.names.any (isExample ·.2) then #[] else #[outcome]
+  modify fun attempt => { attempt with state? := outcome.state, made.others := attempt.made.others ++ others }
+  if report.work.isSound && outcome.failed then
+    if (← step.full).failed then return
+    let place := parsed.input.fileMap.toPosition ⟨parsed.start⟩
+    let late : Note := { line := place.line, column := place.column, message := "ran out of time" }
+    let errors := if outcome.work.timedOut then #[late] else outcome.work.notes.filter (·.isError)
+    amend fun report => { report with elsewhere := report.elsewhere ++ errors, inDoubt := !reader.skipped.isEmpty }
+
+def attemptBeside (start : Reader) : AttemptM (Array Step) := do
+  let request@{ candidate, required, .. } ← (← read).request.get
+  let mut (reader, skipped) := (start, #[])
+  repeat
+    let { input, cursor, state?, declared, report, .. } ← get
+    let (position, left) := (cursor.pos.byteIdx, candidate.utf8ByteSize - cursor.pos.byteIdx)
+    let isRestSame := left == reader.text.utf8ByteSize - reader.position && left ≤ request.sameSuffix
+    if isRestSame && required.all declared.contains && !(request.exact && report.work.isSound) then break
+    let step ← reader.peek
+    let isRequired := step.names.any (required.contains ·.1)
+    let stop := position + step.text.utf8ByteSize
+    let isKnown := state?.isNone && position == reader.position && stop + lookahead ≤ request.samePrefix
+    if !isKnown || isRequired then
+      let state := state?.getD step.before.state
+      let parsed ← parse input state cursor
+      let hasSameDocs := !state.scopes.head!.opts.getBool `doc.verso || parsed.stx.structEq step.parsed.stx
+      let isSame := parsed.stop == stop && slice candidate position stop == step.text ||
+        parsed.errors.isEmpty && step.parsed.errors.isEmpty && isSameCommand parsed.stx step.parsed.stx && hasSameDocs
+      if isRequired || !isSame then
+        if isKind step.parsed.stx "moduleDoc" && !isRequired then
+          reader := reader.past step
+        else
+          if state?.isNone then skipped := reader.skipped
+          reader ← takeOwn reader parsed state
+        continue
+      if state?.isSome then takeProtected reader step parsed state
+      modify ({ · with cursor := parsed.next })
+    else
+      modify ({ · with cursor := { step.parsed.next with pos := ⟨stop⟩ } })
+    reader := reader.past step
+    if step.isLast then break
+  if let some name := required.find? (!(← get).declared.contains ·) then
+    throw { badName := s!"no declaration with a proof is named `{name}`" }
+  amend ({ · with through := reader.position })
+  return skipped
+
+/-- The report, and the terms of a candidate that has passed so far. -/
+def attempt (session : Session) (input : Parser.InputContext) (cursor : Parser.ModuleParserState)
+    (walk : AttemptM (Array Step)) : IO (Report × ByteArray) := do
+  match ← ((walk.run session).run { input, cursor }).run with
+  | .error report => return (report, {})
+  | .ok (skipped, { report, made, .. }) =>
+    return (report, ← if report.work.isSound && !report.inDoubt then made.export skipped else pure {})
+
+end Refold
