@@ -30,7 +30,7 @@ CASES = [
     (BENCHMARK | {"proof": " by\n  intro n\n  omega"}, "solved"),
     (BENCHMARK | {"proof": RIGHT}, "solved"),
     (BENCHMARK | {"proof": "  rfl"}, "failed"),
-    (BENCHMARK | {"proof": None}, "rejected"),
+    (BENCHMARK | {"proof": None}, "failed"),
     (BENCHMARK | {"full_code": "open Nat\n" + RIGHT}, "solved"),
     (BENCHMARK | {"full_code": RIGHT}, "solved"),
     (BENCHMARK | {"full_code": WEAKER}, "rejected"),
