@@ -1,10 +1,8 @@
 """All that reads a log. Each call opens it afresh, and sees what has been recorded by then."""
 
-from collections.abc import Callable, Iterator
-from functools import wraps
-from importlib.util import find_spec
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING
 
 from refold.analysis import comparison, fork_outcomes, lookup, prediction, status
 from refold.analysis.judging import certification
@@ -13,76 +11,31 @@ from refold.analysis.judging.decisions import SelectorName
 from refold.analysis.judging.judgment import Judgment
 from refold.analysis.judging.regimes import Target
 from refold.analysis.status import Status, watch_status
-from refold.arguments import LOG, Place
-from refold.events.base import Event
-from refold.events.errors import RefoldError
-from refold.events.queries import confine, run_query, users_sql
-from refold.events.reader import Reader, Recorded, open_reader
-from refold.projections import funnel, replay
+from refold.arguments import Place
 from refold.projections.judging import Refold
+from refold.querying import method
+from refold.replaying import Replays
 from refold.runtime.exports.training import Kind, export_rows
 from refold.runtime.judge.certifying import Source, apply_certificate
 from refold.runtime.judge.observations import read_observations
 from refold.runtime.judge.storing import save_certificate
 
 if TYPE_CHECKING:
-    import pandas
-
     from refold.runtime.exports.report import Written
 
-P = ParamSpec("P")
-T = TypeVar("T")
-E = TypeVar("E", bound=Event)
 
-
-def _method(ask: Callable[Concatenate[Reader, P], T]) -> Callable[Concatenate["Log", P], T]:
-    @wraps(ask)
-    def method(log: "Log", /, *arguments: P.args, **keywords: P.kwargs) -> T:
-        with open_reader(log.path) as reader:
-            return ask(reader, *arguments, **keywords)
-
-    return method
-
-
-class Log:
+class Log(Replays):
     """A log on disk, finished or still being written."""
 
-    def __init__(self, path: Place = LOG) -> None:
-        self.path = Path(path)
-
-    runs = _method(Reader.runs)
-    texts = _method(Reader.texts)
-    status = _method(status.status)
-    show = _method(lookup.find_tree)
-    replay = _method(replay.replay)
-    audit = _method(funnel.audit)
-    compare = _method(comparison.compare)
-    predict = _method(prediction.predict)
-    forks = _method(fork_outcomes.fork_results)
+    status = method(status.status)
+    show = method(lookup.find_tree)
+    compare = method(comparison.compare)
+    predict = method(prediction.predict)
+    forks = method(fork_outcomes.fork_results)
 
     def watch(self, run: str | None = None) -> Iterator[Status]:
         """A run's status now and after each change, until it stops."""
         return watch_status(self.path, run)
-
-    def sql(self, query: str, *, run: str | None = None) -> list[dict[str, Any]]:
-        """The rows of one SELECT, over every run or one."""
-        with open_reader(self.path) as reader:
-            confine(reader, run)
-            return run_query(reader, query).objects()
-
-    def frame(self, query: str, *, run: str | None = None) -> "pandas.DataFrame":
-        """As `sql`, in a pandas data frame."""
-        if not find_spec("pandas"):
-            raise RefoldError("data frames need pandas. Install it, or use Log.sql.")
-        with open_reader(self.path) as reader:
-            confine(reader, run)
-            with users_sql(reader, query) as result:
-                return result.df()
-
-    def events(self, *kinds: type[E], run: str | None = None) -> Iterator[Recorded[E]]:
-        """A run's typed events in order, for a fold of your own. The log is open until they are used up."""
-        with open_reader(self.path) as reader:
-            yield from reader.events(reader.run(run).id, *kinds)
 
     def certify(
         self,

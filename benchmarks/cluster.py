@@ -1,4 +1,4 @@
-"""What it costs to send one check to a Dask worker, beside a Dask task pinned to the same worker.
+"""What it costs to send one check to a Dask worker, beside the barest Dask task that carries the same text.
 
 The verifier is instant, so all that is measured is transport. The scheduler and two workers are on loopback.
 The last row is a whole run through the `openai/` route, per call, which says where a coordinator saturates.

@@ -46,6 +46,7 @@ def confine(reader: Reader, run: str | None = None, *, may_write: Path | None = 
     connection = reader.connection
     if connection.execute("SELECT current_setting('lock_configuration')").fetchall() == [(True,)]:
         return
+    use_own_views(connection)
     runs = [reader.run(run)] if run else reader.runs()
     if run:
         for table in set(TABLES) - {"stored_texts"}:
@@ -63,7 +64,6 @@ def confine(reader: Reader, run: str | None = None, *, may_write: Path | None = 
 
 
 def _redefine(connection: Connection, view: str, query: str) -> None:
-    use_own_views(connection)
     connection.execute(f"ALTER VIEW {view} RENAME TO whole_{view}; CREATE VIEW {view} AS {query}")
 
 

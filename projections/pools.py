@@ -71,7 +71,8 @@ class Pools:
         self.fields = run.started.fields
         self.scope = self._cover(pick_controllers(run, controllers))
         self._read_pools()
-        self._columns = {"j": self._j}  # with one entry per candidate, each read when a rule first needs it
+        # These have one entry per candidate. Each is read when a rule first needs it.
+        self._columns: dict[str, NDArray[Any]] = {"j": self._j}
         self._derived = {*(define or ()), *("c" if weights else ())}
         if self._derived:
             self._gather(weights)

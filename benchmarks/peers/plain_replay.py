@@ -1,5 +1,6 @@
 """What `refold replay --rule promoted` would change, as a msgspec fold that keeps each pool's best row."""
 
+import gc
 import json
 import sys
 from pathlib import Path
@@ -22,14 +23,26 @@ class Row(msgspec.Struct, gc=False):
     r: int
 
 
-def best_rows(lines):
-    """The rows of a pool are adjacent."""
-    best = best_key = None
-    for x in map(msgspec.json.Decoder(Row).decode, lines):
-        key = x.v, x.i, x.c, x.p, -x.e, -x.h, x.n, -x.r, -x.j
-        if best is None:
-            best, best_key = x, key
-        elif x.round != best.round or x.episode != best.episode:
+def key_of(x):
+    return x.v, x.i, x.c, x.p, -x.e, -x.h, x.n, -x.r, -x.j
+
+
+def in_any_order(rows):
+    best = {}
+    for x in rows:
+        pool, key = (x.episode, x.round), key_of(x)
+        if pool not in best or key > best[pool][0]:
+            best[pool] = key, x
+    return (x for _, x in best.values())
+
+
+def pool_by_pool(rows):
+    """For a file in which the rows of a pool are next to each other."""
+    best = next(rows)
+    best_key = key_of(best)
+    for x in rows:
+        key = key_of(x)
+        if x.round != best.round or x.episode != best.episode:
             yield best
             best, best_key = x, key
         elif key > best_key:
@@ -38,8 +51,11 @@ def best_rows(lines):
 
 
 def main():
+    gc.disable()
+    fold = {"any": in_any_order, "grouped": pool_by_pool}[sys.argv[2]]
     with Path(sys.argv[1]).open("rb") as lines:
-        changed = [best.episode for best in best_rows(lines) if not best.committed]
+        rows = map(msgspec.json.Decoder(Row).decode, lines)
+        changed = [best.episode for best in fold(rows) if not best.committed]
     print(json.dumps({"changed_selections": len(changed), "changed_paths": len(set(changed))}))
 
 

@@ -6,8 +6,7 @@ from refold.analysis.authority import audit_tables
 from refold.cli.assignments import Define, assignments
 from refold.cli.options import DEFAULT_LOG, Json, LogPath, RunId
 from refold.cli.tables import Format, print_result
-from refold.events.reader import open_reader
-from refold.projections.funnel import audit
+from refold.replaying import Replays
 
 
 def command(
@@ -35,6 +34,5 @@ def command(
         The rule that made the commitments, for an imported run.
     """
     columns = assignments("--define", define)
-    with open_reader(log) as reader:
-        result = audit(reader, score, run=run, controller=controller, rule=rule, define=columns)
+    result = Replays(log).audit(score, run=run, controller=controller, rule=rule, define=columns)
     print_result(result, audit_tables(result), json=json, form=form)

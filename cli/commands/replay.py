@@ -7,8 +7,7 @@ from refold.cli.assignments import Define, assignments, numbers
 from refold.cli.options import DEFAULT_LOG, Json, LogPath, RunId
 from refold.cli.output import note
 from refold.cli.tables import Format, print_result
-from refold.events.reader import open_reader
-from refold.projections.replay import replay
+from refold.replaying import Replays
 
 
 def command(
@@ -36,8 +35,7 @@ def command(
         Another weight for a term of credit, as TERM=NUMBER.
     """
     weights, columns = numbers("--weight", weight), assignments("--define", define)
-    with open_reader(log) as reader:
-        result = replay(reader, rule, run=run, controllers=controller, weights=weights, define=columns)
+    result = Replays(log).replay(rule, run=run, controllers=controller, weights=weights, define=columns)
     if json and not result.gated:
         note(f"The rule {result.rule} is ungated: it does not start with v,i.")
     print_result(result, replay_tables(result), json=json, form=form)

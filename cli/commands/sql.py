@@ -3,23 +3,14 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from refold.analysis.tables import Table, export
+from refold.analysis.tables import Table
 from refold.cli.options import DEFAULT_LOG, Json, LogPath
-from refold.cli.output import print_json, to_json
+from refold.cli.output import print_json
 from refold.cli.tables import print_tables
 from refold.events.errors import RefoldError
-from refold.events.queries import confine, run_query, write_parquet
-from refold.events.reader import open_reader
-from refold.runtime.files.outputs import Output
+from refold.querying import Queries
 
 Form = Literal["table", "json", "csv", "markdown", "latex", "parquet"]
-_BY_SUFFIX: dict[str, Form] = {
-    ".json": "json",
-    ".csv": "csv",
-    ".md": "markdown",
-    ".tex": "latex",
-    ".parquet": "parquet",
-}
 
 
 def command(
@@ -51,35 +42,12 @@ def command(
         Write to this file, in the format that its suffix names.
     """
     form = "json" if json else "csv" if csv else form
-    if out is None:
-        _print(log, query, run, form or "table")
-    else:
-        _write(log, query, run, form or _BY_SUFFIX.get(out.suffix.lower()), out)
-
-
-def _print(log: Path, query: str, run: str | None, form: Form) -> None:
-    if form == "parquet":
+    if out is not None:
+        Queries(log).save(query, out, run=run, form=None if form == "table" else form)
+    elif form == "parquet":
         raise RefoldError("Parquet needs a file. Name one with --out.")
-    with open_reader(
-        log
-    ) as reader:  # closed before a pager can hold it, which would keep a run from starting
-        confine(reader, run)
-        result = run_query(reader, query)
-    if form == "json":
-        print_json(result.objects())
+    elif form == "json":
+        print_json(Queries(log).sql(query, run=run))
     else:
-        print_tables([Table("", result.columns, result.rows)], form)
-
-
-def _write(log: Path, query: str, run: str | None, form: Form | None, out: Path) -> None:
-    if form is None or form == "table":
-        raise RefoldError(f"{out}: end its name in {', '.join(_BY_SUFFIX)}, or give --format.")
-    with open_reader(log) as reader, Output(out, "the result of a query").writing() as partial:
-        confine(reader, run, may_write=partial)
-        if form == "parquet":
-            write_parquet(reader, query, partial)
-            return
-        result = run_query(reader, query)
-        table = Table("", result.columns, result.rows)
-        text = to_json(result.objects()) if form == "json" else export([table], form)
-        partial.write_text(text, encoding="utf-8", newline="")
+        result = Queries(log).table(query, run=run)
+        print_tables([Table("", result.columns, result.rows)], form or "table")
