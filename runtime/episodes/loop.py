@@ -15,6 +15,7 @@ from refold.events.repair import (
     EpisodeInterrupted,
     EpisodeStarted,
     RoundCommitted,
+    Strategy,
 )
 from refold.projections.bandit import pick_strategies
 from refold.projections.episode import EpisodeState, apply
@@ -25,7 +26,7 @@ from refold.runtime.episodes.candidates import Checked
 from refold.runtime.episodes.proposals import Proposal, Proposals
 from refold.runtime.episodes.scores import own_fields, score
 from refold.runtime.interruption import Interrupted, NeverFits
-from refold.runtime.models.base import Brief
+from refold.runtime.models.base import Attempt, Brief
 from refold.runtime.runs.execution import STOPPED
 
 
@@ -77,17 +78,27 @@ class Episode:
         return stops_early or state.calls >= self._settings.calls
 
     def _brief_siblings(self, state: EpisodeState) -> list[Brief]:
-        settings, started, attempt = self._settings, self._started, self._candidates.attempt
-        sequential = self._arm.sequential
+        settings, attempt, sequential = self._settings, self._candidates.attempt, self._arm.sequential
         width = 1 if sequential else min(settings.width, settings.calls - state.calls)
         strategies = pick_strategies(state, settings.bandit, width, restart=not sequential)
         tried = tuple(map(attempt, state.tried))
-        briefs = []
-        for j, strategy in enumerate(strategies, state.calls + 1):
-            parent = attempt(None if strategy == "restart" else state.incumbent)
-            brief = Brief(self._candidates.task, strategy, parent, tried, started.seed, started.replicate, j)
-            briefs.append(replace(brief, baseline=attempt(None).check))
-        return briefs
+        return [
+            self._brief(j, strategy, None if strategy == "restart" else state.incumbent, tried)
+            for j, strategy in enumerate(strategies, state.calls + 1)
+        ]
+
+    def _brief(self, j: int, strategy: Strategy, parent: str | None, tried: tuple[Attempt, ...]) -> Brief:
+        task, attempt, started = self._candidates.task, self._candidates.attempt, self._started
+        condition = started.seed, started.replicate, j
+        return Brief(
+            task,
+            strategy,
+            attempt(parent),
+            tried,
+            *condition,
+            draw=self._arm.sampling,
+            baseline=attempt(None).check,
+        )
 
     async def _propose(self, state: EpisodeState, briefs: list[Brief]) -> list[Proposal]:
         siblings = await side_by_side(lambda brief: self._proposals.get(brief, self._name), briefs)

@@ -10,15 +10,11 @@ class SamplingEpisode(Episode):
     """Each draw is a round of its own, so equal replies each count, and nothing is ever chosen between."""
 
     def _brief_siblings(self, state: EpisodeState) -> list[Brief]:
-        settings, started, candidates = self._settings, self._started, self._candidates
+        settings = self._settings
         # The first few go alone: they fill the provider's cache for the rest.
         all_at_once = settings.stop == "budget" and state.calls
         last = settings.calls if all_at_once else min(state.calls + settings.width, settings.calls)
-        original = candidates.attempt(None)
-        return [
-            Brief(candidates.task, "restart", original, (), started.seed, started.replicate, j, draw=True)
-            for j in range(state.calls + 1, last + 1)
-        ]
+        return [self._brief(j, "restart", None, ()) for j in range(state.calls + 1, last + 1)]
 
     async def _round(self, state: EpisodeState) -> EpisodeState:
         briefs = self._brief_siblings(state)
