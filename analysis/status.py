@@ -1,8 +1,8 @@
 """How far a run has got, what it has spent, and what has gone wrong."""
 
-import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from time import monotonic, sleep
 from typing import Any, Literal, TypeVar
 
 import msgspec
@@ -142,15 +142,15 @@ def watch_status(log: Path, run: str | None = None) -> Iterator[Status]:
     """The status now and after each change, until the run stops. The log is closed in between."""
     last = None
     while last is None or last.state == "running":
-        began = time.monotonic()
+        began = monotonic()
         with open_reader(log) as reader:
             found = status(reader, last.run if last else run)
-        pause = max(WATCH_SECONDS, 4 * (time.monotonic() - began))  # a large run keeps most of the processor
+        pause = max(WATCH_SECONDS, 4 * (monotonic() - began))  # a large run keeps most of the processor
         if found != last:
             yield found
         last = found
         if found.state == "running":
-            time.sleep(pause)
+            sleep(pause)
 
 
 def _beside_sampling(reader: Reader, run: Run, counted: Status) -> Status:

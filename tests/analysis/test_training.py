@@ -83,7 +83,7 @@ async def test_a_wider_pool_gives_every_pair_that_its_rule_tells_apart(log):
 
 def test_an_import_has_nothing_to_export(log, tmp_path):
     import_rows(tmp_path, outcome_rows("a", [True]))
-    with pytest.raises(RefoldError, match="the log has no repair run"):
+    with pytest.raises(RefoldError, match="the log has no repair"):
         rows(log, verified_repairs)
     with pytest.raises(RefoldError, match="has no repairs to export"):
         rows(log, preference_pairs, "r1")

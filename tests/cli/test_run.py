@@ -11,6 +11,7 @@ import duckdb
 import pytest
 from loopback import Loopback, Say
 from runs import ALL_FOUR, PATIENCE, ask, commitments, count, finish, start_toy, wait_for, write_toy_tasks
+from toy import ToyModel, register
 
 from refold.cli.main import main
 
@@ -206,3 +207,41 @@ def test_the_example_frames_plan_the_papers_episodes_and_a_dry_run_writes_nothin
     assert plan["episodes"] == episodes * len(stated["controllers"])
     assert plan["calls"] == stated["caps"]["calls"]
     assert not (tmp_path / "refold.duckdb").exists()
+
+
+def test_watch_follows_a_live_run_to_its_end(log, tmp_path, allow, monkeypatch, capsys):
+    def let_it_finish(_):
+        allow()
+        finish(running)
+
+    allow(30)
+    running = start_toy(tmp_path, "run", "tasks.jsonl", "--model", "toy")
+    wait_for(log, "calls", 30)
+    monkeypatch.setattr("refold.analysis.status.sleep", let_it_finish)
+    assert main(["status", "--watch", "--json", "--log", str(log)]) == 0
+    first, last = map(json.loads, capsys.readouterr().out.splitlines())
+    assert (first["state"], first["calls_paid"], last["state"], last["finished"]) == (
+        "running",
+        30,
+        "complete",
+        40,
+    )
+
+
+def test_resume_widens_a_run_and_compare_says_how_many_families_it_would_take(
+    log, tmp_path, monkeypatch, capsys
+):
+    def printed(*arguments):
+        assert main([*arguments, "--json"]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    register(ToyModel())
+    monkeypatch.chdir(tmp_path)
+    write_toy_tasks(tmp_path, 2)
+    printed("run", "tasks.jsonl", "--model", "toy", "--calls", "2")
+    write_toy_tasks(tmp_path, 3)
+    wider = printed("resume", "--tasks", "tasks.jsonl", "--seed", "43", "--controller", "sampling")
+    assert (wider["run"], wider["finished"], wider["calls_paid"]) == ("r1", 12, 24)
+    for asked, differences in (([], [2, 5, 10, 20]), (["3", "7"], [3, 7])):
+        found = printed("compare", "branchcredit", "sampling", "--power", *asked)
+        assert [each["difference"] for each in found["power"]] == differences

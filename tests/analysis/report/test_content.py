@@ -153,7 +153,9 @@ async def test_a_larger_run_keeps_less_of_each_text(log, monkeypatch):
 def test_a_judge_run_is_certified_at_the_target_that_is_given(log):
     anyio.run(record_judged, log, 80)
     made = Made(log, ["risk"])
-    assert made.headline.startswith("COVCAL accepts 60 of 80 problems. On new ones like them, at most 15%")
+    assert made.headline.startswith(
+        "COVCAL accepts 60 of all 80 problems. On new ones like them, at most 15%"
+    )
     assert ">certified<" in made.svgs["risk"]
     strict = Made(log, ["risk"], target=Target(epsilon=0.01))
     assert "no rule is certified" in strict.headline and ">certified<" not in strict.svgs["risk"]

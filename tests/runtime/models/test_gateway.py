@@ -197,3 +197,10 @@ async def test_the_reply_returned_is_the_reply_recorded(tmp_path, monkeypatch, t
         assert (row["text"], row["stop"], row["output_tokens"]) == (reply.text, stop, reply.output_tokens)
         assert reply.stop == stop
         assert len(reply.text) <= 100
+
+
+async def test_the_first_reply_that_is_cut_brings_one_warning_that_names_the_option(tmp_path, caplog):
+    async with bench(tmp_path, Scripted(FINE, Reply("", "length", 100, 20)), concurrency=1) as b:
+        await b.ask_all(many(5))
+    assert caplog.text.count("--output-tokens") == 1
+    assert "1 of 2" in caplog.text

@@ -1,1 +1,0 @@
-from refold.analysis.fork_outcomes import *  # noqa: F403

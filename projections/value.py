@@ -1,1 +1,0 @@
-from refold.projections.selective import *  # noqa: F403
