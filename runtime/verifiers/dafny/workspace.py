@@ -117,7 +117,10 @@ def project_of(file: Path) -> Project | None:
 def is_excluded(file: Path) -> bool:
     """Whether it lies in the folder of a project, and no project has it."""
     file = file.resolve()
-    return next(projects_above(file), None) is not None and project_of(file) is None
+    try:
+        return next(projects_above(file), None) is not None and project_of(file) is None
+    except RefoldError:  # checking the file will say what is wrong with its project
+        return False
 
 
 def _library_files(libraries: Iterable[Path]) -> Iterator[Path]:
