@@ -8,6 +8,7 @@ from random import Random
 from refold.runtime.provers.dafny.feedback import MEMBER, Feedback, claim
 from refold.runtime.provers.dafny.induction import Induction, measures
 from refold.runtime.provers.dafny.invariants import Family, Findings, study
+from refold.runtime.provers.dafny.reveals import reveals
 from refold.runtime.provers.dafny.selection import Breadth, choose
 from refold.runtime.provers.dafny.values import Array
 from refold.runtime.verifiers.dafny.assumptions import assumptions, gaps, is_unbounded
@@ -37,7 +38,7 @@ class Draft:
     rng: Random
 
     def text(self) -> str:
-        node, edits = self.member.node, [*self._recursion()]
+        node, edits = self.member.node, [*self._recursion(), *self._reveals()]
         for number, findings in enumerate(study(self.program.source.text, self.member.name)):
             edits += self._loop(number, findings)
         if self.member.kind in LEMMAS:
@@ -68,6 +69,19 @@ class Draft:
         if self.member.body and self.member.simple in self.member.body.tokens:
             removals, lines = self._measure(self.member.node, MEMBER, measures(self.member))
             yield from (*removals, *self._clauses(self.member.node, lines))
+
+    def _reveals(self) -> Iterator[Edit]:
+        """At the start of a method or function. A lemma has them among its steps."""
+        body = self.member.body
+        if body and self.member.kind not in LEMMAS:
+            yield self._statements(
+                self.program.source.start(body.first + 1), self._unrevealed(), self.member.node
+            )
+
+    def _unrevealed(self) -> list[str]:
+        given = {node.text for node in self.member.node.walk() if node.kind == "reveal"}
+        unwanted = self.feedback.refuted_in(MEMBER) | given
+        return [step for step in reveals(self.program, self.member) if step not in unwanted]
 
     def _loop(self, number: int, findings: Findings) -> Iterator[Edit]:
         node, refuted = findings.loop.node, self._doubted(number, findings)
@@ -148,6 +162,9 @@ class Draft:
             descents = descents[approach.variation % max(len(descents), 1) :][:1]
         elif approach.variation:
             descents = self.rng.sample(descents, min(len(descents), 2))
+        yield from self._unrevealed() if approach.keeps else reveals(self.program, self.member)
+        if self._unrevealed() and not (approach.generous or approach.later or approach.variation):
+            return  # often it is all that is missing
         yield from induction.base_facts()
         yield from (step for descent in descents for step in induction.steps(descent))
         yield from matches[approach.variation % max(len(matches), 1) :][:1]

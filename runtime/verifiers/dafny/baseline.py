@@ -75,7 +75,7 @@ async def examine(session: Session, program: Program, named: list[Member]) -> Ba
         failing=names(failing),
         unrepairable=_obstacle(program, report, required),
         elsewhere=tuple(elsewhere),
-        holes=names(holes(program, dict.fromkeys([*required, *failing]))),
+        holes=names(holes(program, required)),
     )
 
 

@@ -113,7 +113,7 @@ def _member_edits(program: Program, reply: Program, required: list[Member]) -> I
                 edits.setdefault(old, (old.node.start, old.node.end, text))
         elif tuple(new.node.tokens) not in known and new.kind not in _CONTAINERS and fallback:
             anchor = upcoming.get(new.scope) or anchors.get(new.scope) or fallback
-            edits[new] = _added(new, program.members[0] if new.kind == "include" else anchor)
+            edits[new] = added(new, program.members[0] if new.kind == "include" else anchor)
     yield from reversed(edits.values())
 
 
@@ -133,7 +133,8 @@ def _namesake(program: Program, new: Member, required: set[Member]) -> Member | 
     return min(found, key=distance, default=None)
 
 
-def _added(new: Member, anchor: Member) -> Edit:
+def added(new: Member, anchor: Member) -> Edit:
+    """Put a member of another text before one of this, and before its comments."""
     source = anchor.node.source
     start = _documented_start(source, anchor)
     indentation = source.indentation(start)

@@ -74,6 +74,9 @@ TASKS = {
         datatype Tree = Leaf | Fork(Tree, Tree)
         function Size(t: Tree): int { match t case Leaf => 1 case Fork(l, r) => Size(l) + Size(r) }
         lemma {:induction false} M(t: Tree) ensures Size(t) > 0""",
+    "reveal": """
+        function {:opaque} Twice(n: nat): nat { n + n }  function Four(n: nat): nat { Twice(Twice(n)) }
+        method M(n: nat) returns (r: nat) ensures r == Four(n) { r := 4 * n; }""",
     "no run to look at": """
         class C { var total: int
           method M(n: nat) returns (i: nat) modifies this ensures i == n
@@ -121,3 +124,11 @@ def test_a_refuted_invariant_is_not_proposed_again():
 def test_expressions_evaluate_as_in_dafny(text, truth):
     evaluator = Evaluator(Program("function Forever(n: int): int { Forever(n + 1) }"))
     assert evaluator.holds(evaluator.compile(parse(text)), {}) is truth
+
+
+def test_a_lost_reveal_is_put_back_in_a_lemma_and_in_a_method():
+    path = Path(__file__).parents[1] / "verifiers" / "dafny" / "cases" / "projects" / "reveal-lost" / "a.dfy"
+    proposed = candidate(Task("t", "t", "dafny", path.read_text(), ("DblIs", "Use")))
+    found = Program(proposed).callables
+    assert found["DblIs"].body.text == "{ reveal Dbl(); }"
+    assert found["Use"].body.text == "{ reveal Dbl(); r := n + n; }"
