@@ -29,18 +29,19 @@ def binders (found : Array String) : Expr → Array String × Expr
   | .mdata _ body => binders found body
   | conclusion => (found, conclusion)
 
-/-- What a goal must hold for the constant to apply: the left side of an equation, or else its conclusion. -/
-def pattern (conclusion : Expr) : Expr :=
-  if conclusion.isAppOfArity ``Eq 3 || conclusion.isAppOfArity ``Iff 2 then conclusion.appFn!.appArg!
-  else conclusion
+/-- What a theorem rewrites, and to what. One that is no equation rewrites its whole conclusion. -/
+def sides (conclusion : Expr) : Expr × Expr :=
+  if conclusion.isAppOfArity ``Eq 3 || conclusion.isAppOfArity ``Iff 2 then
+    (conclusion.appFn!.appArg!, conclusion.appArg!)
+  else (conclusion, .bvar 0)
 
 def names (expression : Expr) : Json := toJson expression.getUsedConstants
 
 def describe (info : ConstantInfo) : Json :=
   let (bound, conclusion) := binders #[] info.type
-  let cited := match info with | .thmInfo proved => names proved.value | _ => .arr #[]
+  let value := match info with | .thmInfo own => own.value | .defnInfo own => own.value | _ => .bvar 0
   .arr #[toJson info.name, kind info, toJson bound, toJson info.type.hash.toNat, names info.type,
-    names (pattern conclusion), cited]
+    names (sides conclusion).1, names (sides conclusion).2, names value]
 
 /-- The words that a piece of syntax may begin with. -/
 partial def leaders (parser : Expr) : Array String :=

@@ -1,6 +1,6 @@
 """Some packages' constants as numbered rows, with an inverted index of each field."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import msgspec
@@ -9,41 +9,8 @@ from numpy.typing import NDArray
 
 from refold.runtime.verifiers.lean.library import terms
 from refold.runtime.verifiers.lean.library.constants import Constant
+from refold.runtime.verifiers.lean.library.fields import Fields, Mask, Postings, Scores
 from refold.runtime.verifiers.lean.library.indexing import INSTANCE, Package
-
-Scores = NDArray[np.float64]
-"""A number for each row."""
-Mask = NDArray[np.bool_]
-
-
-class Field:
-    """Which rows hold which terms. A term weighs more the rarer it is."""
-
-    def __init__(self, keys: NDArray[np.uint32], rows: NDArray[np.int32], size: int) -> None:
-        # One sort of both halves is several times as fast as sorting one by the other.
-        pairs = np.sort(keys.astype(np.uint64) << np.uint64(32) | rows.astype(np.uint64))
-        ordered = (pairs >> np.uint64(32)).astype(np.uint32)
-        self._rows = pairs.astype(np.int32)
-        self._starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1], True][: 2 * len(pairs) + 1])
-        self._keys = ordered[self._starts[:-1]]
-        self._size = size
-        counts = np.diff(self._starts)
-        self._weights = np.log1p(size / counts)
-        self.totals: Scores = np.bincount(self._rows, np.repeat(self._weights, counts), size).astype(float)
-
-    def overlap(self, wanted: Iterable[str]) -> tuple[Scores, float]:
-        """The weight that each row shares with some terms, and the weight of those that any row has."""
-        shared, total = np.zeros(self._size), 0.0
-        for key in terms.keys(wanted):
-            at = np.searchsorted(self._keys, np.uint32(key))
-            if at < len(self._keys) and self._keys[at] == key:
-                shared[self._rows[self._starts[at] : self._starts[at + 1]]] += self._weights[at]
-                total += self._weights[at]
-        return shared, total
-
-    def cosine(self, wanted: Iterable[str]) -> Scores:
-        shared, total = self.overlap(wanted)
-        return shared / np.sqrt((1 + total) * (1 + self.totals))
 
 
 class Catalogue:
@@ -80,25 +47,19 @@ class Catalogue:
         return [int(row) for row in rows if self.names[row] == name]
 
     @cached_property
-    def words(self) -> Field:
-        return Field(*self._postings("words"), len(self.names))
-
-    @cached_property
-    def mentions(self) -> Field:
-        return self._visible("mentions")
-
-    @cached_property
-    def pattern(self) -> Field:
-        return self._visible("pattern")
+    def fields(self) -> Fields:
+        # A type holds instances, which its text does not show.
+        instances = (terms.last(self.names[row]) for row in np.flatnonzero(self.flags & INSTANCE))
+        return Fields(self._postings, hidden=instances)
 
     def citations(self, voters: Scores) -> Scores:
-        """For each row, the sum of `voters` over the theorems whose proofs cite it."""
+        """For each row, the sum of `voters` over the constants whose proofs or values cite it."""
         citing, cited = self._citations
         return np.bincount(cited, voters[citing], len(self.names)).astype(float)
 
     @cached_property
     def _citations(self) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
-        keys, rows = self._postings("cited")
+        keys, rows = self._postings("cited").pairs()
         order, ordered = self._by_name
         at = np.searchsorted(ordered, keys).clip(max=len(ordered) - 1)
         known = ordered[at] == keys
@@ -110,15 +71,6 @@ class Catalogue:
         order = np.argsort(keys, kind="stable")
         return order, keys[order]
 
-    def _visible(self, field: str) -> Field:
-        """Without instances, which a type holds and its text does not show."""
-        keys, rows = self._postings(field)
-        instances = terms.keys(terms.last(self.names[row]) for row in np.flatnonzero(self.flags & INSTANCE))
-        shown = ~np.isin(keys, np.array(instances, np.uint32))
-        return Field(keys[shown], rows[shown], len(self.names))
-
-    def _postings(self, field: str) -> tuple[NDArray[np.uint32], NDArray[np.int32]]:
-        postings = [module.postings[field] for module in self._listed]
-        counts = np.frombuffer(b"".join(each.counts for each in postings), np.uint32)
-        rows = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
-        return np.frombuffer(b"".join(each.keys for each in postings), np.uint32), rows
+    def _postings(self, field: str) -> Postings:
+        each = [module.postings[field] for module in self._listed]
+        return Postings(b"".join(part.keys for part in each), b"".join(part.counts for part in each))

@@ -4,7 +4,7 @@ import fcntl
 import os
 import re
 from array import array
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,6 +17,7 @@ from refold.runtime.files.text import cache_folder, replacing
 from refold.runtime.verifiers import process
 from refold.runtime.verifiers.lean.library import terms
 from refold.runtime.verifiers.lean.library.constants import Binder, BinderKind, Constant, Deprecation, Kind
+from refold.runtime.verifiers.lean.library.fields import Postings
 from refold.runtime.verifiers.lean.toolchain import SETUP_LIMITS, Toolchain
 from refold.runtime.verifiers.sandbox import Access
 
@@ -36,13 +37,6 @@ _STANDS_FOR = re.compile(r"\.(?:_simp_\d+|eq_\d+|eq_def)$")
 _PLUMBING = re.compile(r"Lean\.|_|.*\.(?:_|inst)|inst")
 
 
-class Postings(Record, frozen=True, array_like=True):
-    """Each constant's keys, one list after another, as arrays of 32-bit numbers."""
-
-    keys: bytes
-    counts: bytes
-
-
 class Module(Record, frozen=True, array_like=True):
     stamp: Stamp
     readable: bool = False
@@ -51,12 +45,12 @@ class Module(Record, frozen=True, array_like=True):
     tactics: Sequence[str] = ()
     names: Sequence[str] = ()
     constants: bytes = b""  # a list of `Constant`, decoded when one of them is wanted
-    flags: bytes = b""  # a byte a constant: THEOREM, DEPRECATED, INSTANCE
+    flags: bytes = b""  # a byte a constant, of the bits below
     types: bytes = b""  # 32 bits a constant: the hash of its type, in which binders' names do not count
-    postings: Mapping[str, Postings] = {}  # by field: words, mentions, pattern, cited
+    postings: Mapping[str, Postings] = {}  # by field: those of `Fields`, and `cited`
 
 
-THEOREM, DEPRECATED, INSTANCE = 1, 2, 4
+THEOREM, DEFINITION, INSTANCE, DEPRECATED = 1, 2, 4, 8
 
 
 class Package(Record, frozen=True):
@@ -70,7 +64,8 @@ class _Described(Record, frozen=True, array_like=True):
     binders: list[str]
     type_hash: int
     mentions: list[str]
-    pattern: list[str]
+    left: list[str]
+    right: list[str]
     cited: list[str]
 
 
@@ -188,30 +183,24 @@ def _module(name: str, stamp: Stamp, summary: _Summary) -> Module:
         bytes(map(_flags, constants)),
         array("I", (each.type_hash & 0xFFFFFFFF for each in described)).tobytes(),
         {
-            "words": _postings(terms.name_terms(each.name) for each in described),
-            "mentions": _postings(map(terms.last, each.mentions) for each in described),
-            "pattern": _postings(map(terms.last, each.pattern) for each in described),
-            "cited": _postings(map(_citations, described)),
+            "words": Postings.of(terms.name_terms(each.name) for each in described),
+            "mentions": Postings.of(map(terms.last, each.mentions) for each in described),
+            "left": Postings.of(map(terms.last, each.left) for each in described),
+            "right": Postings.of(map(terms.last, each.right) for each in described),
+            "own": Postings.of([terms.last(each.name)] for each in described),
+            "cited": Postings.of(map(_citations, described)),
         },
     )
 
 
 def _flags(constant: Constant) -> int:
-    kind = {"theorem": THEOREM, "instance": INSTANCE}.get(constant.kind, 0)
+    kind = {"theorem": THEOREM, "def": DEFINITION, "instance": INSTANCE}.get(constant.kind, 0)
     return kind | (DEPRECATED if constant.deprecated else 0)
 
 
-def _citations(theorem: _Described) -> list[str]:
-    """What its proof adds to its statement. `simp` cites a lemma or a definition through an auxiliary one."""
-    stated = set(theorem.mentions)
-    cited = (_STANDS_FOR.sub("", name) for name in theorem.cited if name not in stated)
+def _citations(constant: _Described) -> list[str]:
+    """What its proof or value adds to its type. `simp` cites through auxiliary lemmas."""
+    stated = set(constant.mentions)
+    cited = (_STANDS_FOR.sub("", name) for name in constant.cited if name not in stated)
     telling = [name for name in cited if not _PLUMBING.match(name)]
     return telling if len(telling) <= MAX_CITED else []
-
-
-def _postings(lists: Iterable[Iterable[str]]) -> Postings:
-    keys, counts = array("I"), array("I")
-    for each in map(terms.keys, lists):
-        keys.extend(each)
-        counts.append(len(each))
-    return Postings(keys.tobytes(), counts.tobytes())

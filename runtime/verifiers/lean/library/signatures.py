@@ -1,6 +1,5 @@
 """Signatures as Lean prints them, with the imports' own notation."""
 
-import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -12,7 +11,6 @@ from refold.events.base import Record
 from refold.events.checks import Limits
 from refold.events.errors import RefoldError
 from refold.runtime.verifiers import process
-from refold.runtime.verifiers.lean.library.header import import_path
 from refold.runtime.verifiers.lean.project import Setting
 from refold.runtime.verifiers.sandbox import Access
 
@@ -38,10 +36,10 @@ async def print_signatures(setting: Setting, modules: Iterable[str], names: Sequ
         file = Path(folder) / "Signatures.lean"
         file.write_text("\n".join([f"prelude {imports}", *(f"#check {name}" for name in names)]), "utf-8")
         command: process.Command = [setting.toolchain.program("lean"), "--json", file]
-        path = import_path(setting)
-        environment = setting.environment | {"LEAN_PATH": os.pathsep.join(map(str, path))}
-        access = Access(read=(setting.toolchain.prefix, folder, *path))
-        finished = await process.run(command, LIMITS, env=environment, access=access)
+        access = Access(read=(*setting.access.read, folder))
+        finished = await process.run(
+            command, LIMITS, cwd=setting.root, env=setting.environment, access=access
+        )
     if finished.exceeded:
         raise RefoldError(f"Lean ran out of {finished.exceeded} while it printed signatures.")
     lines = (line for line in finished.output.split("\n") if line.startswith("{"))

@@ -38,4 +38,12 @@ def _sameness(one: str, other: str) -> float:
     short, long = sorted((one, other), key=len)
     letters = iter(long)
     abbreviates = len(short) > 2 and short[0] == long[0] and all(letter in letters for letter in short)
-    return 1.0 if one == other else 0.8 if abbreviates else 0.0
+    return (
+        1.0
+        if one == other
+        else 0.8
+        if abbreviates
+        else 0.5
+        if len(short) > 3 and short[:3] == long[:3]
+        else 0.0
+    )

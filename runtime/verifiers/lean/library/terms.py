@@ -4,7 +4,8 @@ A constant counts by the last part of its name, since that is all that `xs.lengt
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from importlib.resources import files
 from zlib import crc32
 
@@ -35,7 +36,8 @@ def keys(terms: Iterable[str]) -> list[int]:
     return list(dict.fromkeys(map(key, terms)))
 
 
-def name_terms(name: str) -> list[str]:
+@lru_cache(maxsize=4096)
+def name_terms(name: str) -> Sequence[str]:
     """Its words, and the ends of its syllables, so that `indexOf` finds `idxOf` and a slip is forgiven."""
     words = re.split(r"[._\s]+", name.lower().replace("'", ""))
     parts = syllables(last(name))

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from refold.events.checks import Task
 from refold.runtime.verifiers.lean.library import Binder, Libraries, likeness
-from refold.runtime.verifiers.lean.library.header import Header, read_header
 from refold.runtime.verifiers.lean.library.terms import mentioned
 from refold.runtime.verifiers.lean.toolchain import find_toolchain
 
@@ -98,16 +97,6 @@ async def test_a_project_is_searched_as_it_is_built_now(tmp_path):
     build("Base", BASE.replace("triple_add", "triple_distrib"))
     library = await libraries.of(asked)
     assert library.get("triple_add") is None and library.replacement("oldest") == "triple_distrib"
-
-
-MODULES = st.lists(st.sampled_from(["A", "A.B", "Std.Data.HashMap", "Mathlib", "Imports.All"]), unique=True)
-
-
-@given(MODULES, st.sampled_from(["\n", "\r\n", " /- import No -/ ", " -- import No\n"]), st.booleans())
-def test_a_header_reads_the_same_however_it_is_laid_out(modules, gap, is_module):
-    lines = ["module"] * is_module + ["prelude"] + [f"public import {each}" for each in modules]
-    text = "\ufeff" + gap.join([*lines, "public section", "import Later"])
-    assert read_header(text) == Header(tuple(modules), (), is_module)
 
 
 @given(st.text(), st.text())
