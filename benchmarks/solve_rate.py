@@ -1,72 +1,62 @@
-"""How many mined theorems `tactics` proves in six calls.
+"""How many theorems of the toolchain's library, drawn at random, `tactics` proves in six calls.
 
-python benchmarks/solve_rate.py                    # toolchain files that it was never tuned on
-python benchmarks/solve_rate.py --tuning           # those that it was
-python benchmarks/solve_rate.py --limit 100 FILE...
+python benchmarks/solve_rate.py
+python benchmarks/solve_rate.py --hidden     # it sees the file's other statements, but not their proofs
+python benchmarks/solve_rate.py --seed 7 --files 100
 """
 
-import argparse
-import json
-import subprocess
-import time
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import anyio
-from measuring import REFOLD, cpu_seconds
+from library_files import drawn_tasks, sample_options, share, without_proofs
+from measuring import cpu_seconds
+from msgspec.structs import replace
 
-from refold.analysis.statistics import wilson
-from refold.runtime.verifiers.lean.toolchain import find_toolchain
+import refold
+from refold.runtime.provers import Tactics
 
-TUNING = """
-Init/Data/Prod Init/Data/Char/Lemmas Init/Data/Nat/Div/Lemmas Init/Data/List/Count Init/Data/Int/Lemmas
-Init/Data/Array/Find Init/Data/List/Zip Init/Data/Nat/Gcd Init/Data/Option/Monadic Init/Data/Vector/Count
-Init/Data/Array/Erase Init/Data/Bool Init/Data/List/TakeDrop Init/Data/Sum/Lemmas Init/Data/List/Perm
-Init/Data/Int/Pow Init/Data/String/Lemmas/IsEmpty Init/PropLemmas Std/Sat/CNF/Basic Init/Data/ByteArray/Lemmas
-"""
-HELD_OUT = """
-Init/Data/List/Erase Init/Data/List/Pairwise Init/Data/List/MapIdx Init/Data/List/Nat/Range
-Init/Data/List/MinMax Init/Data/Array/Zip Init/Data/Array/Extract Init/Data/Array/Range Init/Data/Vector/Find
-Init/Data/Vector/Zip Init/Data/Nat/Lcm Init/Data/Nat/Dvd Init/Data/Nat/MinMax Init/Data/Int/Gcd
-Init/Data/Int/LemmasAux Init/Data/Option/Attach Init/Data/Fin/Fold Init/Data/Function
-Init/Data/String/Lemmas/Slice Std/Sat/AIG/Lemmas
-"""
 TOTALS = """
 SELECT count(*) AS tasks, count(*) FILTER (solved) AS solved, sum(calls) AS calls,
-       (SELECT count(*) FROM checks WHERE verdict = 'timeout') AS timeouts
+       (SELECT count(*) FROM checks WHERE verdict = 'timeout') AS timeouts,
+       (SELECT count(*) FROM tasks WHERE status <> 'admitted') AS aside
 FROM episodes
 """
 
 
-def refold(folder: str, *arguments: object) -> str:
-    command = [*REFOLD, *map(str, arguments)]
-    return subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE, text=True).stdout
+@lru_cache(maxsize=8)
+def blanked(task):
+    return replace(task, text=without_proofs(task.text, task.required))
 
 
-def report(files: list[Path], limit: int) -> None:
-    with TemporaryDirectory() as folder:
-        refold(folder, "mine", *files, "--limit", limit, "--out", "tasks.jsonl")
-        cpu, wall = cpu_seconds(), time.monotonic()
-        refold(folder, "run", "tasks.jsonl", "--stop", "solved")
-        cpu, wall = cpu_seconds() - cpu, time.monotonic() - wall
-        (totals,) = json.loads(refold(folder, "sql", TOTALS, "--json"))
-    tasks, solved = totals["tasks"], totals["solved"]
-    low, high = wilson(solved, tasks) or (0, 1)
-    print(f"solved {solved} of {tasks}: {solved / tasks:.0%} (95% Wilson interval {low:.0%} to {high:.0%})")
-    print(f"{totals['calls']} calls, {totals['timeouts']} checks out of time")
-    print(f"{cpu:.0f} CPU-s ({cpu / tasks:.2f} a task), {wall:.0f} s of wall time")
+async def without_neighbours(request):
+    return await Tactics().complete(
+        replace(request, brief=replace(request.brief, task=blanked(request.brief.task)))
+    )
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Measure the solve rate of the tactics model.")
-    parser.add_argument("files", nargs="*", type=Path, help="files or folders to mine instead")
-    parser.add_argument("--tuning", action="store_true", help="use the files that the tables were tuned on")
-    parser.add_argument("--limit", type=int, default=120, help="tasks, spread over the files")
+    parser = sample_options("Measure the solve rate of the tactics model.", each=5)
+    parser.add_argument(
+        "--hidden", action="store_true", help="hide the other proofs of the file from the prover"
+    )
     options = parser.parse_args()
-    sources = anyio.run(find_toolchain).sources
-    modules = (TUNING if options.tuning else HELD_OUT).split()
-    files = [path.resolve() for path in options.files] or [sources / f"{module}.lean" for module in modules]
-    report(files, options.limit)
+    tasks = [task for task, _, _ in drawn_tasks(options)]
+    refold.register_model("hidden", without_neighbours)
+    with TemporaryDirectory() as folder:
+        log, before = options.log or Path(folder, "log.duckdb"), cpu_seconds()
+        model, facilities = (
+            "hidden" if options.hidden else "tactics",
+            refold.Facilities(workers=options.workers),
+        )
+        outcome = refold.run(tasks, log=log, models=model, stop="solved", facilities=facilities)
+        cpu = cpu_seconds() - before
+        (totals,) = refold.Log(log).sql(TOTALS, run=outcome.run)
+    print(f"solved {share(totals['solved'], totals['tasks'])}")
+    print(
+        f"{totals['calls']} calls, {totals['timeouts']} checks out of time, {totals['aside']} tasks set aside"
+    )
+    print(f"{cpu:.0f} CPU-s, {cpu / len(tasks):.2f} a task")
 
 
 if __name__ == "__main__":

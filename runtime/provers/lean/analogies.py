@@ -1,36 +1,49 @@
 """Proofs borrowed from the most similar theorems of the file, reworded as the two statements differ."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 
-from refold.runtime.provers.lean.blocks import lifted, read_blocks
+from refold.runtime.provers.lean.blocks import after, lifted, read_blocks
 from refold.runtime.provers.lean.context import Context, short_name
 from refold.runtime.provers.lean.goals import is_name
 from refold.runtime.provers.lean.tables import TABLES
-from refold.runtime.verifiers.lean.screening import objections
 from refold.runtime.verifiers.lean.text.outline import CLAUSES, Command
 from refold.runtime.verifiers.lean.text.tokens import tokenize, words
 
 NEIGHBOURS = 12
 MAX_TOKENS = 250  # a longer proof or statement is too particular to borrow
-_MIRRORS = {*TABLES.mirrors, *((right, left) for left, right in TABLES.mirrors)}
+_SYLLABLE = re.compile(r"[A-Z]?[^\WA-Z_]+|[A-Z]")
+_ARMS = re.compile(r"\s+with(\s*\|.*)?$", re.DOTALL)
 
 
 def analogies(context: Context) -> Iterator[str]:
     for neighbour in context.neighbours[:NEIGHBOURS]:
         if proof := _as_tactics(context.text, neighbour):
-            for version in (_reworded(proof, neighbour, context.target), proof):
-                if all(map(context.in_scope, words(tokenize(version)))):
-                    yield version
+            rename = _renaming(neighbour, context.target)
+            versions = (_reworded(proof, rename, context.knows), _reworded(proof, rename, bool), proof)
+            yield from (each for each in versions if all(map(context.in_scope, words(tokenize(each)))))
+
+
+def openers(proofs: Sequence[str]) -> Iterator[str]:
+    """The first step of each proof that has more, without its arms."""
+    for proof in proofs:
+        text = after(":= by ", proof)
+        blocks = read_blocks(text, list(tokenize(text)))
+        if len(blocks) > 1 and ((first := blocks[1].steps[0]).blocks or len(blocks[1].steps) > 1):
+            step = _ARMS.sub("", lifted(text, first.start, first.end).partition("<;>")[0].rstrip())
+            if "\n" not in step and first.head not in ("exact", "first", "·", ".", "(", "match", "calc"):
+                yield step
 
 
 def _as_tactics(text: str, theorem: Command) -> str:
     body = theorem.tokens[theorem.body :]
     said = words(body)
-    if not 1 < len(body) <= MAX_TOKENS or said[0] != ":=" or {*CLAUSES, *TABLES.never_borrowed} & {*said}:
+    if not 1 < len(body) <= MAX_TOKENS or {*CLAUSES, *TABLES.never_borrowed} & {*said[1:]}:
         return ""
-    if any(objections(text[theorem.body_start : theorem.end], body)):
+    if said[0] == "where":
+        return after("exact { ", lifted(text, body[1].start, theorem.end)) + " }"
+    if said[0] != ":=":
         return ""
     blocks = read_blocks(text, body)
     if said[1] == "by" and len(blocks) > 1:
@@ -38,25 +51,45 @@ def _as_tactics(text: str, theorem: Command) -> str:
     return "exact " + lifted(text, body[1].start, theorem.end, margin=0)
 
 
-def _reworded(proof: str, source: Command, target: Command) -> str:
+def _renaming(source: Command, target: Command) -> Callable[[str], str]:
+    """For one part of a dotted name. It changes whole, or word by word, or syllable by syllable."""
     stated = _substitutions(_parts(source.statement[2:]), _parts(target.statement[2:]))
     named = _substitutions(re.split("[._]", source.name), re.split("[._]", target.name))
-    mirrored = {new: old for old, new in named.items() if (old, new) in _MIRRORS and new not in named}
-    within = {old: new for old, new in stated.items() if len(old) > 2} | mirrored | named
     whole = stated | {short_name(source): short_name(target)}
+    within = {old: new for old, new in stated.items() if len(old) > 2} | named
+    syllables: dict[str, str] = {}
+    for old, new in within.items():
+        syllables |= _substitutions(_syllables(old), _syllables(new))
+    syllables = _mirrored(syllables) | syllables
+
+    def syllable(found: re.Match[str]) -> str:
+        new = syllables.get(found[0].lower(), found[0])
+        return new.capitalize() if found[0][0].isupper() else new
+
+    def word(old: str) -> str:
+        return within.get(old) or _SYLLABLE.sub(syllable, old)
+
+    return lambda part: whole.get(part) or "_".join(map(word, part.split("_")))
+
+
+def _syllables(word: str) -> list[str]:
+    return [each.lower() for each in _SYLLABLE.findall(word)]
+
+
+def _mirrored(changed: Mapping[str, str]) -> dict[str, str]:
+    """Where `prefix` became `suffix`, `suffix` becomes `prefix` and `take` becomes `drop`."""
+    mirrors = ({**group, **{right: left for left, right in group.items()}} for group in TABLES.mirrors)
+    return {old: new for each in mirrors if each.items() & changed.items() for old, new in each.items()}
+
+
+def _reworded(proof: str, rename: Callable[[str], str], exists: Callable[[str], bool]) -> str:
     pieces, position = [], 0
     for token in tokenize(proof):
-        if token.kind == "name":
-            pieces += [proof[position : token.start], _renamed(token.text, whole, within)]
+        if token.kind == "name" and token.text not in TABLES.never_renamed:
+            parts = (new if exists(new := rename(old)) else old for old in token.text.split("."))
+            pieces += [proof[position : token.start], ".".join(parts)]
             position = token.end
     return "".join([*pieces, proof[position:]])
-
-
-def _renamed(name: str, whole: Mapping[str, str], within: Mapping[str, str]) -> str:
-    def component(part: str) -> str:
-        return whole.get(part) or "_".join(within.get(piece, piece) for piece in part.split("_"))
-
-    return name if name in TABLES.never_renamed else ".".join(map(component, name.split(".")))
 
 
 def _parts(said: Sequence[str]) -> list[str]:

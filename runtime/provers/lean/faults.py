@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
-from refold.events.checks import Check, Diagnostic, Stage
+from refold.events.checks import Check, Diagnostic, Stage, Task
+from refold.runtime.models.base import Attempt
 from refold.runtime.provers.lean.blocks import (
     Block,
     Step,
@@ -14,11 +15,20 @@ from refold.runtime.provers.lean.blocks import (
     step_at,
     steps_of,
 )
+from refold.runtime.provers.lean.goals import spelt
 from refold.runtime.provers.lean.portfolios import is_portfolio, moves_of
-from refold.runtime.verifiers.lean.screening import placeholders
 from refold.runtime.verifiers.lean.text.extents import argument_at, term_around
-from refold.runtime.verifiers.lean.text.outline import CLAUSES, THEOREMS, Command, outline
-from refold.runtime.verifiers.lean.text.tokens import Lines
+from refold.runtime.verifiers.lean.text.outline import (
+    CLAUSES,
+    PROVABLE,
+    THEOREMS,
+    Command,
+    differing,
+    outline,
+)
+from refold.runtime.verifiers.lean.text.tokens import Lines, Token, with_depth, words
+
+_CLAIMING = ("have", "obtain", "replace", "haveI")
 
 Address = tuple[int, ...]
 """A step's place among the blocks of a proof. Putting a portfolio in a step's place does not change it."""
@@ -36,10 +46,13 @@ class Fault:
     rest: str = ""  # what follows in its block, with the space before it
     refuted: tuple[str, ...] = ()
     hole_end: int = 0  # for a placeholder, or a step that does not parse and so must go whole
+    claim: str = ""  # what the failing term has to prove, where its step says so
     is_advised: bool = False  # `failing` has been given the names that Lean advises
 
     @property
     def address(self) -> Address:
+        if self.claim:  # its term is in no block yet
+            return (-1, self.offset)
         path = [self.anchor.index + len(self.passed)]
         block = self.anchor.block
         while step := block.parent:
@@ -79,7 +92,20 @@ class Proof:
 
     @property
     def errors(self) -> list[tuple[int, Diagnostic]]:
-        return [(offset, each) for offset, each in self.diagnostics if each.severity == "error"]
+        """Once the heartbeats are spent, every later step fails too, through no fault of its own."""
+        errors = ((offset, each) for offset, each in self.diagnostics if each.severity == "error")
+        stopped = self.out_of_heartbeats
+        return [(offset, each) for offset, each in errors if stopped in (None, offset) or not _is_spent(each)]
+
+    @cached_property
+    def out_of_heartbeats(self) -> int | None:
+        """Where they ran out. Lean also complains at the declaration's name, which says nothing of that."""
+        spent = (offset for offset, each in self.diagnostics if _is_spent(each))
+        named = self.command.tokens[min(self.command.keyword + 1, len(self.command.tokens) - 1)].start
+        return min((offset for offset in spent if offset > named), default=None)
+
+    def is_in_portfolio(self, offset: int) -> bool:
+        return any(step.start <= offset < step.end and is_portfolio(step) for step in steps_of(self.blocks))
 
     @property
     def holes(self) -> list[int]:
@@ -101,7 +127,7 @@ class Proof:
             if self.check.stage == Stage.SYNTAX:
                 names = (each for each in self.command.tokens if each.kind == "name" and each.start <= offset)
                 yield max(names, key=lambda token: token.start).text
-            elif "recursion depth" in error.message or "heartbeats" in error.message:
+            elif "recursion depth" in error.message:
                 written = self.text[step.start : step.end]
                 yield from (written[item.start : item.end].lstrip("← ") for item in listed_items(written))
 
@@ -153,6 +179,8 @@ class Proof:
         may_hold_data = self.command.kind not in THEOREMS and step.head not in CLAUSES
         if step.block.is_term and (may_hold_data or step.head == "where"):
             step = self._term_around(offset) or step
+        if not _within_move(step) and (justification := self._justification(step, offset, diagnostic)):
+            return justification
         refuted: list[str] = []
         if move := _within_move(step):
             # An error that `first` cannot catch: the later moves never ran, nor did any if it does not parse.
@@ -173,6 +201,33 @@ class Proof:
             return None
         if not self._is_lemma(term[0].text):
             term = argument_at(self.command, offset) or term
+        return self._as_step(term)
+
+    def _justification(self, step: Step, offset: int, diagnostic: Diagnostic | None) -> Fault | None:
+        """In `have h : claim := term` or a line of `calc`, the term alone fails. What follows stays."""
+        tokens = [each for each in self.command.tokens if step.start <= each.start < step.end]
+        if "calc" not in words(tokens[:2]) and step.head not in _CLAIMING:
+            return None
+        outer = [(at, token) for at, token, depth in with_depth(tokens) if not depth]
+        assigns = [at for at, token in outer if token.text == ":="]
+        passed = [at for at in assigns if tokens[at].end <= offset]
+        if not passed or passed[-1] + 1 == len(tokens) or tokens[passed[-1] + 1].text == "by":
+            return None
+        assign, end = passed[-1], len(tokens)
+        if step.head in _CLAIMING:
+            start = next((at + 1 for at, token in outer if token.text == ":"), end)
+            if len(assigns) > 1 or start >= assign:
+                return None
+        else:
+            lines = [at for at, token in outer if token.indent is not None and token.text == "_"]
+            start = max((at for at in lines if at < assign), default=1)
+            end = min((at for at in lines if at > assign), default=end)
+        if offset >= tokens[end - 1].end:
+            return None
+        term = self._as_step(tokens[assign + 1 : end])
+        return Fault(offset, diagnostic, term, (), self._lifted(term), claim=spelt(tokens[start:assign]))
+
+    def _as_step(self, term: Sequence[Token]) -> Step:
         block = Block(self.blocks[0].opener, None, 0, 0, is_term=True)
         block.steps.append(Step(block, 0, term[0].text, term[0].start, term[-1].end))
         return block.steps[0]
@@ -189,6 +244,10 @@ class Proof:
         return lifted(self.text, step.end, step.block.end, step.block.margin)
 
 
+def _is_spent(diagnostic: Diagnostic) -> bool:
+    return "maximum number of heartbeats" in diagnostic.message
+
+
 def _within_move(step: Step) -> Block | None:
     """The outermost alternative of a portfolio that holds this step, fallbacks aside."""
     found, block = None, step.block
@@ -197,6 +256,24 @@ def _within_move(step: Step) -> Block | None:
             found = block
         block = outer.block
     return found
+
+
+@lru_cache(maxsize=256)
+def rewritten(task: Task, attempt: Attempt) -> Sequence[Proof]:
+    """An attempt's required declarations, and the lemmas that it adds."""
+    text, own = attempt.text(task), outline(task.text)
+    required = [index for index, each in enumerate(own) if each.name in task.required]
+    commands = differing(task.text, text, required)[1] if attempt.id else own
+    others = {each.name for each in own}.difference(task.required)
+    return [
+        Proof(text, each, attempt.check)
+        for each in commands
+        if each.kind in PROVABLE and each.name not in others
+    ]
+
+
+def unfinished(task: Task, attempt: Attempt) -> list[Proof]:
+    return [proof for proof in rewritten(task, attempt) if proof.faults]
 
 
 def refuted(proofs: Sequence[Proof], address: Address | None = None) -> set[str]:

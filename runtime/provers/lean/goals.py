@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from refold.events.base import Record
 from refold.runtime.verifiers.lean.text.outline import Command
@@ -9,9 +10,6 @@ from refold.runtime.verifiers.lean.text.tokens import CLOSING, OPENING, Token, t
 
 _RELATION = re.compile(r"[=≠<≤>≥∈∉∣∧∨¬↔∀∃⊆~]")
 _SHORT_NAME = re.compile(r"(?:[a-z]s?|[α-ω])[0-9₀-₉']*")
-_RESERVED = frozenset(
-    ["if", "then", "else", "fun", "by", "let", "have", "match", "with", "do", "in", "at", "no_index"]
-)
 
 
 class Local(Record, frozen=True):
@@ -27,6 +25,7 @@ class Goal(Record, frozen=True):
     locals: Sequence[Local]
     target: Sequence[str]  # as words
     opening: str = ""  # the `intro` that brings the last locals into scope
+    text: str = ""  # as Lean would print it, with `⊢` before the target
 
     @property
     def hypotheses(self) -> list[Local]:
@@ -35,17 +34,6 @@ class Goal(Record, frozen=True):
     @property
     def words(self) -> list[str]:
         return [*self.target, *(word for local in self.hypotheses for word in local.type.split())]
-
-    @property
-    def constants(self) -> list[str]:
-        """The names that it uses and does not bind. `xs.reverse.length` gives two."""
-        bound = {local.name for local in self.locals} | _RESERVED
-        found: list[str] = []
-        for word in filter(is_name, self.words):
-            parts = word.split(".")
-            is_qualified = word[0].isupper() and parts[0] not in bound
-            found += [word] if is_qualified else [part for part in parts if part not in bound]
-        return list(dict.fromkeys(name for name in found if not is_local_name(name)))
 
 
 def is_name(word: str) -> bool:
@@ -68,7 +56,9 @@ def stated_goal(command: Command, variables: Sequence[Command] = ()) -> Goal:
     free = [name for name in used if name not in known and (name in outer or is_local_name(name))]
     locals_ = [*(outer.get(name, Local(name, "")) for name in free), *bound, *introduced]
     opening = " ".join(["intro", *(local.name for local in introduced)]) if introduced else ""
-    return Goal(locals_, words(target), opening)
+    types = [local.type for local in locals_[: len(free)]]
+    text = " ".join([*types, spelt(tokens[1:colon]), "⊢", spelt(tokens[colon + 1 :])])
+    return Goal(locals_, words(target), opening, text)
 
 
 def printed_goal(printed: str) -> Goal:
@@ -79,7 +69,22 @@ def printed_goal(printed: str) -> Goal:
         if colon:
             spaced = " ".join(words(tokenize(type_)))
             found += [Local(name, spaced) for name in names.split() if "✝" not in name]
-    return Goal(found, words(tokenize(target)))
+    return Goal(found, words(tokenize(target)), text=printed)
+
+
+def with_types(stated: Goal, printed: Goal) -> Goal:
+    """The stated goal, with what Lean inferred and the `variable`s that it included."""
+    known = {local.name for local in printed.locals}
+    introduced = stated.opening.split()
+    kept = [local for local in stated.locals if local.name in introduced and local.name not in known]
+    context = printed.text.rpartition("⊢")[0]
+    return Goal([*printed.locals, *kept], stated.target, stated.opening, f"{context} {stated.text}")
+
+
+def spelt(tokens: Sequence[Token]) -> str:
+    """Their text on one line. Those that touch still do, as the two of `++`."""
+    gaps = (" " * (before.end < token.start) + token.text for before, token in pairwise(tokens))
+    return "".join([*words(tokens[:1]), *gaps])
 
 
 def _bracketed(tokens: Sequence[Token]) -> Iterator[Local]:

@@ -4,29 +4,32 @@ import re
 from dataclasses import replace
 
 from refold.runtime.provers.lean.blocks import after, column, placed, sequence, under
+from refold.runtime.provers.lean.effort import capped
 from refold.runtime.provers.lean.faults import Fault, Proof, refuted
 from refold.runtime.provers.lean.goals import Goal, printed_goal
 from refold.runtime.provers.lean.mends import advised, renamed, renamings, respellings, unknown_name
-from refold.runtime.provers.lean.planning import PAGE, Plan
+from refold.runtime.provers.lean.planning import Plan
 from refold.runtime.provers.lean.portfolios import choice, portfolio
+from refold.runtime.provers.lean.settling import Change, changed
 from refold.runtime.verifiers.lean.text.outline import CLAUSES, PLACEHOLDERS, THEOREMS
 
 MAX_FAULTS = 12  # in one call
+MAX_MENDS = 32  # of one step
 MAX_COPIED = 20_000  # characters of the steps after a fault, over all the moves that must run them again
 _COMMENT = re.compile(r" *--[^\r\n]*")
 
-Change = tuple[int, int, str]
-
 
 def mended(proof: Proof, plan: Plan) -> str:
-    """The declaration, with a portfolio at each fault."""
-    pieces, position = [], proof.command.start
+    """The declaration, with a portfolio at each fault, and a cap on its work."""
+    command, changes, position = proof.command, [], proof.command.start
     for fault in proof.faults[:MAX_FAULTS]:
         if fault.offset > position and (change := _change(proof, fault, plan)) and change[0] >= position:
-            start, end, fragment = change
-            pieces += [proof.text[position:start], placed(fragment, column(proof.text, start))]
-            position = end
-    return "".join([*pieces, proof.text[position : proof.command.end]])
+            start, position, fragment = change
+            changes.append((start, position, placed(fragment, column(proof.text, start))))
+    declaration = changed(proof.text[: command.end], changes)[command.start :]
+    target = plan.context.target
+    lines = plan.context.text.count("\n", target.body_start, target.end)
+    return capped(declaration, plan.context, plan.history, len(changes), lines)
 
 
 def _change(proof: Proof, fault: Fault, plan: Plan) -> Change | None:
@@ -66,12 +69,12 @@ def _step_and_rest(proof: Proof, fault: Fault, closers: list[str], plan: Plan) -
     step = f"exact {fault.failing}" if block.is_term else fault.failing
     unknown = unknown_name(proof, step)
     names = renamings(unknown, step, plan.context, _goal(fault, plan))
-    if unknown and not fault.rest:  # it may have been an imported lemma
-        closers = [*plan.moves(Goal((), ())).closing("imports"), *closers]
     fragment = sequence(*fault.passed, _replacement(fault, step, names, closers, plan))
     if not block.is_term:
         return anchor.start, block.end, _as_one(fault, fragment)
-    if block not in proof.blocks:  # a term among a definition's data
+    if fault.claim and proof.text[anchor.end : anchor.end + 1] in "\r\n":
+        return anchor.start, anchor.end, under("by", fragment)
+    if block not in proof.blocks:  # a term inside a step, or among a definition's data
         return anchor.start, anchor.end, under("(by", fragment) + ")"
     is_whole_term = anchor.head not in CLAUSES and block.opener.text in (":=", "=>")
     return (anchor.start, anchor.end, under("by", fragment)) if is_whole_term else None
@@ -92,9 +95,11 @@ def _as_one(fault: Fault, fragment: str) -> str:
 def _goal(fault: Fault, plan: Plan) -> Goal:
     if not any(fault.address) and plan.context.target.kind in THEOREMS:
         return plan.context.goal
-    if fault.diagnostic and fault.diagnostic.goals:
-        return printed_goal(fault.diagnostic.goals[0])
-    return Goal(plan.context.goal.locals, plan.context.goal.target)
+    printed = fault.diagnostic.goals[0] if fault.diagnostic and fault.diagnostic.goals else ""
+    if fault.claim:
+        return printed_goal(f"{printed.partition('⊢')[0]}⊢ {fault.claim}")
+    stated = plan.context.goal
+    return printed_goal(printed) if printed else Goal(stated.locals, stated.target, text=stated.text)
 
 
 def _on_every_goal(fault: Fault, closers: list[str]) -> list[str]:
@@ -113,7 +118,7 @@ def _replacement(
     mends += [rest or "skip", *(each + fault.rest for each in respellings(step, plan.context))]
     failed = refuted(plan.history, fault.address)
     untried = [mend for mend in dict.fromkeys(mends) if mend not in failed]
-    moves = untried[: min(2 * PAGE, MAX_COPIED // len(whole))]
+    moves = untried[: min(MAX_MENDS, MAX_COPIED // len(whole))]
     if rest and closers:  # the rest may be for other goals
         moves.append(sequence(under("focus", portfolio(closers, "fail")), rest))
     moves += _on_every_goal(fault, closers)

@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
 
 from refold.runtime.provers.lean.blocks import listed_items
 from refold.runtime.provers.lean.context import Context
 from refold.runtime.provers.lean.faults import Proof
 from refold.runtime.provers.lean.goals import Goal
-from refold.runtime.provers.lean.tables import TABLES
+from refold.runtime.provers.lean.premises import ranked
+from refold.runtime.provers.lean.tables import TABLES, WORD
+from refold.runtime.verifiers.lean.library import likeness
+from refold.runtime.verifiers.lean.library.terms import last
 from refold.runtime.verifiers.lean.text.tokens import tokenize, with_depth
 
 NAMES = 16
 _QUOTED = r"[`']([^`\s]+)[`']"
-_UNKNOWN = re.compile(rf"(?i)(?:unknown (?:identifier|constant)|invalid field) {_QUOTED}")
+UNKNOWN = re.compile(rf"(?i)(?:unknown (?:identifier|constant)|invalid field) {_QUOTED}")
 _ADVICE = re.compile(rf"{_QUOTED}(?: has been deprecated[:,] [Uu]se|: Expected) {_QUOTED}")
 _REWRITES = re.compile(r"(e?rwa?|rewrite|simp_rw) *\[")
 _SIMPLIFIES = re.compile(r"(d?simpa?|simp_all|grind|n?linarith|norm_num)( only)? *\[")
@@ -34,16 +36,18 @@ def advised(proof: Proof, fragment: str) -> str:
 
 def unknown_name(proof: Proof, step: str) -> str:
     """Lean may complain of the step as a whole before it says which of its names it does not know."""
-    names = (name for _, error in proof.errors for name in _UNKNOWN.findall(error.message))
+    names = (name for _, error in proof.errors for name in UNKNOWN.findall(error.message))
     return next(filter(None, (_as_written(name, step) for name in names)), "")
 
 
 def renamings(unknown: str, step: str, context: Context, goal: Goal) -> list[tuple[str, str]]:
     """For the name that Lean does not know, or else the step's first lemma, the names that may be meant."""
-    if unknown:
-        return [(unknown, new) for new in _meant(unknown, context, goal)]
-    first = _LEMMA.findall(step.partition("\n")[0])[:1]
-    return [(old, new) for old in first for new in _alike(old, context.vocabulary)[:2]]
+    pairs = []
+    for old in [unknown] if unknown else _LEMMA.findall(step.partition("\n")[0])[:1]:
+        meant = _meant(old, context, goal)
+        is_field = f".{old}" in step  # as in `h.old`
+        pairs += [(old, new) for new in dict.fromkeys(map(last, meant) if is_field else meant)]
+    return pairs
 
 
 def renamed(fragment: str, old: str, new: str) -> str:
@@ -61,7 +65,9 @@ def respellings(step: str, context: Context) -> Iterator[str]:
     tail = step[len(head) :]
     for pattern, replacement in TABLES.respellings:
         changed = re.sub(pattern, replacement, head, count=1)
-        if changed != head and context.missing_tactics.isdisjoint(replacement.split()):
+        if changed != head and context.missing_tactics.isdisjoint(
+            WORD.findall(replacement.replace("\\n", " "))
+        ):
             yield changed + tail
     yield from (changed + tail for changed in _other_lists(head))
 
@@ -87,25 +93,26 @@ def _as_written(name: str, step: str) -> str:
 
 
 def _meant(old: str, context: Context, goal: Goal) -> list[str]:
-    locals_ = [local.name for local in goal.locals]
-    alike = _alike(old, [*context.vocabulary, *locals_])
-    conventional = [re.sub(pattern, replacement, old) for pattern, replacement in TABLES.renamings]
+    """Names spelt like it, hypotheses if it looks like one, and the premises that suit the goal."""
+    premises = [each.premise.name for each in ranked(context, goal)]
     hypotheses = [local.name for local in goal.hypotheses[::-1] if "_" not in old]
-    guesses = [*alike[:3], *hypotheses[:2], *context.lemmas(goal)[:3], *conventional]
+    alike = _alike(old, [*premises[:60], *(local.name for local in goal.locals)], context, goal)
+    guesses = [*alike[:5], *hypotheses[:3], *premises[:8], *alike[5:]]
     return [name for name in dict.fromkeys(guesses) if name != old and context.in_scope(name)][:NAMES]
 
 
-def _alike(old: str, names: Sequence[str]) -> list[str]:
-    """Names that share its letters, or its words in any order."""
-    last = old.rpartition(".")[2]
-    parts = set(last.split("_"))
-
-    def likeness(name: str) -> float:
-        other = name.rpartition(".")[2]
-        words = set(other.split("_"))
-        keeps_every_word = parts <= words
-        shared = len(parts & words) / len(parts | words)
-        return SequenceMatcher(None, last, other).ratio() + (shared + keeps_every_word) / 2
-
-    scored = [(likeness(name), name) for name in names if name != old]
-    return [name for score, name in sorted(scored, key=lambda pair: -pair[0]) if score > 0.5]
+def _alike(old: str, likely: Sequence[str], context: Context, goal: Goal) -> list[str]:
+    """Among the file's names and the imports', with those that are `likely` for the goal put forward."""
+    imported = context.library.similar(old, goal.text, context.namespaces, 6) if context.library else []
+    names = [
+        *likely,
+        *map(context.spelling, context.declared),
+        *(context.unshadowed(each.name) for each in imported),
+    ]
+    own = last(old)
+    scores = {
+        name: likeness(own, last(name)) + 0.1 * (name in likely)
+        for name in dict.fromkeys(names)
+        if name != old
+    }
+    return sorted((name for name in scores if scores[name] > 0.45), key=lambda name: -scores[name])

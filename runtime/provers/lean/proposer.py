@@ -8,12 +8,14 @@ from refold.events.checks import Stage, Task
 from refold.runtime.models.base import Attempt, Brief
 from refold.runtime.provers.lean.blocks import column, placed, sequence, under
 from refold.runtime.provers.lean.context import Context
-from refold.runtime.provers.lean.faults import Proof, refuted
+from refold.runtime.provers.lean.effort import capped, is_cut_short
+from refold.runtime.provers.lean.faults import Proof, refuted, rewritten
 from refold.runtime.provers.lean.goals import printed_goal
 from refold.runtime.provers.lean.mending import mended
 from refold.runtime.provers.lean.planning import FAMILIES, Plan
 from refold.runtime.provers.lean.portfolios import is_portfolio, portfolio
-from refold.runtime.verifiers.lean.text.outline import PLACEHOLDERS, THEOREMS, Command, differing, outline
+from refold.runtime.verifiers.lean.library import Library
+from refold.runtime.verifiers.lean.text.outline import PLACEHOLDERS, THEOREMS, Command, outline
 from refold.runtime.verifiers.lean.text.tokens import words
 
 _CONTINUING = ("local", "multi_error")
@@ -22,38 +24,47 @@ _NO_PROOF = PLACEHOLDERS | {":=", "by", "exact", "(", ")"}
 _context = lru_cache(maxsize=32)(Context)
 
 
-def propose(brief: Brief, rng: Random) -> str | None:
+def propose(brief: Brief, rng: Random, library: Library | None = None) -> str | None:
+    """Without the `library` of the imports, it draws on the file alone."""
     names = [each.name for each in outline(brief.task.text) if each.name in brief.task.required]
     versions = [_proofs(brief.task, attempt) for attempt in (brief.parent, *brief.tried[::-1])]
+    original = Attempt(None, 0, 0, "", brief.baseline) if brief.baseline else brief.parent
+    originals = {} if original.id else _proofs(brief.task, original)
     written = []
     for name in names:
-        context = _context(brief.task.text, name)
         history = [proofs[name] for proofs in versions if name in proofs]
+        context = _context(brief.task.text, name, library, _first_goal(originals.get(name)))
+        plan = Plan(brief.strategy, brief.j, context, history, rng)
         margin = " " * column(context.text, context.target.start)
-        written.append(margin + _declaration(Plan(brief, context, history, rng), len(names)))
+        written.append(margin + _declaration(plan, originals.get(name), len(names)))
     return "\n\n".join(written) or None
 
 
-@lru_cache(maxsize=256)
 def _proofs(task: Task, attempt: Attempt) -> dict[str, Proof]:
-    text = attempt.text(task)
-    required = [index for index, each in enumerate(outline(task.text)) if each.name in task.required]
-    commands = differing(task.text, text, required)[1] if attempt.id else outline(text)
-    return {each.name: Proof(text, each, attempt.check) for each in commands if each.name in task.required}
+    return {each.command.name: each for each in rewritten(task, attempt)}
 
 
-def _declaration(plan: Plan, required: int) -> str:
-    history, target = plan.history, plan.context.target
+def _first_goal(original: Proof | None) -> str:
+    """As Lean printed it, if the task's proof fails at once."""
+    faults = original.faults if original and original.command.kind in THEOREMS else []
+    first = (each.diagnostic for each in faults[:1] if each.failing and not any(each.address))
+    return next((each.goals[0] for each in first if each and each.goals), "")
+
+
+def _declaration(plan: Plan, original: Proof | None, required: int) -> str:
+    history, context = plan.history, plan.context
     if _needs_rfl(history):
-        return _with_body(plan.context, "rfl")
+        return _with_body(context, "rfl")
     if required > 1 and not plan.is_solved and (held := [proof for proof in history if proof.holds]):
         return held[0].source
-    drafts = [] if _is_blank(target) else [proof for proof in history if _is_draft(proof)]
-    if drafts and (plan.strategy not in _FROM_NOTHING or target.kind not in THEOREMS):
-        return mended(
-            min(drafts, key=lambda proof: (proof.check.stage == Stage.SYNTAX, len(proof.faults))), plan
-        )
-    return _with_body(plan.context, under("by", _from_nothing(plan)))
+    drafts = [proof for proof in history if _is_draft(proof)] or [
+        each for each in [original] if each and each.faults
+    ]
+    keeps_a_proof = plan.strategy not in _FROM_NOTHING or context.target.kind not in THEOREMS
+    if drafts and keeps_a_proof and not _is_blank(context.target):
+        draft = min(drafts, key=lambda proof: (proof.check.stage == Stage.SYNTAX, len(proof.faults)))
+        return mended(draft, plan)
+    return capped(_with_body(context, under("by", _from_nothing(plan))), context, history)
 
 
 def _needs_rfl(history: Sequence[Proof]) -> bool:
@@ -67,8 +78,7 @@ def _from_nothing(plan: Plan) -> str:
     moves = [*_continuation(plan), *plan.page(goal, refuted(plan.history))]
     if not _is_blank(plan.context.target):
         return portfolio(moves, "fail")
-    family = next(name for name in FAMILIES[plan.strategy] if name != "analogy")
-    partial = plan.moves(goal).partial(family)
+    partial = plan.moves(goal).partial(FAMILIES[plan.strategy])
     return sequence(partial, "all_goals sorry") if _only_sketches(plan) else portfolio(moves, partial)
 
 
@@ -110,4 +120,4 @@ def _is_draft(proof: Proof) -> bool:
     """Whether it still holds the task's own proof, with something in it to mend."""
     steps = proof.blocks[1].steps if len(proof.blocks) > 1 else []
     gave_up = len(steps) == 1 and is_portfolio(steps[0]) and _body(proof.command)[-2:] == ["|", "fail"]
-    return bool(proof.faults) and not gave_up
+    return bool(proof.faults) and not gave_up and not is_cut_short(proof)

@@ -15,6 +15,7 @@ from refold.runtime.models.base import Attempt, Brief, ModelUnusable, Request
 from refold.runtime.models.replies.extraction import extract_code
 from refold.runtime.provers import Tactics
 from refold.runtime.provers.lean import propose
+from refold.runtime.provers.lean.effort import CAP
 from refold.runtime.verifiers.languages import language
 from refold.runtime.verifiers.pool import open_pool
 
@@ -48,9 +49,10 @@ def first_brief(task, strategy, check=FAILED):
 
 async def attempts(pool, task, *strategies):
     """One call for each strategy, each from the one before, through the same steps as a hosted reply."""
-    parent, tried = Attempt(None, 0, 0, "", (await pool.examine(task, Limits())).check), []
+    baseline = (await pool.examine(task, Limits())).check
+    parent, tried = Attempt(None, 0, 0, "", baseline), []
     for j, strategy in enumerate(strategies, 1):
-        brief = Brief(task, strategy, parent, tuple(tried), 17, 0, j)
+        brief = Brief(task, strategy, parent, tuple(tried), 17, 0, j, baseline=baseline)
         reply = await Tactics().complete(Request("key", "", "", Sampling(), brief))
         code = extract_code(reply.text, "lean", task.required)
         text = language("lean").syntax.splice(task, parent.text(task), code)
@@ -79,7 +81,7 @@ async def test_each_strategy_proves_its_own_kind_of_goal():
     async with open_pool(1) as pool:
         for strategy, text in cases.items():
             assert await verdicts(pool, task_of(BARE + text), strategy) == ["solved"], strategy
-        for strategy in ("structural", "multi_error", "reconstruct"):
+        for strategy in ("structural", "multi_error"):
             assert await verdicts(pool, task_of(BARE + cases[strategy]), "local") == ["failed"], strategy
 
 
@@ -181,6 +183,47 @@ def test_after_a_proof_that_breaks_the_rest_of_the_file_it_offers_the_word_rfl()
     assert propose(brief, Random(0)) == "theorem goal (n : Nat) : id n = n := rfl"
 
 
+async def test_a_lemma_of_the_imports_is_found_by_the_goal():
+    text = "theorem goal (a b c : Nat) (h : a ∣ b) : Nat.gcd a c ∣ Nat.gcd b c := sorry\n"
+    async with open_pool(1) as pool:
+        tried = await attempts(pool, task_of(text), "restart")
+    assert tried[0].check.verdict == "solved"
+    assert "Nat.gcd_dvd_gcd_of_dvd_left" in tried[0].replacement
+
+
+async def test_every_move_parses_with_the_tactics_that_the_imports_have():
+    text = """prelude
+import Init.Tactics
+def f (n : Nat) : Nat := n
+theorem near (n : Nat) : Eq (f n) n := Eq.refl n
+theorem goal (n m : Nat) (h : Eq (f n) m) : False := sorry
+"""
+    async with open_pool(1) as pool:
+        tried = await attempts(pool, task_of(text), *get_args(Strategy))
+    assert all(Stage.SYNTAX < each.check.stage < Stage.VERIFIED for each in tried)
+    assert not any(word in each.replacement for each in tried for word in ("omega", "grind", "by_cases"))
+
+
+def test_an_old_or_unknown_toolchain_gets_options_in_the_old_form():
+    code = propose(first_brief(task_of("theorem goal (n : Nat) : P n := sorry\n"), "multi_error"), Random(0))
+    assert "(config := { maxSteps := 150 })" in code
+    assert " +revert" not in code and "grind" not in code
+
+
+async def test_a_move_that_runs_away_is_stopped_and_the_moves_after_it_get_their_turn():
+    text = """def slow : Nat → Nat → Bool
+  | 0, _ => true
+  | n + 1, k => slow n (2 * k) && slow n (2 * k + 1)
+axiom sure (n k : Nat) : slow n k = true
+theorem slow_eq_true (n k : Nat) : slow n k = true := sure n k
+theorem goal : slow 24 0 = true := sorry
+"""
+    async with open_pool(1) as pool:
+        first, second = await attempts(pool, task_of(BARE + text), "local", "local")
+    assert any("heartbeats (4001)" in each.message for each in first.check.diagnostics)
+    assert second.check.verdict == "solved"
+
+
 async def test_no_value_is_made_up_for_a_definition():
     async with open_pool(1) as pool:
         task = task_of("def goal (n : Nat) : Nat := sorry\n")
@@ -233,4 +276,4 @@ def test_any_text_and_diagnostic_gets_a_proposal(statement, proof, message, line
     task = task_of(f"theorem near {statement} := {proof}\ntheorem goal {statement} := {proof}\n")
     error = Diagnostic("error", line, column, message, goals=(message.partition("\n")[2],))
     code = propose(first_brief(task, strategy, Check("failed", stage, diagnostics=(error,))), Random(0))
-    assert code is None or code.lstrip().startswith("theorem goal")
+    assert code is None or CAP.sub("", code).lstrip().startswith("theorem goal")
