@@ -8,7 +8,10 @@ FROM (
 ) AS shown JOIN stored_texts ON stored_texts.id = read.text;
 
 CREATE OR REPLACE VIEW derivations AS
-SELECT DISTINCT run, episode, unnest(from_json(body, '{
-    "task": "VARCHAR", "candidate": "VARCHAR", "method": "VARCHAR", "sources": ["VARCHAR"]
-}'))
-FROM stored_events WHERE kind = 'CandidateDerived';
+SELECT DISTINCT run, episode, read.task, read.candidate, read.method, read.sources
+FROM (
+    SELECT run, episode, from_json(body, '{
+        "task": "VARCHAR", "candidate": "VARCHAR", "method": "VARCHAR", "sources": ["VARCHAR"]
+    }') AS read
+    FROM stored_events WHERE kind = 'CandidateDerived'
+);

@@ -7,8 +7,10 @@ from refold.events.base import Record
 from refold.events.checks import Task
 from refold.runtime.models.base import Attempt
 
-DERIVERS: dict[str, str] = {}
-RETRIEVERS: dict[str, str] = {}
+DERIVERS = {
+    "lean": "refold.runtime.episodes.help.lean_holes",
+}
+RETRIEVERS = {"lean": "refold.runtime.episodes.help.lean_facts"}
 
 
 class CheckDerived(Protocol):
