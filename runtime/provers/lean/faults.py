@@ -25,6 +25,7 @@ from refold.runtime.verifiers.lean.text.outline import (
     Command,
     differing,
     outline,
+    placeholders,
 )
 from refold.runtime.verifiers.lean.text.tokens import Lines, Token, with_depth, words
 
