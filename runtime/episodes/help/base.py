@@ -9,6 +9,7 @@ from refold.runtime.models.base import Attempt
 
 DERIVERS = {
     "lean": "refold.runtime.episodes.help.lean_holes",
+    "dafny": "refold.runtime.provers.dafny.grafting",
 }
 RETRIEVERS = {"lean": "refold.runtime.episodes.help.lean_facts"}
 
