@@ -33,6 +33,8 @@ class JudgeSettings(Record, frozen=True, forbid_unknown_fields=True):
     # Show a model formalizer each answer, as the paper does. A new run records None as False, so None in a
     # log marks a run from before there was a choice, which did show them.
     per_answer: bool | None = None
+    # Give the prover the help that repair has. A new run records None as True; an older one had none.
+    prover_help: bool | None = None
 
 
 class ProblemListed(Event, frozen=True):

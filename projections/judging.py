@@ -2,8 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from functools import lru_cache
-from math import comb
 from typing import Annotated, get_args
 
 from msgspec import Meta
@@ -23,6 +21,7 @@ from refold.events.judging import (
 from refold.events.reader import Reader
 from refold.events.runs import Positive
 from refold.projections.coverage import AnswerClass, Observation, Status
+from refold.projections.stopping import settled_after
 
 KINDS = (
     ProblemListed,
@@ -35,7 +34,6 @@ KINDS = (
     ProblemDecided,
 )
 _WORST_FIRST: tuple[Status, ...] = get_args(Status)
-ODDS = 20  # the chance that a settled leader is not the commoner may be 1 in so many
 
 
 class Refold(Record, frozen=True):
@@ -178,37 +176,3 @@ def stops_alike(state: ProblemState, most_classes: int) -> bool:
 
 def _best(statuses: Iterable[Status]) -> Status:
     return max(statuses, key=_WORST_FIRST.index, default="unformalized")
-
-
-def samples_wanting(classed: SamplesClassed) -> int:
-    """The fewest further samples that could settle it, so drawing them at once wastes none."""
-    votes = Counter(each for each in classed.members if classed.classes[each].answer is not None)
-    leader, rival, *_ = [*sorted(votes.values(), reverse=True), 0, 0]
-    return max(0, _votes_needed(rival) - leader)
-
-
-def settled_after(classed: SamplesClassed) -> int | None:
-    """How many samples it took, if the leader was ever settled."""
-    votes: Counter[int] = Counter()
-    leader = rival = 0
-    for drawn, member in enumerate(classed.members, 1):
-        if classed.classes[member].answer is not None:
-            votes[member] += 1
-            if votes[member] > leader:
-                leader = votes[member]
-            else:
-                rival = max(rival, votes[member])
-            if leader >= _votes_needed(rival):
-                return drawn
-    return None
-
-
-@lru_cache(maxsize=4096)
-def _votes_needed(rival: int) -> int:
-    """The Beta posterior's mass below 1/2 is a tail of fair coin tosses, which is counted exactly."""
-    tosses = 2 * rival + 1
-    tail, last = 2 ** (tosses - 1), comb(tosses, rival)  # the ways to throw at most, and just, `rival` heads
-    while ODDS * tail > 2**tosses:
-        tosses += 1
-        tail, last = 2 * tail - last, last * tosses // (tosses - rival)
-    return tosses - 1 - rival

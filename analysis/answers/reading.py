@@ -14,7 +14,7 @@ from refold.events.base import Record
 
 MAX_CHARACTERS = 1000  # a longer answer equals only itself
 
-_COUNTING = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
+COUNTING = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
     sixteen seventeen eighteen nineteen twenty""".split()
 _INFIXES = {"choose", "over"}  # which need their braces
 _CHOICE = re.compile(
@@ -45,8 +45,8 @@ def _read(answer: str) -> Reading:
     tokens = _trimmed(tokenize(re.sub(r"^\s*\*\*(.+)\*\*\s*$", r"\1", answer)))
     spelling = tuple(token.text for token in tokens)
     words = _words(answer, tokens)
-    if words in _COUNTING:
-        return Reading(spelling, None, number(_COUNTING.index(words)))
+    if words in COUNTING:
+        return Reading(spelling, None, number(COUNTING.index(words)))
     try:
         return Reading(spelling, words, _normal(parse(tokens)))
     except Unreadable:

@@ -100,6 +100,7 @@ def pipeline_of(settings: JudgeSettings, options: Mapping[str, ModelOptions]) ->
     pipeline: Pipeline = msgspec.json.decode(msgspec.json.encode(asdict(settings) | {_OWN_SAMPLING: own}))
     del pipeline["project"]
     pipeline["per_answer"] = settings.formalizer != BUILT_IN and settings.per_answer is not False
+    pipeline["prover_help"] = bool(settings.prover and settings.prover_help)
     return pipeline
 
 

@@ -20,6 +20,7 @@ def command(
     *,
     model: str | None = None,
     formalizer: str = _DEFAULTS.formalizer,
+    per_answer: bool = False,
     prover: str | None = None,
     certificate: Path | None = None,
     fallback: bool = False,
@@ -31,6 +32,7 @@ def command(
     statements: int = _DEFAULTS.statements,
     tactic: list[str] | None = None,
     prover_calls: int = _DEFAULTS.prover_calls,
+    unaided: bool = False,
     project: Path | None = None,
     name: str = "",
     decimal: Mark | None = None,
@@ -65,8 +67,10 @@ def command(
         Draws the answers. Without it, each problem's own samples are used.
     formalizer
         The model that writes statements, or builtin.
+    per_answer
+        Show the formalizer each answer, as the paper does. By default it writes one statement, with a hole.
     prover
-        The model of a repair episode on each statement that no tactic proves.
+        The model that tries to prove or refute each statement that no tactic settles.
     certificate
         From `refold certify --save`. Answers are accepted only under one.
     fallback
@@ -82,11 +86,13 @@ def command(
     classes
         How many of the heaviest classes to formalize.
     statements
-        The most statements to ask for on one class.
+        The most statements to ask for on one class, where the formalizer is shown the answer.
     tactic
         Try these in place of the standard list. Repeatable.
     prover_calls
         Model calls in one repair episode.
+    unaided
+        Give the prover none of the help that `repair` gives a model between its calls.
     project
         The Lake project, by default the one that holds the problems. Its Mathlib is used.
     name
@@ -114,6 +120,7 @@ def command(
         model=model,
         sampled_by=sampled_by,
         formalizer=formalizer,
+        per_answer=per_answer,
         samples=samples,
         stop_early=stop_early,
         classes=classes,
@@ -121,6 +128,7 @@ def command(
         tactics=tuple(tactic or ()),
         prover=prover,
         prover_calls=prover_calls,
+        prover_help=not unaided,
         project=str(project) if project else None,
         sampling=Sampling(output_tokens, temperature, top_p, reasoning_effort, thinking_tokens),
         limits=Limits(timeout, memory),

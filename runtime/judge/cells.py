@@ -20,7 +20,7 @@ _MONTHS = "jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz]"
 # What a spreadsheet makes of 1/2, and of a number of twelve digits.
 _MANGLED = re.compile(
     rf"(?i:\d\d?[-.] ?(?:{_MONTHS})|(?:{_MONTHS})-\d\d)|\d\d?[./]\d\d?[./]20\d\d"
-    r"|\d[.,]\d+E\+\d\d|#[A-Z/0]+[!?]"
+    r"|\d[.,]\d{5}E\+[1-9]\d|#[A-Z/0]+[!?]"
 )
 
 

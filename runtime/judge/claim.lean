@@ -1,4 +1,4 @@
 set_option autoImplicit false
 
-theorem claim $statement := by
+$preamble$declaration := by
   $tactic

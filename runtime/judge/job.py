@@ -17,7 +17,7 @@ from refold.events.runs import Caps, ModelOptions, RunResumed, RunStarted
 from refold.projections.judging import ProblemState, fold_problems, observe_one
 from refold.runtime.episodes.prompts import REPAIR_VERSIONS
 from refold.runtime.judge import prompts
-from refold.runtime.judge.claims import ClaimChecker, claim_task
+from refold.runtime.judge.claims import ClaimChecker, audit_task
 from refold.runtime.judge.problem_judge import Context, Decider, ProblemJudge
 from refold.runtime.judge.problems import Problem
 from refold.runtime.judge.proof_episodes import ProofEpisodes
@@ -78,16 +78,21 @@ def _models(settings: JudgeSettings) -> list[str]:
 
 
 def _most_calls(settings: JudgeSettings) -> int:
-    """For one problem. A model's draft of a statement may take a second call, to repair it."""
+    """For one problem. A model's draft of a statement may take a second call, to repair it.
+
+    A prover may try both to prove it and to refute it.
+    """
     sampling = settings.samples if settings.model else 0
-    proving = settings.prover_calls if settings.prover else 0
+    proving = 2 * settings.prover_calls if settings.prover else 0
     per_class = proving if settings.formalizer == BUILT_IN else settings.statements * (2 + proving)
-    return sampling + settings.classes * per_class
+    return sampling + settings.classes * per_class + 2 * (settings.formalizer != BUILT_IN)
 
 
 def _needs(settings: JudgeSettings) -> jobs.Needs:
     versions = {"judge prompts": prompts.VERSION} | (REPAIR_VERSIONS if settings.prover else {})
-    return jobs.Needs(_models(settings), [claim_task(": True", settings)], versions)
+    if settings.formalizer != BUILT_IN and settings.per_answer is False:
+        versions["answer-blind prompts"] = prompts.BLIND_VERSION
+    return jobs.Needs(_models(settings), [audit_task(settings)], versions)
 
 
 def _context(

@@ -1,28 +1,25 @@
 """One problem: sample answers, class them, and try to state and prove each of the heaviest classes."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 
 from refold.analysis.answers import classify, final_answer, is_correct
 from refold.events.base import Event, Record, TextId, digest
 from refold.events.concurrency import side_by_side
 from refold.events.judging import (
-    BUILT_IN,
     ClassLabel,
     JudgeSettings,
     ProblemDecided,
     ProblemJudged,
     SamplesClassed,
 )
-from refold.projections.judging import ProblemState, ranked, samples_wanting
-from refold.runtime.episodes.prompts.messages import fenced
-from refold.runtime.judge.builtin import Translation, translate
+from refold.projections.judging import ProblemState, ranked
+from refold.projections.stopping import samples_wanting
 from refold.runtime.judge.claims import ClaimChecker
+from refold.runtime.judge.formalizing import Formalizer
 from refold.runtime.judge.prompts import prompt
 from refold.runtime.judge.proof_episodes import ProofEpisodes
 from refold.runtime.judge.settings import sampling_for
-from refold.runtime.judge.statement_judge import Place, StatementJudge
-from refold.runtime.judge.statements import rivals, statement_in
 from refold.runtime.models.base import PromptTooLong, Reply, Request
 from refold.runtime.models.replies.extraction import without_thoughts
 from refold.runtime.runs.execution import Execution
@@ -68,7 +65,7 @@ class ProblemJudge:
         self._name = name
         self._state = state
         self._problem = context.texts[state.listed.text]
-        self._prover = partial(context.prover.prove, name) if context.prover else None
+        self._prover = partial(context.prover.settle, name) if context.prover else None
 
     async def run(self) -> None:
         """Go on from what is recorded."""
@@ -76,9 +73,17 @@ class ProblemJudge:
         if classed is None:
             self._record(classed := await self._sample())
         heaviest = ranked(classed)[: self._settings.classes]
-        answers = [(index, answer) for index, _ in heaviest if (answer := classed.classes[index].answer)]
-        formalize = self._by_translation if self._settings.formalizer == BUILT_IN else self._by_model
-        await side_by_side(lambda entry: formalize(*entry), answers)
+        answers = {index: answer for index, _ in heaviest if (answer := classed.classes[index].answer)}
+        await Formalizer(
+            self._problem,
+            answers,
+            self._state,
+            self._settings,
+            self._context.claims,
+            self._prover,
+            self._ask,
+            self._record,
+        ).run()
         if self._context.decide:
             self._record(self._context.decide(self._name, self._state))
         self._record(ProblemJudged())
@@ -117,47 +122,3 @@ class ProblemJudge:
             except PromptTooLong:
                 return ""
         return reply.text if reply.stop == "end" else ""
-
-    def _statement_judge(self, place: Place) -> StatementJudge:
-        return StatementJudge(
-            self._context.claims, self._settings, place, self._state.drafts[place], self._record
-        )
-
-    @cached_property
-    def _translation(self) -> Translation | None:
-        return translate(self._problem)
-
-    async def _by_translation(self, index: int, answer: str) -> None:
-        if self._translation and (statements := self._translation.statements(answer)):
-            statement, rival = statements
-            judge = self._statement_judge((index, 1))
-            if (await judge.type_check(statement)).status == "typechecked":
-                await judge.prove(statement, [rival], self._prover)
-
-    async def _by_model(self, index: int, answer: str) -> None:
-        """Drafts follow one another, since one sound proof makes the rest a waste."""
-        tried = set()
-        for number in range(1, self._settings.statements + 1):
-            statement = await self._typed_statement((index, number), answer)
-            if statement and statement not in tried:
-                tried.add(statement)
-                await self._statement_judge((index, number)).prove(
-                    statement, rivals(statement, answer), self._prover
-                )
-            draft = self._state.drafts[index, number]
-            if draft.proof and not draft.flagged:
-                return
-
-    async def _typed_statement(self, place: Place, answer: str) -> str | None:
-        judge, model = self._statement_judge(place), self._settings.formalizer
-        system = prompt("formalizer", library=prompt("mathlib" if self._settings.mathlib else "core"))
-        request = prompt("statement", problem=self._problem, answer=answer)
-        checked = await judge.type_check(
-            statement_in(await self._ask(model, f"draft {place}", system, request))
-        )
-        if checked.status == "illtyped":
-            shown = fenced(f"theorem claim {checked.statement} := by sorry", "lean")
-            request = prompt("repair", request=request, statement=shown, reason=checked.detail)
-            reply = await self._ask(model, f"repair {place}", system, request)
-            checked = await judge.type_check(statement_in(reply), repaired=True)
-        return checked.statement if checked.status == "typechecked" else None

@@ -57,7 +57,8 @@ def _problems(path: Path, rows: Iterable[Row], cells: Cells) -> list[Problem]:
         place, problem = group[0].place, _merged(group)
         name = problem.id or str(position)
         if name in problems:
-            raise RefoldError(f"{place}: the id {name!r} is used twice. Give each problem its own.")
+            how = ", for two different texts" if problems[name].problem != problem.problem else ""
+            raise RefoldError(f"{place}: the id {name!r} is used twice{how}. Give each problem its own.")
         if len(problem.samples) > MAX_SAMPLES:
             raise RefoldError(f"{place}: {len(problem.samples)} samples, and the limit is {MAX_SAMPLES}.")
         cells.check_comma(place, problem.answer or "", problem.samples)

@@ -39,6 +39,8 @@ def settled(settings: JudgeSettings, problems: Sequence[Problem]) -> JudgeSettin
         settings,
         samples=settings.samples if settings.model else min(settings.samples, given),
         tactics=settings.tactics or (MATHLIB_TACTICS if mathlib else CORE_TACTICS),
+        per_answer=bool(settings.per_answer),
+        prover_help=settings.prover_help is not False,
         mathlib=mathlib,
         project=str(project) if project else None,
     )

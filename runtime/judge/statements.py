@@ -1,41 +1,110 @@
-"""Statements as text: taking one from a reply, putting it in a file, and varying it for the probes.
+"""A formalizer's statement as text: where it may lie in a reply, and the Lean files that are made of it.
 
-A statement is what stands between a theorem's name and its proof. Nothing else of a reply ever reaches Lean.
+This only proposes. Lean says which reading parses, and its guard says whether the text may be run.
 """
 
 import re
-from fractions import Fraction
+from collections.abc import Sequence
 from importlib.resources import files
 from string import Template
 
-from refold.analysis.answers.reading import read
-from refold.analysis.answers.relations import is_assignment
-from refold.analysis.answers.trees import Node
-from refold.analysis.answers.values import value_of
+from msgspec.structs import replace
+
+from refold.events.base import Record
 from refold.runtime.models.replies.extraction import extract_code
-from refold.runtime.verifiers.lean.screening import screen_statement
-from refold.runtime.verifiers.lean.text.outline import THEOREMS, Command, outline
+from refold.runtime.verifiers.lean.text.outline import HEADER, PLACEHOLDERS, THEOREMS, Command, outline
 from refold.runtime.verifiers.lean.text.tokens import Token, tokenize, with_depth
 
 NAME = "claim"
+HEAD = f"theorem {NAME} "
 MAX_CHARACTERS = 8000
+MOST_READINGS = 8
 
 _FILE = Template(files(__package__).joinpath("claim.lean").read_text("utf-8"))
+_OPENS_A_BLOCK = re.compile(r"\b(?:let|have|match|fun|do|by|if)\b")
 
 
-def lean_file(statement: str, tactic: str, *, mathlib: bool) -> str:
-    return "import Mathlib\n" * mathlib + _FILE.substitute(statement=statement, tactic=tactic)
+class Claim(Record, frozen=True):
+    statement: str  # what stands between a theorem's name and its proof
+    preamble: str = ""  # the definitions and `open` lines before it
+
+    def file(self, tactic: str, *, mathlib: bool) -> str:
+        preamble = f"{self.preamble}\n\n" if self.preamble else ""
+        body = _FILE.substitute(preamble=preamble, declaration=self.declaration, tactic=tactic)
+        return "import Mathlib\n" * mathlib + body
+
+    @property
+    def declaration(self) -> str:
+        """The theorem up to its proof, which could not unfold a `let rec` in the theorem's own type."""
+        if not re.search(r"\blet\s+rec\b", self.statement):
+            return HEAD + self.statement
+        return f"abbrev Claim : Prop := {self._proposition()}\n\n{HEAD}: Claim"
+
+    @property
+    def shown(self) -> str:
+        return f"{self.preamble}\n\n{HEAD}{self.statement} := by sorry".lstrip()
+
+    @property
+    def definitions(self) -> list[str]:
+        return [each.name for each in outline(self.preamble) if each.kind in ("def", "abbrev")]
+
+    @property
+    def parts(self) -> tuple[str, str]:
+        """Its binders, and the proposition after the colon."""
+        text = HEAD + self.statement
+        colon = next((token for token in outermost(list(tokenize(text))) if token.text == ":"), None)
+        return (text[len(HEAD) : colon.start].strip(), rest_of(text, colon.end)) if colon else ("", "")
+
+    def negated(self) -> "Claim":
+        return replace(self, statement=f": ¬ ({self._proposition()})")
+
+    def _proposition(self) -> str:
+        binders, proposition = self.parts
+        return f"∀ {binders}, {proposition}" if binders else proposition
+
+    def contradicted(self) -> "Claim":
+        """That its conclusion fails under the same hypotheses. Unlike the negation, it needs no witness."""
+        binders, proposition = self.parts
+        return replace(self, statement=f"{binders} : ¬ ({proposition})".lstrip())
+
+    def objection(self) -> str:
+        """Why it is not worth Lean's time. Empty if it is."""
+        if len(self.preamble) + len(self.statement) > MAX_CHARACTERS:
+            return f"It is longer than the limit of {MAX_CHARACTERS} characters."
+        has_gap = any(token.text in PLACEHOLDERS for token in tokenize(f"{self.preamble}\n{self.statement}"))
+        return "It has a `sorry` outside the theorem's proof." if has_gap else ""
 
 
-def statement_in(reply: str) -> str:
-    """That of the reply's main theorem, without any proof. Empty if it has none."""
+def outermost(tokens: Sequence[Token]) -> list[Token]:
+    return [token for _, token, depth in with_depth(tokens) if depth == 0]
+
+
+def rest_of(text: str, start: int) -> str:
+    """What follows `start`, to be put elsewhere. It keeps its column if later lines may align with it."""
+    rest = text[start:].strip()
+    first, more, _ = rest.partition("\n")
+    if not (more and _OPENS_A_BLOCK.search(first)):
+        return rest
+    begins = text.index(rest, start)
+    return "\n" + " " * (begins - text.rfind("\n", 0, begins) - 1) + rest
+
+
+def readings_of(reply: str) -> list[Claim]:
+    """The reply's main theorem, cut at each place where its proof may begin, the likeliest first."""
     code = extract_code(reply, "lean", [NAME]) or ""
-    theorems = [command for command in outline(code) if command.kind in THEOREMS]
+    commands = outline(code)
+    theorems = [command for command in commands if command.kind in THEOREMS]
     if not theorems:
-        return ""
+        return []
     main = max(theorems, key=_prominence)
-    tokens = main.tokens[main.keyword + (1 if main.kind == "example" else 2) : main.body]
-    return code[tokens[0].start : tokens[-1].end] if tokens else ""
+    tokens = main.tokens[main.keyword + (1 if main.kind == "example" else 2) :]
+    if not tokens:
+        return []
+    prefix = code[main.start : main.tokens[main.modifiers].start]  # such as `open Nat in`
+    preamble = "\n\n".join([*_definitions(code, commands[: commands.index(main)]), prefix]).strip()
+    return [
+        Claim(rest_of(code[: tokens[end - 1].end], tokens[0].start), preamble) for end in _ends(tokens) if end
+    ][:MOST_READINGS]
 
 
 def _prominence(theorem: Command) -> tuple[bool, bool, bool, int]:
@@ -44,67 +113,21 @@ def _prominence(theorem: Command) -> tuple[bool, bool, bool, int]:
     return theorem.name.rpartition(".")[2] == NAME, is_open, theorem.kind == "theorem", theorem.start
 
 
-def objection(statement: str) -> str:
-    """Why Lean may not be shown this statement. Empty if it may."""
-    if len(statement) > MAX_CHARACTERS:
-        return f"It is longer than the limit of {MAX_CHARACTERS} characters."
-    reasons = screen_statement(f"theorem {NAME} {statement}")
-    return f"It {', and '.join(reasons)}." if reasons else ""
+def _ends(tokens: Sequence[Token]) -> list[int]:
+    """A `:=` or `|` may as well belong to a `let` or a `match` in the statement. Only Lean's parser knows."""
+    outer = [(index, token.text) for index, token, depth in with_depth(tokens) if depth == 0]
+    assignments = [index for index, text in outer if text == ":="]
+    likely = [at for at in assignments if at + 1 < len(tokens) and tokens[at + 1].text in ("by", "sorry")]
+    bars = [index for index, text in outer if text == "|" and tokens[index].indent is not None]
+    return list(dict.fromkeys([*likely, *assignments[-1:], len(tokens), *assignments, *bars]))
 
 
-def absurd(statement: str) -> str | None:
-    """The claim that the hypotheses contradict each other. None if there are no binders and no premises."""
-    outer = [token for _, token, depth in with_depth(list(tokenize(statement))) if depth == 0]
-    colons = [token for token in outer if token.text == ":"]
-    marks = colons[:1] + [token for token in outer if token.text == "→"]
-    return f"{statement[: marks[-1].end]} False" if marks and marks[-1].start else None
-
-
-def rivals(statement: str, answer: str) -> list[str]:
-    """The statement with a numeral of the answer changed wherever the answer occurs.
-
-    One that never mentions the answer is its own rival. An answer with no numeral has no other.
-    """
-    reading = read(answer)
-    digits = [found for part in reading.spelling for found in re.findall(r"\d{1,100}", part)]
-    if not digits and (reading.tree is None or reading.tree.op != "number"):
-        words = re.findall(r"[a-z]+", statement.lower().replace("π", " pi "))
-        return [] if {reading.words, *map(str.lower, reading.spelling)} & set(words) else [statement]
-    places = _mentions(statement, _rational(reading.tree), digits)
-    if not places:
-        return [statement]
-    edges = [0, *(edge for token in places for edge in (token.start, token.end)), len(statement)]
-    around = [statement[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
-    value = int(places[0].text)
-    # A numeral that occurs elsewhere too makes many a sound claim hold at 0 or 1, as 2 ^ 100 % 7 = 2 does.
-    least = 2 if len(places) > 1 else 0
-    return [str(other).join(around) for other in (value + 1, value - 1, 2 * value + 3) if other >= least]
-
-
-def _rational(tree: Node | None) -> Fraction | None:
-    if tree and is_assignment(tree):
-        tree = tree.args[1]
-    value = value_of(tree) if tree else None
-    is_small = isinstance(value, Fraction) and abs(value.numerator) + value.denominator < 10**100
-    return value if is_small else None
-
-
-def _mentions(statement: str, value: Fraction | None, digits: list[str]) -> list[Token]:
-    """Where one numeral of the answer stands, be it written as its value or with its own digits.
-
-    A rational answer must be there whole: 7 mentions neither −7 nor 7/2.
-    """
-    numerals = [token for token in tokenize(statement) if token.kind == "number"]
-
-    def standing(text: str) -> list[Token]:
-        return [token for token in numerals if token.text.lstrip("0") == text.lstrip("0")]
-
-    written = [standing(each) for each in digits]
-    if value is None:
-        return next(filter(None, written), [])
-    if value < 0 and "-" not in statement:
-        return []
-    below = re.compile(rf"[\s)]*(?::\s*\w+\s*\))?\s*/[\s(]*{value.denominator}\b")
-    tops = standing(str(abs(value.numerator)))
-    exact = [top for top in tops if value.denominator == 1 or below.match(statement, top.end)]
-    return exact or (written[0] if written and all(written) else [])
+def _definitions(code: str, commands: Sequence[Command]) -> list[str]:
+    """All that the claim may refer to. Imports, other theorems, `#` commands and namespaces are dropped."""
+    kept, in_mutual = [], False
+    for command in commands:
+        is_scope = command.kind in ("namespace", "section") or (command.kind == "end" and not in_mutual)
+        in_mutual = command.kind == "mutual" or (in_mutual and command.kind != "end")
+        if not (is_scope or command.kind in HEADER | THEOREMS or command.kind.startswith("#")):
+            kept.append(code[command.start : command.end])
+    return kept

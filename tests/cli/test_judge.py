@@ -1,6 +1,7 @@
 import csv
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 
 import anyio
@@ -8,6 +9,10 @@ import msgspec
 import pytest
 from loopback import Loopback
 
+from refold.certifying import certify
+from refold.events.errors import RefoldError
+from refold.events.judging import JudgeSettings
+from refold.judging import judge
 from refold.reading import Log
 from refold.runtime.judge.demo import SAMPLER, generate_problems, judge_demo
 
@@ -66,25 +71,24 @@ def test_a_stored_certificate_decides_new_problems_and_refuses_other_settings(re
         Log(tmp_path / "refold.duckdb").decide(tmp_path / "certificate.json").abstentions
         == found["abstentions"]
     )
-    recorded = refold(
-        "sql", "SELECT problem, answer FROM decisions WHERE outcome = 'accepted'", "--json"
-    ).json
+    log = Log(tmp_path / "refold.duckdb")
+    recorded = log.sql("SELECT problem, answer FROM decisions WHERE outcome = 'accepted'")
     assert {row["problem"]: row["answer"] for row in recorded} == accepted
-    refold("report", "--out", "page.html")
+    log.report(tmp_path / "page.html")
     assert f"{len(accepted)} of 10 accepted under the stored" in (tmp_path / "page.html").read_text()
     assert "only to runs" in refold(*again, SPARSE / "observations.jsonl", status=2).stderr
 
 
 def test_stopping_early_is_certified_by_a_refold_and_then_saves_samples(refold, judged, tmp_path):
+    log = tmp_path / "refold.duckdb"
     stopped = refold("certify", "--stop-early", "--save", "stopped.json", "--json").json
     assert stopped["samples_per_problem"] < 8 < stopped["unstopped"]["samples_per_problem"] == 16
-    assert "in place of 16" in refold("certify", "--stop-early", "--save", "again.json").stdout
-    refold("certify", "--save", "full.json")
-    problems = generate_problems(60)[:12]
+    certify(log=log, save=tmp_path / "full.json")
+    problems, settings = generate_problems(60)[:12], JudgeSettings(sampled_by=SAMPLER, stop_early=True)
+    with pytest.raises(RefoldError, match="stop_early = False"):
+        anyio.run(partial(judge, problems, settings, certificate=tmp_path / "full.json", log=log))
     (tmp_path / "p.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(problems))
-    command = ("judge", "p.jsonl", "--sampled-by", SAMPLER, "--certificate")
-    assert "stop_early = False" in refold(*command, "full.json", "--stop-early", status=2).stderr
-    live = refold(*command, "stopped.json", "--json").json
+    live = refold("judge", "p.jsonl", "--sampled-by", SAMPLER, "--certificate", "stopped.json", "--json").json
     assert live["samples_per_problem"] < 10
     assert live["decisions"] == stopped["decisions"][:12]
     assert live["diagnostics"].items() <= stopped["diagnostics"].items()

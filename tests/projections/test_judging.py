@@ -15,10 +15,9 @@ from refold.projections.judging import (
     Refold,
     fold_problems,
     observe,
-    samples_wanting,
-    settled_after,
     stops_alike,
 )
+from refold.projections.stopping import samples_wanting, settled_after
 from refold.runtime.judge.problem_judge import class_samples
 
 

@@ -11,7 +11,7 @@ from refold.analysis.judging.regimes import Regime, Target, calibrate
 from refold.analysis.judging.selectors import COVCAL, Pool
 from refold.events.judging import ClassLabel, SamplesClassed
 from refold.projections.coverage import AnswerClass, Observation
-from refold.projections.judging import settled_after
+from refold.projections.stopping import settled_after
 
 DEV, CAL = 76, 151  # as in the paper
 

@@ -15,12 +15,12 @@ from refold.events.checks import Limits
 from refold.events.errors import RefoldError
 from refold.events.judging import JudgeSettings
 from refold.events.reader import open_reader
-from refold.events.runs import Caps
+from refold.events.runs import Caps, Sampling
 from refold.projections.judging import Refold
 from refold.runtime.judge.claims import ClaimChecker
 from refold.runtime.judge.job import judge
 from refold.runtime.judge.problems import Problem
-from refold.runtime.judge.statements import absurd, rivals, statement_in
+from refold.runtime.judge.statements import Claim
 from refold.runtime.runs.execution import Facilities
 from refold.runtime.runs.jobs import resume
 from refold.runtime.verifiers.lean.toolchain import find_toolchain
@@ -29,7 +29,7 @@ from refold.runtime.verifiers.lean.worker import Worker
 from refold.runtime.verifiers.pool import open_pool
 
 ONE_WORKER = Facilities(workers=1)
-FORMALIZING = JudgeSettings(formalizer="openai/formalizer", statements=1)
+FORMALIZING = JudgeSettings(formalizer="openai/formalizer", statements=1, per_answer=True)
 
 
 def theorem(statement, proof="by sorry", before=""):
@@ -58,7 +58,7 @@ async def test_each_kind_of_statement_gets_its_due(tmp_path, monkeypatch):
     faithful = "(x : Int) (h : 2 * x + 3 = 17) : x = ANSWER"
     false = "(x : Int) : x = ANSWER"
     scripts = {
-        "faithful": [theorem(faithful, before="import Mathlib\nopen Real")],
+        "faithful": [theorem(faithful, before="import Mathlib\nopen Nat")],
         "repeats its answer": [theorem("(x : Int) (h : 7 * x = 49) : x = ANSWER")],
         "assumes its answer": [theorem("(x : Int) (h : x = ANSWER) : x = ANSWER")],
         "repaired": [theorem(faithful.replace("Int", "ℤ")), theorem(faithful)],
@@ -81,10 +81,10 @@ async def test_each_kind_of_statement_gets_its_due(tmp_path, monkeypatch):
     assert not marker.exists()
     statuses = "SELECT problem, list(status ORDER BY rank), bool_or(flagged) FROM answer_classes GROUP BY ALL"
     assert {name: (*status, flagged) for name, status, flagged in rows(log, statuses)} == {
-        "faithful": ("proved", "typechecked", False),
-        "repeats its answer": ("proved", "typechecked", False),
+        "faithful": ("proved", "refuted", False),
+        "repeats its answer": ("proved", "refuted", False),
         "assumes its answer": ("typechecked", "typechecked", True),
-        "repaired": ("proved", "typechecked", False),
+        "repaired": ("proved", "refuted", False),
         "ill-typed": ("illtyped", "illtyped", False),
         "vacuous": ("typechecked", "typechecked", True),
         "trivial": ("typechecked", "typechecked", True),
@@ -99,6 +99,8 @@ async def test_each_kind_of_statement_gets_its_due(tmp_path, monkeypatch):
     }
     assert set(rows(log, "SELECT problem, probe FROM probes WHERE holds AND probe <> 'rival'")) == {
         ("vacuous", "vacuous"),
+        ("assumes its answer", "circular"),
+        ("trivial", "circular"),
         ("trivial", "trivial"),
         ("irrelevant", "trivial"),
         ("conflicting", "trivial"),
@@ -123,6 +125,26 @@ async def test_a_tight_cap_is_spent_on_problems_that_finish(tmp_path, monkeypatc
         found, _ = await judge(problems, tmp_path / "log.duckdb", settings, caps=Caps(calls=22))
     assert found.unfinished == 30 - 22 // 4
     assert rows(tmp_path / "log.duckdb", "SELECT count(DISTINCT episode) FROM calls") == [(6,)]
+
+
+async def test_sampling_stops_early_and_a_resume_pays_for_no_sample_twice(tmp_path, monkeypatch):
+    log, asked_for = tmp_path / "log.duckdb", Counter()
+
+    def answer(asked):
+        with server.lock:
+            asked_for[asked.prompt] += 1
+            number = asked_for[asked.prompt]
+        return {"sure": "7", "slips": "7" if number > 1 else "8", "torn": str(number % 2)}[asked.prompt]
+
+    problems = [Problem(text, text) for text in ("sure", "slips", "torn")]
+    sampling = Sampling(temperature=0.7, top_p=0.95, reasoning_effort="low")
+    settings = JudgeSettings(model="openai/solver", samples=12, stop_early=True, sampling=sampling)
+    with Loopback(answer).patch(monkeypatch) as server:
+        _, outcome = await judge(problems, log, settings, caps=Caps(calls=9), facilities=ONE_WORKER)
+        assert not outcome.complete
+        await resume(log, caps=Caps(calls=99), facilities=ONE_WORKER)
+    assert asked_for == {"sure": 4, "slips": 7, "torn": 12}
+    assert "temperature" not in server.asked[0].body, "a model that reasons would reject it"
 
 
 async def test_a_capped_run_resumes_without_paying_or_checking_twice(tmp_path, monkeypatch):
@@ -164,7 +186,9 @@ async def test_a_repair_episode_proves_what_the_tactics_cannot(tmp_path, monkeyp
     log = tmp_path / "log.duckdb"
     stated = formalizer({"root": [theorem(": ∃ n : Nat, n * n = 144 ∧ n = ANSWER")]})
     proofs = iter(["by\n  sorry", "by\n  exact ⟨12, by native_decide⟩", "by\n  exact ⟨12, by decide⟩"])
-    settings = replace(FORMALIZING, tactics=("omega",), prover="openai/prover", prover_calls=3)
+    settings = replace(
+        FORMALIZING, tactics=("omega",), prover="openai/prover", prover_calls=3, prover_help=False
+    )
 
     def answer(asked):
         return f"```lean\n{next(proofs)}\n```" if asked.model == "prover" else stated(asked)
@@ -203,7 +227,7 @@ async def test_a_tactic_is_not_charged_for_the_start_of_its_worker(monkeypatch):
     monkeypatch.setattr(Worker, "start", start_slowly)
     async with open_pool(1) as pool:
         claims = ClaimChecker(pool, JudgeSettings(limits=Limits(seconds=120)))
-        check, seconds = await claims.check(": 1 < 2", claims.file(": 1 < 2", "decide"))
+        check, seconds = await claims.check(claims.file(Claim(": 1 < 2"), "decide"))
         assert check.verdict == "solved"
         assert 0 < seconds < time.monotonic() - ready[0]
 
@@ -249,53 +273,3 @@ async def test_bad_settings_are_refused_before_any_call(tmp_path, monkeypatch, s
     with Loopback("").patch(monkeypatch) as server, pytest.raises(RefoldError, match=message):
         await judge([Problem("p", "p", None, ("2",))], tmp_path / "log.duckdb", settings)
     assert server.asked == []
-
-
-def test_a_statement_is_not_cut_at_its_own_assignments():
-    statement = "(x : Nat) (h : x = 1) :\n  let y := 2; x + y = 3"
-    assert statement_in(theorem(statement, "by\n  have z := 1\n  omega")) == statement
-    assert absurd(statement) == "(x : Nat) (h : x = 1) : False"
-    assert absurd(": ∀ x : Nat, x = 1 → x < 2") == ": ∀ x : Nat, x = 1 → False"
-    assert absurd(": 1 = 1") is None
-
-
-def test_rivals_change_the_answers_numeral_and_no_other():
-    assert rivals(": x1 + 11 = 1 / 2", "0.5") == [f": x1 + 11 = {n} / 2" for n in (2, 0, 5)]
-    assert rivals(": 2 + 2 = 4", "7") == [": 2 + 2 = 4"]
-    assert rivals(": Even 2", "even") == []
-    assert rivals("(h : 3 * x = 7) : x = 7 / 3", "7/3")[0] == "(h : 3 * x = 7) : x = 8 / 3"
-    assert ": 1/3 + 1/7 = 0/2" in rivals(": 1/3 + 1/7 = 1/2", "1/2"), "it holds on Nat, and so is flagged"
-
-
-@pytest.mark.parametrize("answer", ["-7", "x = -7", r"\frac{7}{2}", "7.5", r"\text{(B)}", "Evelyn", r"\pi"])
-def test_a_statement_of_some_other_answer_is_its_own_rival(answer):
-    assert rivals(": 3 + 4 = 7", answer) == [": 3 + 4 = 7"]
-
-
-@pytest.mark.parametrize(
-    ("answer", "written"),
-    [
-        ("-7", "-7"),
-        ("007", "7"),
-        ("seven", "7"),
-        ("2.5", "2.5"),
-        (r"2\frac12", "(5 : Rat) / 2"),
-        ("9 cm", "9"),
-    ],
-)
-def test_an_answer_is_found_however_it_is_written(answer, written):
-    statement = f": x = {written}"
-    assert len(set(rivals(statement, answer)) - {statement}) == 3
-
-
-@pytest.mark.parametrize(
-    "reply",
-    [
-        "theorem claim : 3 + 4 = 8 := by decide\ntheorem check : 1 = 1 := by sorry",
-        "lemma step : 1 = 1 := by sorry\ntheorem main : 3 + 4 = 8 := by sorry\ntheorem check : 2 = 2 := rfl",
-        "theorem main : 3 + 4 = 8 := by decide\nexample : 1 = 1 := rfl",
-        "```lean\ntheorem claim : 3 + 4 = 8 := by sorry\n```\nA check:\n```lean\nexample : 1 = 1 := rfl\n```",
-    ],
-)
-def test_a_models_own_checks_are_not_taken_for_its_claim(reply):
-    assert statement_in(reply) == ": 3 + 4 = 8"
