@@ -22,13 +22,12 @@ from refold.runtime.files.tables import Table, open_table
 from refold.runtime.notices import notices
 from refold.runtime.runs import jobs
 from refold.runtime.runs.execution import Execution, Facilities, Outcome
+from refold.runtime.service.recorder import recording
 from refold.runtime.service.results import recorded_results, results_file, write_results
 from refold.runtime.service.rows import COLUMNS, read_submission
 from refold.runtime.service.submissions import Attempt, Submission, attempt
 from refold.runtime.verifiers.base import Checker
 from refold.runtime.verifiers.opening import open_checker
-
-ROWS_BETWEEN_FLUSHES = 512
 
 
 class _Rows:
@@ -59,13 +58,12 @@ class _Rows:
         async def check_row(placed: tuple[int, Submission]) -> None:
             row, submission = placed
             made = await attempt(submission, execution.checker, options.limits, plain=options.plain)
-            made.record(execution.log, row)
+            await recorder.add(made, row)
             done[row] = 1
             execution.progress.advance(solved=made.check.verdict == "solved")
-            if row % ROWS_BETWEEN_FLUSHES == 0:  # or events could pile up behind a slow disk
-                await log.flush()
 
-        await execution.each(self._waiting(done), check_row, lanes=4 * execution.checker.capacity)
+        async with recording(execution.log) as recorder:
+            await execution.each(self._waiting(done), check_row, lanes=4 * execution.checker.capacity)
         if (output := self._output) and done.count(1) == self.settings.rows:
             await log.read(lambda reader: write_results(recorded_results(reader, run), output))
 
@@ -102,8 +100,9 @@ async def record_attempts(attempts: Sequence[Attempt], toolchains: dict[str, str
     """Record checks that are already done as one complete run."""
     async with open_log(log) as writer:
         run = await writer.start_run(RunStarted("check", jobs.VERSION, toolchains=toolchains))
-        for row, each in enumerate(attempts, 1):
-            each.record(run, row)
+        async with recording(run) as recorder:
+            for row, each in enumerate(attempts, 1):
+                await recorder.add(each, row)
         run.post(None, RunEnded(complete=True))
 
 

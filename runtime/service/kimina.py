@@ -90,7 +90,7 @@ def _outcome(made: Attempt, limits: Limits) -> dict[str, Any]:
         "axioms": check.axioms,
         "statement_compared": bool(made.submission.task.text),
     }
-    if check.verdict == "timeout" and not any("memory" in reason for reason in check.reasons):
+    if check.verdict == "timeout":
         return {"error": f"Lean REPL command timed out in {limits.seconds:g} seconds", **audit}
     response: dict[str, Any] = {"env": 0}
     if messages := _messages(check):

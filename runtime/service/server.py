@@ -17,12 +17,13 @@ from refold.events.base import Record
 from refold.events.checks import Limits, Task
 from refold.events.concurrency import task_group
 from refold.events.errors import RefoldError
-from refold.events.log import RunLog, open_log
+from refold.events.log import open_log
 from refold.events.runs import RunEnded, RunStarted
 from refold.runtime.interruption import Interrupted
 from refold.runtime.notices import notices
 from refold.runtime.service.access import Access
 from refold.runtime.service.kimina import CheckRequest, VerifyRequest
+from refold.runtime.service.recorder import Recorder, recording
 from refold.runtime.service.submissions import Attempt, Listening, Submission, attempt
 from refold.runtime.verifiers.base import Checker
 
@@ -65,14 +66,11 @@ class _Server:
         self._queued = self._queued_bytes = 0
         self._reported: LRUCache[str, bool] = LRUCache(256)
         self._has_log = anyio.Event()
-        self._has_failed = anyio.Event()
 
-    async def record_in(self, log: RunLog) -> None:
-        """Answer requests until the log can no longer be written."""
-        self._log = log
+    def record_with(self, recorder: Recorder) -> None:
+        """Checks wait for this."""
+        self._recorder = recorder
         self._has_log.set()
-        await self._has_failed.wait()
-        await log.log.flush()  # raises the cause
 
     def application(self) -> web.Application:
         app = web.Application(client_max_size=MAX_REQUEST_BYTES, middlewares=[self._guard])
@@ -122,11 +120,7 @@ class _Server:
         if made.unusable and (cause := made.check.reasons[0]) not in self._reported:
             self._reported[cause] = True
             notices.warning("a proof could not be checked at all", id=submission.task.id, reason=cause)
-        try:
-            made.record(self._log)
-        except RefoldError as error:
-            self._has_failed.set()
-            raise _Refusal(500, "the server cannot write its log, and is stopping.") from error
+        await self._recorder.add(made)
         return made
 
     @contextmanager
@@ -159,10 +153,14 @@ async def serve(
     async with _listening(server.application(), settings) as (url, stop), open_log(log) as writer:
         run = await writer.start_run(started)
         try:
-            ready(Listening(url, run.run, toolchain, settings.project))
-            await server.record_in(run)
+            async with recording(run) as recorder:
+                server.record_with(recorder)
+                try:
+                    ready(Listening(url, run.run, toolchain, settings.project))
+                    await anyio.sleep_forever()
+                finally:
+                    await stop()
         finally:
-            await stop()
             run.post(None, RunEnded(complete=True))
 
 

@@ -5,8 +5,6 @@ from msgspec.structs import replace
 from refold.events.base import Record
 from refold.events.checks import Check, Diagnostic, Limits, Stage, Task, Verdict
 from refold.events.errors import RefoldError
-from refold.events.log import RunLog
-from refold.events.proofs import ProofChecked
 from refold.runtime.verifiers.base import Checker
 from refold.runtime.verifiers.languages import language
 from refold.runtime.verifiers.stopwatch import stopwatch
@@ -44,23 +42,6 @@ class Attempt(Record, frozen=True):
     check: Check
     seconds: float = 0.0
     unusable: bool = False  # its task, imports or toolchain could not be used; the check's reason says why
-
-    def record(self, log: RunLog, row: int | None = None) -> None:
-        task = self.submission.task
-        event = ProofChecked(
-            id=task.id,
-            language=task.language,
-            task=log.store(task.text) if task.text else None,
-            code=log.store(self.submission.code),
-            required=task.required,
-            check=self.check,
-            seconds=self.seconds,
-            row=row,
-            project=task.project,
-            options=task.options,
-            unusable=self.unusable,
-        )
-        log.post(None, event)
 
 
 class Listening(Record, frozen=True):

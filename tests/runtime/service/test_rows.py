@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from refold import aio
+from refold import Pool, aio
 from refold.events.errors import RefoldError
 from refold.runtime.files.rows import Row
 from refold.runtime.service.rows import COLUMNS, read_submission
@@ -75,3 +75,12 @@ def test_any_row_gives_a_submission_or_a_clear_error(key, values, code):
         assert read_submission(Row(Path("t"), 1, "t:1", values | {key: code}), None).task.id
     except RefoldError as error:
         assert str(error).startswith("t:1: ")
+
+
+async def test_a_candidate_cannot_pass_itself_off_as_the_users_own_file(tmp_path):
+    (tmp_path / "Empty.lean").write_text("")
+    code = "#eval IO.println 1\n" + WEAKER
+    (tmp_path / "Own.lean").write_text(code)
+    async with Pool(1) as pool:
+        assert (await aio.check(tmp_path / "Empty.lean", code, pool=pool))[0].verdict == "rejected"
+        assert (await aio.check(tmp_path / "Own.lean", pool=pool))[0].verdict == "solved"
