@@ -70,11 +70,11 @@ def costs(folder: Path, logs: list[Path], command: list[str]) -> list[float]:
 
 
 def growth(folder: Path, log: Path) -> float:
-    """Megabytes for each of ten tiny runs in a row."""
+    """Megabytes that ten tiny runs in a row add."""
     copy = Path(shutil.copy(log, folder / "refold.duckdb"))
     for _ in range(10):
         run_in(folder, TINY_RUN)
-    return (copy.stat().st_size - log.stat().st_size) / 1e7
+    return (copy.stat().st_size - log.stat().st_size) / 1e6
 
 
 def show(work: str, figures: list[float]) -> None:
@@ -94,7 +94,7 @@ def main(folder: Path) -> None:
     show("the log, in MB", [log.stat().st_size / 1e6 for log in logs])
     for work, command in JOBS.items():
         show(f"{work}, in CPU-s", costs(folder, logs, command))
-    show("MB that such a run adds, over ten", [growth(folder, log) for log in logs])
+    show("MB that ten such runs add in all", [growth(folder, log) for log in logs])
 
 
 if __name__ == "__main__":
