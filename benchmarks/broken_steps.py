@@ -67,7 +67,7 @@ async def measure(options, tasks, replies, log):
 
 
 def main() -> None:
-    options = sample_options("Measure what help makes of replies with one step broken.", each=3).parse_args()
+    options = sample_options("Measure what help makes of replies with one step broken.", each=2).parse_args()
     rng = Random(options.seed)
     drawn = list(drawn_tasks(options, lambda text, theorem: len(simple_steps(text, theorem)) > 1))
     replies = {task.id: broken(text, theorem, rng) for task, text, theorem in drawn}

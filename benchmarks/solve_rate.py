@@ -36,7 +36,7 @@ async def without_neighbours(request):
 
 
 def main() -> None:
-    parser = sample_options("Measure the solve rate of the tactics model.", each=5)
+    parser = sample_options("Measure the solve rate of the tactics model.", each=4)
     parser.add_argument(
         "--hidden", action="store_true", help="hide the other proofs of the file from the prover"
     )

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 from refold.runtime.provers.lean.blocks import after, lifted, read_blocks
 from refold.runtime.provers.lean.context import Context, short_name
 from refold.runtime.provers.lean.goals import is_name
+from refold.runtime.provers.lean.portfolios import reads_back
 from refold.runtime.provers.lean.tables import TABLES
 from refold.runtime.verifiers.lean.text.outline import CLAUSES, Command
 from refold.runtime.verifiers.lean.text.tokens import tokenize, words
@@ -17,7 +19,12 @@ _SYLLABLE = re.compile(r"[A-Z]?[^\WA-Z_]+|[A-Z]")
 _ARMS = re.compile(r"\s+with(\s*\|.*)?$", re.DOTALL)
 
 
-def analogies(context: Context) -> Iterator[str]:
+@lru_cache(maxsize=32)
+def analogies(context: Context) -> Sequence[str]:
+    return list(filter(reads_back, dict.fromkeys(_borrowed(context))))
+
+
+def _borrowed(context: Context) -> Iterator[str]:
     for neighbour in context.neighbours[:NEIGHBOURS]:
         if proof := _as_tactics(context.text, neighbour):
             rename = _renaming(neighbour, context.target)

@@ -59,6 +59,7 @@ def read_blocks(text: str, body: Sequence[Token]) -> list[Block]:
     """The blocks of a declaration's body, outermost first. The first token is its `:=`, `|` or `where`."""
     if len(body) < 2:
         return []
+    body = [_as_operator(text, token) for token in body]
     blocks = [Block(body[0], None, 0, 0, is_term=True)]
     stack = blocks[:]
     opener: Token | None = None
@@ -83,6 +84,13 @@ def read_blocks(text: str, body: Sequence[Token]) -> list[Block]:
     for block in stack[:-1]:
         block.steps[-1].end = stack[-1].end
     return blocks
+
+
+def _as_operator(text: str, token: Token) -> Token:
+    """The bar of `|>`, `<|` or `||` separates nothing."""
+    if token.text == "|" and not {text[token.start - 1], text[token.end : token.end + 1]}.isdisjoint("<>|"):
+        return Token("symbol", "|>", token.start, token.end, token.indent)
+    return token
 
 
 def _open(text: str, outer: Block, opener: Token, first: Token, depth: int) -> Block:

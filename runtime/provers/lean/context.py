@@ -46,6 +46,7 @@ class Context:
         declared = {short_name(each) for each in commands[:at] if each.name}
         self._unborn = {short_name(each) for each in commands[at:] if each.name} - declared
         self.goal = stated_goal(self.target, [each for each in commands[:at] if each.kind == "variable"])
+        self.printed_target = printed_goal(printed).target
         if printed:
             self.goal = with_types(self.goal, printed_goal(printed))
         self.declared = [each for each in self._earlier if each.kind in _CITABLE and not each.anonymous]

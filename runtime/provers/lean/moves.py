@@ -16,6 +16,7 @@ from refold.runtime.provers.lean.tables import TABLES, WORD
 from refold.runtime.verifiers.lean.text.outline import THEOREMS
 
 APPLIED = 8  # premises that `$applying` tries
+INSTANTIATED = 40  # and `$instance`, for each of which a try costs far less
 SHORT_OPTIONS = (4, 15)  # the release from which `(name := value)` and `+name` set a tactic's options
 
 
@@ -39,10 +40,13 @@ class Moves:
     def closing(self, family: str, depth: int = 1) -> list[str]:
         """Moves that may close the goal: of each template, `depth` times as many as the table says."""
         filled = [self._filled(each, count * depth) for each, count in TABLES.families[family].moves.items()]
-        ranked = [(turn / len(moves), move) for moves in filled for turn, move in enumerate(moves)]
-        # Each template has a turn before any has two. The seed shuffles the later turns a little.
-        order = sorted(ranked, key=lambda pair: pair[0] * (1 + self._rng.random() / 2))
-        return list(dict.fromkeys(move for _, move in order))
+        # In the table's order, which has cheap templates first. The seed mixes in each one's later moves.
+        ranked = [
+            (at + turn / len(moves) * (1 + self._rng.random()), move)
+            for at, moves in enumerate(filled)
+            for turn, move in enumerate(moves)
+        ]
+        return list(dict.fromkeys(move for _, move in sorted(ranked)))
 
     def partial(self, family: str) -> str:
         """A move that may get some of the way."""
@@ -51,13 +55,14 @@ class Moves:
 
     @cached_property
     def _analogies(self) -> list[str]:
-        return list(dict.fromkeys(filter(self.is_usable, analogies(self._context))))
+        return list(filter(self.is_usable, analogies(self._context)))
 
     @cached_property
     def _fragments(self) -> dict[str, str]:
         applied = (f"(apply {name} <;> $side)" for name in self._slots["fact"][:APPLIED])
         choices = {name: _first(filter(self.is_usable, each)) for name, each in TABLES.choices.items()}
-        return TABLES.fragments | choices | {"applying": _first(applied)}
+        instances = (f"(apply {name} <;> assumption)" for name in self._slots["fact"][:INSTANTIATED])
+        return TABLES.fragments | choices | {"applying": _first(applied), "instance": _first(instances)}
 
     def _filled(self, template: str, count: int) -> list[str]:
         while (expanded := Template(template).safe_substitute(self._fragments)) != template:

@@ -5,7 +5,8 @@ One check so tries many moves, and its diagnostics say which of them are refuted
 
 from collections.abc import Iterable, Sequence
 
-from refold.runtime.provers.lean.blocks import Block, Step, after, lifted, sequence
+from refold.runtime.provers.lean.blocks import Block, Step, after, lifted, read_blocks, sequence, under
+from refold.runtime.verifiers.lean.text.tokens import tokenize
 
 
 def portfolio(moves: Iterable[str], fallback: str) -> str:
@@ -16,6 +17,13 @@ def choice(alternatives: Sequence[str]) -> str:
     if len(alternatives) == 1:
         return alternatives[0]
     return sequence("first", *(after("| ", alternative) for alternative in alternatives))
+
+
+def reads_back(move: str) -> bool:
+    """Whether we would find this move again in a portfolio. If not, we could not tell that it had failed."""
+    text = under(":= by", portfolio([move], "fail"))
+    blocks = read_blocks(text, list(tokenize(text)))
+    return len(blocks) > 1 and moves_of(text, blocks[1].steps[0].blocks[:-1]) == [move]
 
 
 def is_portfolio(step: Step) -> bool:

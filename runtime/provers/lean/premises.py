@@ -44,7 +44,6 @@ class Ranked(Record, frozen=True):
     odds: float  # this and the next are logarithms
     backwards: float
     is_equation: bool
-    is_mentioned: bool
 
 
 def ranked(context: Context, goal: Goal) -> Sequence[Ranked]:
@@ -64,7 +63,6 @@ def _ranked(context: Context, goal: str) -> Sequence[Ranked]:
                 odds[each.model][at],
                 odds[f"{each.model} backwards"][at],
                 bool(measured["equation"][at]),
-                bool(measured["mentioned"][at]),
             )
             for at, each in enumerate(premises)
         ]

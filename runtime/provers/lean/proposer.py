@@ -97,8 +97,11 @@ def _continuation(plan: Plan) -> list[str]:
     if len(faults) != 1 or faults[0].failing or not faults[0].diagnostic:
         return []
     family = "close" if plan.strategy == "local" else "follow"
-    goals = [plan.moves(printed_goal(each)) for each in faults[0].diagnostic.goals[:3]]
-    moves = dict.fromkeys(move for each in goals for move in each.closing(family)[:6])
+    left = [printed_goal(each) for each in faults[0].diagnostic.goals[:2]]
+    if [each.target for each in left] == [plan.context.printed_target]:  # it got nowhere
+        return []
+    goals = map(plan.moves, left)
+    moves = dict.fromkeys(move for each in goals for move in each.closing(family)[:5])
     return [sequence(*faults[0].passed, under("all_goals", portfolio(moves, "fail")))] if moves else []
 
 

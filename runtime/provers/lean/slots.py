@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from refold.runtime.provers.lean.context import Context
 from refold.runtime.provers.lean.goals import Goal, Local
 from refold.runtime.provers.lean.premises import Ranked, ranked
+from refold.runtime.verifiers.lean.library.terms import last
 
 Slots = Mapping[str, Sequence[str]]
 
@@ -19,15 +20,18 @@ _NO_CASES = re.compile(r"(Type|Sort|Prop)\b|.*→|[α-ω]\S*$")
 def slots(context: Context, goal: Goal, banned: Collection[str]) -> Slots:
     """A template with a slot that has no value is dropped."""
     usable = [each for each in ranked(context, goal) if each.premise.name not in banned]
-    return {**_premises(usable), **_locals(goal)}
+    return {**_premises(usable, goal), **_locals(goal)}
 
 
-def _premises(usable: Sequence[Ranked]) -> Slots:
+def _premises(usable: Sequence[Ranked], goal: Goal) -> Slots:
     theorems = [each for each in usable if each.premise.is_theorem]
     equations = [each for each in theorems if each.is_equation]
     unfoldable = [each for each in usable if not each.premise.is_theorem and each.odds > LEAST_ODDS]
-    named = _names(each for each in unfoldable if each.is_mentioned)[:4]
-    rules = [each for each in usable if not each.premise.is_simp]
+    written = set(re.findall(r"[\w?!']+", goal.text))
+    named = _names(each for each in unfoldable if last(each.premise.name) in written)[:4]
+    not_simp = [each for each in usable if not each.premise.is_simp]
+    # Given a lemma such as transitivity, `simp` searches at length for its side conditions.
+    rules = [each for each in not_simp if each.is_equation or not each.premise.is_theorem]
     backwards = _names(sorted(equations, key=lambda each: -each.backwards))
     return {
         "fact": _names(theorems),
@@ -36,7 +40,7 @@ def _premises(usable: Sequence[Ranked]) -> Slots:
         "backwards": backwards,
         "rule": _names(rules),  # what `simp` does not use unasked
         "rules": _lists(_names(rules), 3, 6, 2, 12) or [""],
-        "lemmas": _lists(_names(each for each in rules if each.premise.is_theorem), 2, 5, 10),
+        "lemmas": _lists(_names(each for each in not_simp if each.premise.is_theorem), 2, 5, 10),
         "function": named,
         "known": [", ".join(named)],  # may be empty
         "definitions": _lists(named, 4) + _lists(_names(unfoldable), 8),

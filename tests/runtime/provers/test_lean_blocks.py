@@ -44,6 +44,13 @@ def test_layout_and_brackets_give_the_steps(body, expected):
     assert heads(body) == expected
 
 
+@pytest.mark.parametrize("move", ["exact h |>.mp k", "exact f <| g x", "simp [*] at h <;> exact (a || b)"])
+def test_a_bar_in_an_operator_does_not_end_an_alternative(move):
+    text = f":= by\n  first\n  | {move}\n    done\n  | skip"
+    (first,) = read_blocks(text, list(tokenize(text)))[1].steps
+    assert [len(block.steps) for block in first.blocks] == [2, 1]
+
+
 def test_a_lifted_block_goes_back_as_it_was():
     text = "by\n    cases h\n    · simp\n\n      rfl"
     assert lifted(text, 7, len(text)) == "cases h\n· simp\n\n  rfl"
