@@ -158,7 +158,8 @@ def observe_one(name: str, state: ProblemState, refold: Refold) -> Observation:
 def stops_alike(state: ProblemState, most_classes: int) -> bool:
     """Whether a run that stopped early would have had from Lean just what the re-fold shows.
 
-    It might have stated an answer that later fell out of the heaviest, or missed a rival that came later.
+    It might have stated an answer that later fell out of the heaviest, or not flagged an answer-blind
+    statement for a rival that came later.
     """
     if not (state.classed and state.drafts):
         return True
@@ -170,7 +171,7 @@ def stops_alike(state: ProblemState, most_classes: int) -> bool:
         }
         for samples in (None, settled_after(state.classed))
     )
-    proved = {index for (index, _), draft in state.drafts.items() if draft.proof}
+    proved = {index for (index, _), draft in state.drafts.items() if draft.proof and draft.checks[0].template}
     return early <= full and (proved <= early or not proved & early)
 
 

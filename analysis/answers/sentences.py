@@ -54,11 +54,11 @@ def is_formula(text: str) -> bool:
 
 def is_bare(text: str) -> bool:
     """A formula, or a phrase such as "at least 5", as opposed to a sentence or a whole solution."""
-    if _SPEECH.match(text):
+    if _SPEECH.match(text) or len(text) > MAX_CHARACTERS:
         return False
     prose = _WORD.findall(text)
     if not prose or text.startswith("\\begin"):
-        return len(text) <= MAX_CHARACTERS
+        return True
     is_sentence = len(prose) >= _SHORTEST_SOLUTION or (text[0].isupper() and text.endswith("."))
     return "\n" not in text and not (is_sentence and len(prose) > 2) and not _complement(_trimmed(text))
 

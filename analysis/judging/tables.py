@@ -161,8 +161,8 @@ def _savings(found: Certification, unstopped: Unstopped) -> list[str]:
         )
     caveat = (
         "A run that stopped early would have put other answers to Lean, so COVCAL's certificate holds only "
-        "for runs that draw every sample. For one that saves them, certify a run of "
-        "`refold judge --stop-early`."
+        "for runs that draw every sample. For one that saves them, certify a run that "
+        "stopped early."
     )
     return [said] if unstopped.stops_alike or not found.certified else [said, caveat]
 

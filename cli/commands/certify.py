@@ -107,6 +107,8 @@ def command(
         log=log,
         run=run,
     )
-    print_result(found, certification_tables(found, full=tables), json=json, form=form)
-    if save:  # after printing, which says why if there is none to save
-        save_certificate(found, save, selector)
+    try:
+        if save:
+            save_certificate(found, save, selector)
+    finally:  # the tables say why, if there is none to save
+        print_result(found, certification_tables(found, full=tables), json=json, form=form)

@@ -18,6 +18,7 @@ from refold.projections.judging import ProblemState, fold_problems, observe_one
 from refold.runtime.episodes.prompts import REPAIR_VERSIONS
 from refold.runtime.judge import prompts
 from refold.runtime.judge.claims import ClaimChecker, audit_task
+from refold.runtime.judge.ordering import in_drawn_order
 from refold.runtime.judge.problem_judge import Context, Decider, ProblemJudge
 from refold.runtime.judge.problems import Problem
 from refold.runtime.judge.proof_episodes import ProofEpisodes
@@ -41,6 +42,7 @@ async def judge(
 ) -> tuple[Judgment, Outcome]:
     """Record a judge run. A certificate for other models or settings is refused before any call is made."""
     settings = settled(settings, problems)
+    problems = problems if settings.model else in_drawn_order(problems)
     options = dict(model_options or {})
     if certificate:
         settings = replace(settings, stop_early=settings.stop_early or certificate.stops_early)

@@ -142,6 +142,13 @@ def test_sampling_stops_where_the_beta_rule_says_whether_drawn_singly_or_in_batc
 )
 def test_a_refold_knows_when_a_stopped_run_would_have_asked_lean_something_else(samples, proved, alike):
     state = ProblemState(ProblemListed("", None, "", ()))
-    for event in (class_samples(samples, None), *(tried((index, 1), "solved", 1) for index in proved)):
+    blind = [
+        StatementChecked(index, 1, False, ": True", "typechecked", template=": True") for index in proved
+    ]
+    for event in (
+        class_samples(samples, None),
+        *blind,
+        *(tried((index, 1), "solved", 1) for index in proved),
+    ):
         state.apply(event)
     assert stops_alike(state, most_classes=2) == alike

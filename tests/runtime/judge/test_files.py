@@ -1,11 +1,14 @@
 import json
+import random
 from pathlib import Path
 
 import duckdb
 import pytest
+from msgspec.structs import replace
 
 from refold.events.errors import RefoldError
 from refold.runtime.judge.observations import read_observations
+from refold.runtime.judge.ordering import in_drawn_order
 from refold.runtime.judge.problems import Problem, read_problems
 
 
@@ -148,6 +151,17 @@ def test_an_inspect_log_gives_each_problem_its_epochs(tmp_path, suffix):
     (cut := tmp_path / path.name).write_bytes(path.read_bytes()[:300])
     with pytest.raises(RefoldError, match="not a whole Inspect log"):
         read_problems(cut)
+
+
+@pytest.mark.parametrize("count", [2, 4, 32])
+def test_samples_are_shuffled_only_if_a_file_has_sorted_them(count):
+    draw = random.Random(0)
+    drawn = [Problem(str(n), str(n), None, tuple(draw.choices("1123", k=count))) for n in range(100)]
+    assert in_drawn_order(drawn) == drawn
+    grouped = [replace(each, samples=tuple(sorted(each.samples))) for each in drawn]
+    found = in_drawn_order(grouped)
+    assert [sorted(each.samples) for each in found] == [sorted(each.samples) for each in drawn]
+    assert (found != grouped) == (count > 2), "two samples are sorted in any order"
 
 
 CLEAN = {"answer": "76", "weight": 0.5, "status": "proved", "correct": True}
