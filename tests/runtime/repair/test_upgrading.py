@@ -1,0 +1,152 @@
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from loopback import Loopback
+
+from refold import aio, repair_result
+from refold.events.runs import Caps
+from refold.runtime.runs.execution import Facilities
+from refold.runtime.verifiers.lean.lake import run_lake
+
+CASES = Path(__file__).parent / "cases" / "upgrades"
+LAKEFILE = 'name = "p"\ndefaultTargets = ["P"]\n[[lean_lib]]\nname = "P"\nglobs = ["P.+"]\n'
+NO_PROOF = "```lean\nby exact?_is_no_tactic\n```"
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def model(monkeypatch):
+    """One that never helps, so that only the small edits are tested."""
+    with Loopback(NO_PROOF) as server:
+        server.patch(monkeypatch)
+        yield server
+
+
+def write(files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(text.encode())
+
+
+async def upgrade(path=".", **given):
+    settings = {"models": "openai/any", "calls": 1, "help": False} | given
+    return await aio.upgrade(path, facilities=Facilities(1), **settings)
+
+
+def names(items):
+    return [each.declaration for each in items]
+
+
+async def test_each_kind_of_breakage_gets_its_minimal_fix_with_no_call(tmp_path, model):
+    for case in CASES.iterdir():
+        if not case.name.endswith(".fixed.lean"):
+            shutil.copy(case, tmp_path)
+    result = await upgrade()
+    subprocess.run(["git", "apply"], input=result.diff.encode(), check=True)
+    for file in result.files:
+        assert Path(file.path).read_text() == (CASES / file.path).with_suffix(".fixed.lean").read_text()
+    assert (len(result.files), result.left, model.asked) == (14, 0, [])
+    assert {file.path.removesuffix(".lean"): names(file.review) for file in result.files if file.review} == {
+        "argument_order": ["award"],
+        "attribute_rename": ["attribute"],
+        "definition_rename": ["lookupSeat"],
+        "import_moved": ["import"],
+        "instance_signature": ["instance#1"],
+        "macro_rename": ["macro"],
+        "statement_rename": ["skip", "skip_zero", "le_skip"],
+        "upstreamed": ["List.sum_reverse"],
+    }
+    assert repair_result() == result
+
+
+async def test_a_guess_stands_only_if_what_depends_on_it_checks(model):
+    library = "def List.largestOf (xs : List Nat) := xs.length\ndef List.largestOfAll (xs : List Nat) := xs.sum\n"
+    right = "def top := [2, 3].largest\ntheorem top_eq : top = 5 := rfl\n"
+    wrong = "def low := [2, 3].largest\ntheorem low_eq : low = 3 := rfl\n"
+    write({"A.lean": library + right + wrong})
+    (file,) = (await upgrade(write=True)).files
+    assert Path("A.lean").read_text() == library + right.replace("largest", "largestOfAll") + wrong
+    assert (names(file.review), names(file.left)) == (["top"], ["low", "low_eq"])
+    assert "A guess was withdrawn" in file.left[0].reason
+    assert "low_eq does not check with it" in file.left[0].reason
+    assert file.left[1].reason == "it rests on `low`, which is left broken"
+
+
+async def test_nothing_is_weakened_or_deleted_to_get_a_file_through(model):
+    kept = (
+        "theorem needs (α : Type) : Nonempty α := ⟨default⟩\r\n"
+        "theorem open_ (n : Nat) : n < n + 1 := sorry\r\n"
+    )
+    other = (
+        "theorem Nat.add_comm (n : Nat) : n + 0 = n := rfl\r\n"
+        "theorem uses : 1 + 0 = 1 := Nat.add_comm 1\r\n"
+        "def List.length (xs : List Nat) : Bool := match xs with | [] => true | _ :: t => length t\r\n"
+    )
+    marked = "@[simp] theorem Nat.mul_comm (a b : Nat) : b * a = a * b := by gone\r\n"
+    write({"A.lean": kept + other + marked})
+    (file,) = (await upgrade(write=True)).files
+    apart = other.replace("add_comm", "add_comm'").replace("length", "length'")
+    assert Path("A.lean").read_bytes().decode() == kept + apart + "attribute [simp] Nat.mul_comm\r\n"
+    assert names(file.left) == ["needs"]
+    assert file.left[0].reason.startswith("failed to synthesize")
+
+
+async def test_a_project_builds_after_one_upgrade_and_only_write_changes_it(model):
+    files = {
+        "lakefile.toml": LAKEFILE,
+        "P/Base.lean": "import Init.Data.Gone\n\n"
+        'macro "lengths" : tactic => `(tactic| simp only [List.length_eq_zero])\n'
+        "def table : Std.HashMap Nat Nat := {}\n"
+        "def rest (s : String) : String := s.drop 1\n",
+        "P/Fine.lean": "import P.Base\ndef same := table\n",
+        "P/Use.lean": "import P.Fine\ntheorem t (xs : List Nat) : xs.length = 0 ↔ xs = [] := by lengths\n",
+    }
+    write(files)
+    result = await upgrade(write=True)
+    assert [(file.path, file.written) for file in result.files] == [
+        ("P/Base.lean", True),
+        ("P/Fine.lean", False),
+        ("P/Use.lean", False),
+    ]
+    assert (result.left, model.asked) == (0, [])
+    assert Path("P/Base.lean").read_text().startswith("import Std.Data.HashMap.Basic\n\nmacro")
+    assert (await run_lake(Path.cwd(), "build", "--wfail")).status == 0
+
+
+async def test_another_file_can_refute_a_guess_and_resume_writes_the_rest(model):
+    base = "def sizeOfAll (xs : List Nat) := xs.length\ndef sizeOfAll' (xs : List Nat) := xs.sum\n"
+    files = {
+        "lakefile.toml": LAKEFILE,
+        "P/A.lean": base.replace("sizeOfAll", "size_of_all") + "def total := size_of [2, 3]\n",
+        "P/B.lean": "import P.A\ntheorem total_eq : total = 5 := rfl\n",
+    }
+    write(files)
+    capped = await upgrade(write=True, caps={"calls": 0})
+    assert capped.stopped
+    assert "+def total := size_of_all [2, 3]" in capped.diff
+    assert Path("P/A.lean").read_text() == files["P/A.lean"]
+    assert (await aio.resume(caps=Caps(calls=5))).complete
+    assert Path("P/A.lean").read_text().endswith("def total := size_of_all' [2, 3]\n")
+    assert repair_result().left == 0
+
+
+async def test_a_missing_dependency_is_not_mended_by_dropping_its_import():
+    write({"A.lean": "import Mathlib.Logic.Basic\ndef one := 1\n"})
+    result = await aio.upgrade("A.lean")
+    assert (result.bad_setup, result.diff) == (True, "")
+    assert "there is no package Mathlib" in result.files[0].left[0].reason
+
+
+async def test_repair_mends_names_in_proofs_and_nothing_else(tmp_path, model):
+    for name in ("two_renames_before_cases", "definition_rename"):
+        shutil.copy(CASES / f"{name}.lean", tmp_path)
+    result = await aio.repair(".", models="openai/any", calls=1, write=True, facilities=Facilities(1))
+    assert [file.written for file in result.files] == [False, True]
+    assert Path(result.files[1].path).read_text() == (CASES / "two_renames_before_cases.fixed.lean").read_text()
+    assert model.asked == []
