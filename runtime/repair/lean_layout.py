@@ -28,7 +28,12 @@ class Layout:
         originals = {each.name: each for each in outline(old)[stretch.start : stretch.stop] if each.name}
         unchanged = {old[each.start : each.end] for each in originals.values()}
         changed = [each for each in commands if each.name and text[each.start : each.end] not in unchanged]
-        self.added = [each for each in changed if each.name not in originals]
+        present = {old[each.start : each.end] for each in outline(old)[stretch.start : stretch.stop]}
+        self.added = [
+            each
+            for each in commands
+            if each.name not in originals and text[each.start : each.end] not in present
+        ]
         self.mended = [(originals[each.name], each) for each in changed if each.name in originals]
         self.blocks = _blocks(text, changed)
         before = [original for original, _ in self.mended]
@@ -49,6 +54,9 @@ class Layout:
 
     def put(self, step: Step, fragment: str, end: int | None = None) -> Change:
         return Change(step.start, end or step.end, self.written(fragment, column(self.text, step.start)))
+
+    def remove(self, command: Command) -> Change:
+        return Change(command.start, len(self.text) - len(self.text[command.end :].lstrip()))
 
     def drop(self, step: Step) -> Change:
         """For a step that is not alone in its block. Comments around it stay."""

@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import pairwise
 
 from refold.events.checks import Task
 from refold.runtime.provers.lean.blocks import WRAPPERS, Block, Step, lifted, listed_items, steps_of
-from refold.runtime.provers.lean.portfolios import choice
+from refold.runtime.provers.lean.portfolios import choice, is_portfolio
 from refold.runtime.repair.lean_layout import Layout, alternatives
 from refold.runtime.repair.pruning import Change, Checking, Version, changed, simplify
+from refold.runtime.verifiers.lean.text.outline import SCOPING, Command
 from refold.runtime.verifiers.lean.text.tokens import Lines, tokenize, words
 
 CHECKS = 120
+MAX_ALTERNATIVES = 4
 LINE_WIDTH = 100
 _BULLETS = ("·", ".")
 _MARK = "refold took"
@@ -69,13 +73,15 @@ def _ways(task: Task, version: Version) -> Iterator[list[Change]]:
     layout = Layout(task, version)
     yield list(_suggestions(layout))
     yield list(_scaffolding(layout))
+    yield list(_statements_returned(layout))
+    yield list(_additions_dropped(layout))
+    yield from _scopes_dropped(layout)
     yield from ([change] for change in _single_changes(layout))
 
 
 def _single_changes(layout: Layout) -> Iterator[Change]:
     yield from _suggestions(layout)
-    for lemma in layout.added:
-        yield Change(lemma.start, len(layout.text) - len(layout.text[lemma.end :].lstrip()))
+    yield from _additions_dropped(layout)
     for simpler in (_fewer_alternatives, _unwrapped, _dropped, _shortened, _as_term):
         for step in layout.new_steps:
             if not step.block.is_term:
@@ -109,6 +115,72 @@ def _scaffolding(layout: Layout) -> Iterator[Change]:
         yield from (
             Change(*each.span()) for each in _SEARCH_LIMIT.finditer(layout.text, step.start, step.end)
         )
+
+
+def _additions_dropped(layout: Layout) -> Iterator[Change]:
+    """Each added command, the last first, and each `open ... in` or `set_option ... in` before a command."""
+    for command in reversed(layout.added):
+        if command.kind not in SCOPING:
+            yield layout.remove(command)
+    had = {
+        layout.old[prefix.start : prefix.end].strip()
+        for each, _ in layout.mended
+        for prefix in _prefixes(each)
+    }
+    for command in (*layout.added, *(each for _, each in layout.mended)):
+        yield from (
+            each for each in _prefixes(command) if layout.text[each.start : each.end].strip() not in had
+        )
+
+
+def _prefixes(command: Command) -> Iterator[Change]:
+    tokens = command.tokens
+    starts = [0, *(at + 1 for at, token in enumerate(tokens[: command.modifiers]) if token.text == "in")]
+    return (Change(tokens[first].start, tokens[after].start) for first, after in pairwise(starts))
+
+
+def _scopes_dropped(layout: Layout) -> Iterator[list[Change]]:
+    """An added `section`, `namespace` or `mutual` goes with its `end`, and what is between may go too."""
+    opened: list[int] = []
+    for at, command in enumerate(layout.added):
+        if command.kind == "end" and opened:
+            inside = layout.added[opened.pop() : at + 1]
+            yield list(map(layout.remove, inside))
+            yield [layout.remove(inside[0]), layout.remove(command)]
+        elif command.kind in SCOPING:
+            opened.append(at)
+
+
+def _statements_returned(layout: Layout) -> Iterator[Change]:
+    """A statement goes back to the task's words, and the proof follows where a binder had another name."""
+    for original, command in layout.mended:
+        if command.statement != original.statement:
+            first, own = command.tokens[command.keyword], original.tokens[original.keyword]
+            yield Change(first.start, command.statement_end, layout.old[own.start : original.statement_end])
+            ours, theirs = (
+                [each for each in said if each[0].isidentifier()]
+                for said in (original.statement, command.statement)
+            )
+            stretches = SequenceMatcher(None, theirs, ours, autojunk=False).get_opcodes()
+            renamed = {
+                old: new
+                for _, a, b, c, d in stretches
+                if b - a == d - c
+                for old, new in zip(theirs[a:b], ours[c:d], strict=True)
+            }
+            for token in command.tokens[command.body :]:
+                if (name := token.text.partition(".")[0]) in renamed:
+                    yield Change(token.start, token.start + len(name), renamed[name])
+
+
+def blemish(task: Task, version: Version) -> str:
+    """Why a pruned proof is not fit to be written. Empty if it is."""
+    layout = Layout(task, version)
+    if any(command.statement != original.statement for original, command in layout.mended):
+        return "the proof that was found holds only under another wording of the statement"
+    if any(is_portfolio(step) or len(alternatives(step)) > MAX_ALTERNATIVES for step in layout.new_steps):
+        return "the proof that was found is a search over many alternatives, and could not be made short"
+    return ""
 
 
 def _fewer_alternatives(layout: Layout, step: Step) -> Iterator[Change]:

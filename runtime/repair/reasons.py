@@ -12,6 +12,8 @@ def why_not_solved(calls: int, failures: Sequence[Check], before: Check) -> str:
     reason = f"no proof found in {calls} calls; {complaint(before)}"
     refused = filter(_was_refused, failures)
     obstacles = Counter(why for check in refused for why in check.reasons[:1])
+    if late := sum(check.verdict == "timeout" for check in failures):
+        reason += f"; {late} of {len(failures)} candidates ran out of time (see --timeout)"
     return "; ".join([reason, *(f"a candidate was refused: {why}" for why, _ in obstacles.most_common(1))])
 
 

@@ -12,7 +12,7 @@ from refold.events.repair import RepairSettings
 from refold.runtime.episodes.candidates import Candidates
 from refold.runtime.episodes.factory import Episodes
 from refold.runtime.repair.lean_layout import separable_tail, up_to_required
-from refold.runtime.repair.lean_pruning import prune_lean
+from refold.runtime.repair.lean_pruning import blemish, prune_lean
 from refold.runtime.repair.pruning import Checking, Version, added_lines, old_lines, simplify
 from refold.runtime.repair.reasons import why_not_solved
 from refold.runtime.runs import history
@@ -85,6 +85,8 @@ class Solver:
             return Unproved(why_not_solved(state.calls, failures, baseline.check), name)
         found = candidates.attempt(state.result)
         version = await self._prune(name, candidates, Version(found.text(task), found.check))
+        if task.language == "lean" and (reason := blemish(task, version)):
+            return Unproved(f"{reason}. See `refold show {name}`", name)
         return Proved(version.text, Fix(version.check.axioms, name, state.calls))
 
     async def _prune(self, episode: str, candidates: Candidates, found: Version) -> Version:

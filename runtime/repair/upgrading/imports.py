@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from refold.events.errors import RefoldError
 from refold.runtime.repair.mending import names
@@ -70,6 +71,7 @@ def providers(
         if use := names.unknown_use(command, fault, known):
             found = modules.declaring(names.readings(command, use), anywhere=anywhere)
         elif _UNKNOWN_SYNTAX.match(fault.message) and not anywhere:
-            token = next((each for each in command.tokens if each.end > fault.span.start), None)
-            found = modules.introducing(token.text) if token else []
+            pairs = pairwise([Token("symbol", "\0", 0, 0, None), *command.tokens])
+            said = next(((last.text, each.text) for last, each in pairs if each.end > fault.span.start), None)
+            found = modules.introducing(*said) if said else []
         yield from ((fault, module) for module in found if module not in known.library.modules)

@@ -9,7 +9,7 @@ from pathlib import Path
 from refold.runtime.repair.ordering import imported_modules
 from refold.runtime.verifiers.lean.project import Setting
 from refold.runtime.verifiers.lean.text.outline import outline
-from refold.runtime.verifiers.lean.text.tokens import words
+from refold.runtime.verifiers.lean.text.tokens import CLOSING, OPENING, words
 
 PROVIDERS = 2
 _COMMON_ENDINGS = frozenset(["Basic", "Defs", "Lemmas", "Init", "Core", "Main", "Types", "Util", "Instances"])
@@ -100,17 +100,20 @@ class Modules:
 
         return [module for module, source in self._sources_with(own) if declares(source)][:PROVIDERS]
 
-    def introducing(self, word: str) -> list[str]:
-        """The modules whose syntax has a tactic, a command or an attribute that begins with this word."""
-        quoted = re.escape(word.encode())
-        syntax = (
+    def introducing(self, before: str, word: str) -> list[str]:
+        """The modules with syntax that begins with this word, or that goes on from the one before to it."""
+        opening = (
             rb'(?m)^(?:scoped )?(?:syntax|macro|elab|notation|infix[lr]?|prefix|postfix)\b[^"]{0,200}" ?'
-            + quoted
         )
-        pattern = re.compile(
-            syntax + rb' ?"|name := `' + quoted + rb"\s|^register_\w+_attr " + quoted + rb"\s"
+        first, second = (re.escape(each.encode()) for each in (before, word))
+        pair = re.compile(opening + first + rb' ?" +" ?' + second + rb' ?"')
+        alone = re.compile(
+            rb'%b%b ?"|name := `%b\s|^register_\w+_attr %b\s' % (opening, second, second, second)
         )
-        return [module for module, source in self._sources_with(word) if pattern.search(source)][:PROVIDERS]
+        found = [module for module, source in self._sources_with(before) if pair.search(source)]
+        if word not in OPENING | CLOSING | {",", ":", ":=", "|"}:
+            found += [module for module, source in self._sources_with(word) if alone.search(source)]
+        return found[:PROVIDERS]
 
     def _sources_with(self, word: str) -> Iterator[tuple[str, bytes]]:
         wanted = word.encode()

@@ -8,6 +8,7 @@ from refold import aio, repair_result
 from refold.events.checks import Check, Stage
 from refold.events.runs import Caps
 from refold.runtime.runs.execution import Facilities
+from refold.runtime.verifiers.lean.lake import run_lake
 from refold.runtime.verifiers.lean.toolchain import find_toolchain
 from refold.runtime.verifiers.pool import Pool
 
@@ -224,6 +225,31 @@ async def test_a_hosted_proof_loses_its_searches_dead_alternatives_and_needless_
         "+  · exact Nat.mul_comm a b",
         "+  · simp only [Nat.add_zero]",
     ]
+
+
+async def test_only_what_the_proof_needs_is_written_and_the_statement_stays(tmp_path, monkeypatch):
+    statement, below = "theorem t (a b : Nat) (h : a < b) : a ≤ b :=", '\nlocal notation "𝟚" => 2\n'
+    reply = (
+        "```lean\nset_option maxHeartbeats 400000\nopen List\nopen Nat\ndef spare := 1\n"
+        'section\nlocal notation "one" => 1\ntheorem unused : one = 1 := rfl\nend\n'
+        "theorem t (x y : Nat) (less : x < y) : x ≤ y := le_of_lt less\n#print axioms t\n```"
+    )
+    with Loopback(reply) as server:
+        server.patch(monkeypatch)
+        file = write(tmp_path / "A.lean", f"{statement} sorry\n{below}")
+        await repair(file, HOSTED, write=True)
+    assert file.read_text() == f"open Nat in\n{statement} le_of_lt h\n{below}"
+
+
+async def test_a_lemma_renamed_in_an_import_is_noticed(tmp_path):
+    project = write(tmp_path / "p" / "lakefile.toml", 'name = "p"\n[[lean_lib]]\nname = "P"\n').parent
+    imported = write(project / "P" / "A.lean", "def two := 2\ntheorem two_eq : two = 2 := rfl\n")
+    file = write(project / "P.lean", "import P.A\ntheorem t : 2 = two := two_eq.symm\n")
+    assert (await run_lake(project, "build", "P")).status == 0
+    write(imported, imported.read_text().replace("two_eq", "two_eq_two"))
+    result = await repair(project, write=True)
+    assert (result.repaired, result.left) == (1, 0)
+    assert file.read_text().endswith(":= two_eq_two.symm\n")
 
 
 async def test_a_rerun_after_a_cap_pays_for_no_reply_twice(tmp_path, monkeypatch):

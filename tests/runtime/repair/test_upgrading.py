@@ -66,7 +66,9 @@ async def test_each_kind_of_breakage_gets_its_minimal_fix_with_no_call(tmp_path,
 
 
 async def test_a_guess_stands_only_if_what_depends_on_it_checks(model):
-    library = "def List.largestOf (xs : List Nat) := xs.length\ndef List.largestOfAll (xs : List Nat) := xs.sum\n"
+    library = (
+        "def List.largestOf (xs : List Nat) := xs.length\ndef List.largestOfAll (xs : List Nat) := xs.sum\n"
+    )
     right = "def top := [2, 3].largest\ntheorem top_eq : top = 5 := rfl\n"
     wrong = "def low := [2, 3].largest\ntheorem low_eq : low = 3 := rfl\n"
     write({"A.lean": library + right + wrong})
@@ -148,5 +150,7 @@ async def test_repair_mends_names_in_proofs_and_nothing_else(tmp_path, model):
         shutil.copy(CASES / f"{name}.lean", tmp_path)
     result = await aio.repair(".", models="openai/any", calls=1, write=True, facilities=Facilities(1))
     assert [file.written for file in result.files] == [False, True]
-    assert Path(result.files[1].path).read_text() == (CASES / "two_renames_before_cases.fixed.lean").read_text()
+    assert (
+        Path(result.files[1].path).read_text() == (CASES / "two_renames_before_cases.fixed.lean").read_text()
+    )
     assert model.asked == []
