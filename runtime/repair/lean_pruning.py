@@ -1,13 +1,15 @@
 """From a Lean proof that a search found to one that a person would write. The task's own steps stay."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import pairwise
 
 from refold.events.checks import Task
 from refold.runtime.provers.lean.blocks import WRAPPERS, Block, Step, lifted, listed_items, steps_of
+from refold.runtime.provers.lean.effort import is_capped, uncapping
 from refold.runtime.provers.lean.portfolios import choice, is_portfolio
+from refold.runtime.provers.lean.settling import marked, settled
 from refold.runtime.repair.lean_layout import Layout, alternatives
 from refold.runtime.repair.pruning import Change, Checking, Version, changed, simplify
 from refold.runtime.verifiers.lean.text.outline import SCOPING, Command
@@ -17,9 +19,10 @@ CHECKS = 120
 MAX_ALTERNATIVES = 4
 LINE_WIDTH = 100
 _BULLETS = ("·", ".")
-_MARK = "refold took"
 _SUGGESTION = re.compile(r"Try th(?:is|ese):\s*(?:\[apply\] )?")
-_SEARCH_LIMIT = re.compile(r" \((?:maxSteps|transparency) := [\w.]+\)")
+_SEARCH_LIMIT = re.compile(
+    r" \((?:(?:maxSteps|maxDepth|transparency) := [\w.]+|config := \{ maxSteps := \d+ \})\)"
+)
 _OPTIONAL = re.compile(rf"{_SEARCH_LIMIT.pattern}| \+contextual| generalizing(?: (?!with\b)\w\S*)+")
 _SIMPA = re.compile(r"(?s)simpa\b(.*?)\s+using\s.*")
 _COMMENT = re.compile(r" *--[^\r\n]*")
@@ -31,42 +34,18 @@ async def prune_lean(task: Task, version: Version, check: Checking) -> Version:
 
 
 async def _without_dead_alternatives(layout: Layout, check: Checking) -> Version | None:
-    """Have each alternative announce itself. Lean forgets what failed ones said, so one check is enough."""
-    choices = [step for step in layout.new_steps if len(alternatives(step)) > 1]
-    if not choices:
+    """And without the prover's cap on heartbeats."""
+    text, choices = layout.text, [step for step in layout.new_steps if len(alternatives(step)) > 1]
+    changes = uncapping(
+        text, [*layout.added, *(new for old, new in layout.mended if not is_capped(layout.old, old))]
+    )
+    if choices:
+        changes += settled(text, choices, await check(marked(text, choices)))
+    if not changes:
         return None
-    marks = [_mark(layout, each) for step in choices for each in alternatives(step)]
-    marked = await check(changed(layout.text, marks))
-    said = (each.message.partition(_MARK)[2].strip() for each in marked.diagnostics)
-    taken = {int(offset) for offset in said if offset.isdecimal()}
-    text = changed(layout.text, _only_taken(layout, choices, taken))
+    text = changed(text, [Change(start, end, layout.written(new, 0)) for start, end, new in changes])
     result = await check(text)
     return Version(text, result) if result.verdict == "solved" else None
-
-
-def _mark(layout: Layout, alternative: Block) -> Change:
-    gap = "; " if alternative.opener.indent is None else layout.written("\n", 0) + " " * alternative.margin
-    return Change(alternative.start, alternative.start, f'trace "{_MARK} {alternative.start}"{gap}')
-
-
-def _only_taken(layout: Layout, choices: Sequence[Step], taken: set[int]) -> list[Change]:
-    """Each outermost `first` with only the alternatives that some goal took, and likewise inside those."""
-
-    def live(block: Block) -> str:
-        inner = _only_taken(
-            layout, [step for step in choices if block.start <= step.start < block.end], taken
-        )
-        text = changed(layout.text[: block.end], inner)
-        return lifted(text, block.start, len(text))
-
-    changes: list[Change] = []
-    for step in choices:
-        if not changes or step.start >= changes[-1].end:
-            kept = [each for each in alternatives(step) if each.start in taken] or alternatives(step)[:1]
-            changes.append(
-                layout.put(step, choice([live(each) for each in kept]), alternatives(step)[-1].end)
-            )
-    return changes
 
 
 def _ways(task: Task, version: Version) -> Iterator[list[Change]]:

@@ -182,9 +182,8 @@ def _scored(command: Command, use: Use, known: Knowledge) -> Iterator[tuple[floa
         and not each.deprecated
         and (is_lemma or each.kind != "theorem" or command.is_proof(use.span))
     ]
-    found += [
-        name for name in known.own if not set(own.split("_")).isdisjoint(name.rpartition(".")[2].split("_"))
-    ]
+    stems = [word[:4] for word in own.split("_") if len(word) > 2] or [own]
+    found += [name for name in known.own if any(stem in name.rpartition(".")[2] for stem in stems)]
     homes = {each.rpartition(".")[0] for each in full}
     for new in dict.fromkeys(found):
         home, _, new_own = new.rpartition(".")

@@ -42,11 +42,9 @@ def replaced(text: str, module: Token, successors: list[str]) -> str:
     before, after = text[start : module.start], text[module.end : end]
     if not before.split()[-1:] or sum(start <= token.start < end for token in imported_modules(text)) > 1:
         return text[: module.start] + " import ".join(successors or ["Init"]) + text[module.end :]
-    return (
-        text[:start]
-        + "".join(before + each + after for each in successors if each not in present)
-        + text[end:]
-    )
+    lines = "".join(before + each + after for each in successors if each not in present)
+    is_spaced = not lines and (not start or text[:start].endswith(("\n\n", "\n\r\n")))
+    return text[:start] + lines + (text[end:].lstrip("\r\n") if is_spaced else text[end:])
 
 
 def with_import(text: str, module: str) -> str:

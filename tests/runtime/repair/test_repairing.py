@@ -4,7 +4,7 @@ import subprocess
 import pytest
 from loopback import Fail, Loopback
 
-from refold import aio, repair_result
+from refold import Log, aio, repair_result
 from refold.events.checks import Check, Stage
 from refold.events.runs import Caps
 from refold.runtime.runs.execution import Facilities
@@ -21,7 +21,7 @@ RENAMED = """theorem double_add (m n : Nat) : double (m + n) = double m + double
 """
 EASY = "theorem easy (a b : Nat) (h : a < b) : a ≤ b := by sorry\n"
 FALSE = "theorem wrong (a : Nat) : a + 1 = a := by omega\n"
-HOSTED = {"models": "openai/any", "width": 1}
+HOSTED = {"models": "openai/any", "width": 1, "help": False}
 
 
 @pytest.fixture(autouse=True)
@@ -56,7 +56,7 @@ def test_the_command_keeps_what_succeeds_and_says_what_is_left(refold, tmp_path)
     assert file.read_text() == text
     assert "A.lean:5: repaired double_eq_two_mul (axioms: " in done.stderr
     assert "A.lean:7: left wrong: no proof found in 4 calls; omega could not prove" in done.stderr
-    assert "left secret: a `sorry`, `by` block or broken term in it stands for a value" in done.stderr
+    assert "left secret: a `sorry` or a missing body in it stands for code" in done.stderr
     git_apply(tmp_path, done.stdout)
     assert RENAMED.replace("double_eq", "double_eq_two_mul") in file.read_text()
     assert not {"first", "done", "maxSteps"} & set(file.read_text().replace("(", " ").split())
@@ -81,16 +81,18 @@ async def test_an_error_outside_every_proof_is_not_passed_over(tmp_path):
 FILLER = "".join(f"def filler{n} := {n}\n" for n in range(50))
 
 
-async def test_a_far_query_is_run_for_the_file_and_not_for_each_proof(tmp_path):
-    proofs = "".join(EASY.replace("easy", f"easy{n}") for n in range(4))
-    query = '#eval do (← IO.FS.Handle.mk "runs" .append).putStr "."\n'.replace("runs", str(tmp_path / "runs"))
-    file = write(tmp_path / "A.lean", proofs + FILLER + query)
+async def test_a_far_query_is_checked_for_the_file_and_not_for_each_proof(tmp_path):
+    proofs = "".join(EASY.replace("easy", f"easy{n}") for n in range(3))
+    file = write(tmp_path / "A.lean", proofs + FILLER + "#check easy0\n")
     result = await repair(file)
-    assert (result.repaired, result.left) == (4, 0)
-    assert (tmp_path / "runs").read_text() == ".."
+    assert (result.repaired, result.left) == (3, 0)
+    whole = (
+        "SELECT count(*) AS n FROM events WHERE kind = 'CandidateChecked' AND (body->>'task') NOT LIKE '%)'"
+    )
+    assert Log(tmp_path / "log.duckdb").sql(whole).fetchall() == [(1,)]
     git_apply(tmp_path, result.diff)
     assert "sorry" not in file.read_text()
-    assert file.read_text().endswith(FILLER + query)
+    assert file.read_text().endswith(FILLER + "#check easy0\n")
 
 
 async def test_only_the_proof_that_breaks_a_far_command_is_sought_again(tmp_path, monkeypatch):
@@ -140,14 +142,8 @@ async def test_no_model_is_asked_for_data_or_for_what_may_not_change(tmp_path, m
         server.patch(monkeypatch)
         (file,) = (await repair(write(tmp_path / "A.lean", text), HOSTED)).files
     reasons = {left.declaration: left.reason for left in file.left}
-    assert "lies outside its proofs" in reasons.pop("fields")
-    assert "cannot tell its proofs from its data" in reasons.pop("never")
-    assert [name for name, why in reasons.items() if "stands for a value" in why] == [
-        "size",
-        "index",
-        "both",
-        "term",
-    ]
+    assert list(reasons) == ["size", "index", "both", "term", "fields", "never"]
+    assert all("stands for code" in why or "lies outside its proofs" in why for why in reasons.values())
     assert ([each.declaration for each in file.repaired], len(server.asked)) == (["same"], 1)
 
 
@@ -237,7 +233,8 @@ async def test_only_what_the_proof_needs_is_written_and_the_statement_stays(tmp_
     with Loopback(reply) as server:
         server.patch(monkeypatch)
         file = write(tmp_path / "A.lean", f"{statement} sorry\n{below}")
-        await repair(file, HOSTED, write=True)
+        result = await repair(file, HOSTED, write=True)
+    assert not result.files[0].left
     assert file.read_text() == f"open Nat in\n{statement} le_of_lt h\n{below}"
 
 

@@ -122,10 +122,10 @@ async def test_a_project_builds_after_one_upgrade_and_only_write_changes_it(mode
 
 
 async def test_another_file_can_refute_a_guess_and_resume_writes_the_rest(model):
-    base = "def sizeOfAll (xs : List Nat) := xs.length\ndef sizeOfAll' (xs : List Nat) := xs.sum\n"
+    base = "def size_of_all (xs : List Nat) := xs.length\ndef size_of_them_all (xs : List Nat) := xs.sum\n"
     files = {
         "lakefile.toml": LAKEFILE,
-        "P/A.lean": base.replace("sizeOfAll", "size_of_all") + "def total := size_of [2, 3]\n",
+        "P/A.lean": base + "def total := size_of [2, 3]\n",
         "P/B.lean": "import P.A\ntheorem total_eq : total = 5 := rfl\n",
     }
     write(files)
@@ -134,7 +134,7 @@ async def test_another_file_can_refute_a_guess_and_resume_writes_the_rest(model)
     assert "+def total := size_of_all [2, 3]" in capped.diff
     assert Path("P/A.lean").read_text() == files["P/A.lean"]
     assert (await aio.resume(caps=Caps(calls=5))).complete
-    assert Path("P/A.lean").read_text().endswith("def total := size_of_all' [2, 3]\n")
+    assert Path("P/A.lean").read_text().endswith("def total := size_of_them_all [2, 3]\n")
     assert repair_result().left == 0
 
 
