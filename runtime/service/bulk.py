@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from refold.events.checks import Task
 from refold.events.errors import RefoldError
 from refold.events.log import open_log
-from refold.events.proofs import CheckOptions, CheckSettings, ProofChecked
+from refold.events.proofs import CheckOptions, CheckSettings
 from refold.events.reader import Reader, Run, open_reader
 from refold.events.runs import RunEnded, RunStarted
 from refold.runtime.files.tables import Table, open_table
@@ -23,7 +23,7 @@ from refold.runtime.notices import notices
 from refold.runtime.runs import jobs
 from refold.runtime.runs.execution import Execution, Facilities, Outcome
 from refold.runtime.service.recorder import recording
-from refold.runtime.service.results import recorded_results, results_file, write_results
+from refold.runtime.service.results import latest_checks, recorded_results, results_file, write_results
 from refold.runtime.service.rows import COLUMNS, read_submission
 from refold.runtime.service.submissions import Attempt, Submission, attempt
 from refold.runtime.verifiers.base import Checker
@@ -128,9 +128,10 @@ def _unfinished(log: Path, settings: CheckSettings, toolchains: set[str]) -> str
 
 
 def _rows_done(run: str, rows: int, reader: Reader) -> bytearray:
+    """A row that could not be checked is tried again: its imports may have been built since."""
     done = bytearray(rows + 1)
-    for at in reader.events(run, ProofChecked):
-        done[at.event.row or 0] = 1
+    for event in latest_checks(reader, run):
+        done[event.row or 0] = not event.unusable
     return done
 
 

@@ -1,5 +1,6 @@
 """The results of a run that checked rows, read from its log."""
 
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -7,12 +8,15 @@ from pathlib import Path
 import msgspec
 
 from refold.events.base import Record
+from refold.events.database import literal
 from refold.events.errors import RefoldError
 from refold.events.proofs import ProofChecked
 from refold.events.reader import Reader, open_reader
 from refold.runtime.files.outputs import Output
 from refold.runtime.runs.execution import Outcome
 from refold.runtime.service.submissions import Result
+
+_PAGE = 1024
 
 
 class CheckedRows(Record, frozen=True):
@@ -30,8 +34,22 @@ class CheckedRows(Record, frozen=True):
             yield from recorded_results(reader, self.outcome.run)
 
 
+def latest_checks(reader: Reader, run: str) -> Iterator[ProofChecked]:
+    """The last check of each row, in row order. Only their numbers are sorted, so little is held at once."""
+    latest = f"SELECT max(seq) FROM proofs WHERE run = {literal(run)} GROUP BY position ORDER BY position"
+    result = reader.connection.execute(latest)
+    order = array("q", (seq for rows in iter(lambda: result.fetchmany(_PAGE), []) for (seq,) in rows))
+    for start in range(0, len(order), _PAGE):
+        page = order[start : start + _PAGE]
+        wanted = f"seq BETWEEN {min(page)} AND {max(page)} AND seq IN ({', '.join(map(str, page))})"
+        bodies = dict(
+            reader.connection.execute(f"SELECT seq, body FROM stored_events WHERE {wanted}").fetchall()
+        )
+        yield from (msgspec.json.decode(bodies[seq], type=ProofChecked) for seq in page)
+
+
 def recorded_results(reader: Reader, run: str) -> Iterator[Result]:
-    for event in _in_row_order(at.event for at in reader.events(run, ProofChecked)):
+    for event in latest_checks(reader, run):
         yield Result.of(event.id, event.check, compared=event.task is not None)
 
 
@@ -39,7 +57,7 @@ def checked_rows(log: Path, outcome: Outcome) -> CheckedRows:
     verdicts: Counter[str] = Counter()
     not_compared, unusable, first = 0, 0, ""
     with open_reader(log) as reader:
-        for event in (at.event for at in reader.events(outcome.run, ProofChecked)):
+        for event in latest_checks(reader, outcome.run):
             verdicts[event.check.verdict] += 1
             not_compared += event.task is None
             if event.unusable:
@@ -63,15 +81,3 @@ def write_results(results: Iterable[Result], output: Output) -> None:
             file.write(b"]\n")
         else:
             file.writelines(each + b"\n" for each in encoded)
-
-
-def _in_row_order(events: Iterable[ProofChecked]) -> Iterator[ProofChecked]:
-    """Rows start in order, so only those that overtook a slow one wait here."""
-    early: dict[int, ProofChecked] = {}
-    row = 1
-    for event in events:
-        early[event.row or 0] = event
-        while row in early:
-            yield early.pop(row)
-            row += 1
-    yield from (early[row] for row in sorted(early))

@@ -3,15 +3,13 @@ import random
 
 import anyio
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from runs import ask
 from toy import ToyVerifier, toy_check
 
 from refold import aio
 from refold.events.errors import RefoldError
 from refold.runtime.runs.execution import Facilities, Progress
-from refold.runtime.service.results import _in_row_order
+from refold.runtime.service import results
 
 PROOFS = ["qed", "cheat", "hang", "errors 1 goals 0"]
 
@@ -141,7 +139,12 @@ async def test_a_bad_row_is_refused_before_any_is_checked(tmp_path, checked, row
     assert (checked, list(tmp_path.iterdir())) == ([], [])
 
 
-@given(st.sets(st.integers(1, 30)).map(list).flatmap(st.permutations))
-def test_any_order_of_arrival_is_put_in_row_order(rows):
-    events = [type("Event", (), {"row": row}) for row in rows]
-    assert [event.row for event in _in_row_order(events)] == sorted(rows)
+async def test_a_row_that_could_not_be_checked_is_tried_again_on_resuming(tmp_path, checked, monkeypatch):
+    rows, log = toy_rows(30), tmp_path / "log"
+    rows[0]["code"] += "import Late"
+    await stop_after(10, rows, log=log)
+    monkeypatch.undo()
+    monkeypatch.setattr(results, "_PAGE", 7)
+    result = await aio.check_rows(rows, log=log)
+    assert [each.verdict for each in result] == [toy_check(row["code"]).verdict for row in rows]
+    assert ask(log, "SELECT unusable FROM proofs WHERE position = 1 ORDER BY seq") == [(True,), (False,)]
