@@ -1,8 +1,10 @@
 """How many of DafnyBench's real replies solve their tasks as they stand, and how many once grafted.
 
 Give it a checkout of sun-wendy/DafnyBench. Tasks are drawn at random, and kept if the installed Dafny finds
-a proof to repair and nothing else wrong. Each gets the replies of models drawn at random, as siblings.
-No model is called. Under 2.3, `function` and `predicate` are respelled in the tasks and the replies alike.
+a proof to repair, nothing else wrong and no time-out. Each gets the replies of models drawn at random, as
+siblings, and no model is called.
+
+Under 2.3, `function` and `predicate` are respelled in the tasks and the replies alike.
 """
 
 import argparse
@@ -23,7 +25,7 @@ from refold.runtime.verifiers.dafny import LANGUAGE
 from refold.runtime.verifiers.dafny.toolchain import find_toolchain
 from refold.runtime.verifiers.pool import Pool, open_pool
 
-LIMITS = Limits(seconds=5)
+LIMITS = Limits(seconds=3)
 
 
 def for_2_3(text: str) -> str:
@@ -74,7 +76,7 @@ async def main(options: argparse.Namespace) -> None:
                 continue
             task = Task(name, name, "dafny", spell(path.read_text()))
             baseline = await pool.examine(task, LIMITS)
-            if baseline.required and not baseline.unrepairable and not baseline.holes:
+            if baseline.check.verdict == "failed" and not baseline.unrepairable and not baseline.holes:
                 drawn = random.sample(replies[name], min(options.siblings, len(replies[name])))
                 counts = await measure(pool, replace(task, required=baseline.required), [*map(spell, drawn)])
                 total.update(counts)

@@ -19,6 +19,7 @@ from refold.runtime.verifiers.dafny.program import Program, read
 from refold.runtime.verifiers.dafny.tree import Node
 
 MAX_CHECKS = 10  # for one graft
+MAX_TIMEOUTS = 2  # in one round, since each costs the whole time limit
 MAX_POOLED = 6  # attempts; the latest are taken
 
 _ORDER: tuple[Family, ...] = ("goal", "function", "equation", "history", "bound")
@@ -27,19 +28,19 @@ _STATEMENTS = ("assert", "invoke", "calc", "forall", "reveal", "var", "assign", 
 
 async def derive(round: Round) -> Sequence[Attempt]:
     """Each reply is grafted alone, then all together, and last with the free prover's guesses."""
-    task, results = round.task, list(round.replies)
+    grafting, results = _Grafting(round), list(round.replies)
     survivors: list[Attempt] = []
     for index, reply in enumerate(round.replies):
-        if graft := await _graft(round, "graft", [reply]):
+        if graft := await grafting.graft("graft", [reply]):
             survivors.append(graft)
             results[index] = _better(reply, graft)
             if graft.check.verdict == "solved":
                 return results
     sources = [*round.replies, *reversed(round.earlier)][:MAX_POOLED]
-    best = await _graft(round, "pooled graft", sources, survivors) if len(sources) > 1 else None
-    if survivors and not (best and best.check.verdict == "solved"):
-        guesses = await to_thread.run_sync(_guesses, task)
-        best = await _graft(round, "graft with guesses", sources, [best] if best else survivors, guesses)
+    best = await grafting.graft("pooled graft", sources, survivors) if len(sources) > 1 else None
+    if survivors and not (best and best.check.verdict == "solved") and grafting.has_time:
+        guesses = await to_thread.run_sync(_guesses, round.task)
+        best = await grafting.graft("graft with guesses", sources, [best] if best else survivors, guesses)
     if best and best.check.verdict == "solved":
         results[0] = best
     return results
@@ -59,30 +60,35 @@ def _guesses(task: Task) -> str:
     return Edited(task.text, [(node.start, node.end, draft.text()) for node, draft in drafts]).text
 
 
-async def _graft(
-    round: Round,
-    method: str,
-    sources: Sequence[Attempt],
-    survivors: Sequence[Attempt] = (),
-    guesses: str = "",
-) -> Attempt | None:
-    """None if the sources have no hint. What survived earlier grafts is preferred."""
-    task, original = round.task, read(round.task.text)
-    given = {read(each.text(task)): each for each in (*survivors, *sources)}
-    text = transplant(original, task.required, [*given, *[read(guesses)] * bool(guesses)])
-    known = {tuple(program.source.tokens): each for program, each in given.items()}
-    last = None
-    for _ in range(MAX_CHECKS):
-        tokens = read(text).source.tokens
-        if tokens == original.source.tokens:
-            break
-        last = known.get(tuple(tokens)) or await round.check(text, method, sources)
-        program = read(last.text(task))
-        edits = _without_refuted(original, program, last.check)
-        if not edits:
-            break
-        text = Edited(program.source.text, dict.fromkeys(edits)).text
-    return last
+class _Grafting:
+    def __init__(self, round: Round) -> None:
+        self._round = round
+        self._timeouts = 0
+
+    @property
+    def has_time(self) -> bool:
+        return self._timeouts < MAX_TIMEOUTS
+
+    async def graft(
+        self, method: str, sources: Sequence[Attempt], survivors: Sequence[Attempt] = (), guesses: str = ""
+    ) -> Attempt | None:
+        """None if the sources have no hint. What survived earlier grafts is preferred."""
+        task, original = self._round.task, read(self._round.task.text)
+        given = {read(each.text(task)): each for each in (*survivors, *sources)}
+        text = transplant(original, task.required, [*given, read(guesses)])
+        known = {tuple(program.source.tokens): each for program, each in given.items()}
+        last = None
+        for _ in range(MAX_CHECKS):
+            tokens = read(text).source.tokens
+            if tokens == original.source.tokens or not self.has_time:
+                break
+            last = known.get(tuple(tokens)) or await self._round.check(text, method, sources)
+            self._timeouts += last.check.verdict == "timeout"
+            program = read(last.text(task))
+            if not (edits := _without_refuted(original, program, last.check)):
+                break
+            text = Edited(program.source.text, dict.fromkeys(edits)).text
+        return last
 
 
 def _without_refuted(task: Program, program: Program, check: Check) -> list[Edit]:

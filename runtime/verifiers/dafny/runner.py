@@ -19,7 +19,9 @@ STARTUP_SECONDS = 10  # for Dafny to start and read the file, beyond the solver'
 ATTEMPTS = 3  # at a run in which Dafny or Z3 was killed
 
 _KILLED = (-signal.SIGKILL, -signal.SIGTERM, 128 + signal.SIGKILL, 128 + signal.SIGTERM)
-_SOLVER_DIED = re.compile(r"^\S.*(Prover died|ProverDied|Broken pipe)|^Advisory: .* SKIPPED due to I/O", re.M)
+_SOLVER_DIED = re.compile(
+    r"^\S.*(Prover died|ProverDied|Broken pipe|Write fault on path|SKIPPED due to I/O)", re.M
+)
 _CRASH = re.compile(
     r"^(?:Encountered internal compilation exception|Unhandled [Ee]xception|Stack overflow"
     r"|\[ERROR\] FATAL UNHANDLED EXCEPTION)[:.]?\s*(.*)",

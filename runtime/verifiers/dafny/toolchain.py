@@ -15,14 +15,14 @@ from refold.runtime.verifiers.process import run
 from refold.runtime.verifiers.sandbox import Access
 
 _INSTALL = "Install Dafny 4.9 or later (or Debian's `dafny`), or set REFOLD_DAFNY to its path."
-_SANDBOXED = "If it runs outside the sandbox, name the program itself in REFOLD_DAFNY or REFOLD_Z3."
+_SANDBOXED = "If it runs outside the sandbox, name the program itself in REFOLD_DAFNY, and not a script."
 _Z3_INSTALL = {
     True: "Install refold's `dafny` extra, or set REFOLD_Z3 to its path.",
     False: "Dafny's release archive has one. Put Z3 4.12.1 on PATH, or set REFOLD_Z3 to its path.",
 }
 _SHIPPED_Z3 = ("z3/bin/z3-4.12.1", "z3/bin/z3*")  # Dafny 4.9 to 4.11 take the first, if it is there
-# .NET reads its own entry in /proc, which is not `/proc/self` of the script that started it.
-_RUNTIMES = ("/usr", "/proc", "/etc/mono", "/etc/dotnet", "/etc/alternatives", "/etc/ssl/openssl.cnf")
+# Not all of /proc, which has refold's environment. So a script must start .NET with `exec`, to be /proc/self.
+_RUNTIMES = ("/usr", "/etc/mono", "/etc/dotnet", "/etc/alternatives", "/etc/ssl/openssl.cnf")
 _DOTNET_SETTINGS = ("DOTNET_ROLL_FORWARD", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT")
 _MAX_SCRIPT_BYTES = 16_384
 

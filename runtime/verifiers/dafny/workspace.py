@@ -57,6 +57,11 @@ class Workspace:
         """The other files that the project's own command verifies."""
         return [path for path in self.project.files if path != self.file] if self.project else []
 
+    @property
+    def is_included(self) -> bool:
+        """Whether one of the other files includes the task's."""
+        return any(self.file in includes(text, path) for path, text in self.sources.items())
+
     def originals(self, text: str) -> list[Path]:
         """What Dafny reads in place, since an `include` with an absolute path leads out of the copy."""
         leads_out = any(_ABSOLUTE.search(each) for each in (text, *self.sources.values()))
@@ -65,7 +70,7 @@ class Workspace:
     def turned_to(self, source: Path, text: str) -> "Workspace":
         """For checking one of its other sources. In a project, that sees `text` as the task's file."""
         others = {path: other for path, other in self.sources.items() if path != source}
-        sees = self.project or any(self.file in includes(other, at) for at, other in self.sources.items())
+        sees = self.project or self.is_included
         return replace(self, file=source, sources=others | {self.file: text} if sees else others)
 
     def copy_to(self, folder: Path, text: str) -> Path:

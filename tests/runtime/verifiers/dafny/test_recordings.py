@@ -2,10 +2,13 @@
 
 import pytest
 from dafny_recordings import CASES, RELEASES, NotRecorded, RecordedRunner, RecordedVerifier, case
+from msgspec.structs import replace
 
+from refold import aio
 from refold.events.checks import Limits, Stage, Task
-from refold.runtime.verifiers.dafny import decision
+from refold.runtime.verifiers.dafny import LANGUAGE, decision, doctor
 from refold.runtime.verifiers.dafny.probe import probe
+from refold.runtime.verifiers.languages import LANGUAGES
 
 NAMES = sorted(folder.name for folder in (CASES / "dafny4").iterdir())
 NEWER_THAN_4_9 = {"assert-attr-proof-var", "decreases-to-honest", "real-leading-dot", "real-shorthand"}
@@ -81,6 +84,13 @@ async def test_a_crash_is_dafnys_and_blames_no_member(release):
     assert baseline.unrepairable.startswith("Dafny crashed on this file") and not baseline.failing
 
 
+async def test_repair_spends_no_call_on_a_file_on_which_dafny_crashes(tmp_path, monkeypatch):
+    monkeypatch.setitem(LANGUAGES, "dafny", replace(LANGUAGE, verifier=lambda _: RecordedVerifier("4.11.0")))
+    result = await aio.repair(CASES / "projects" / "dafny-crashes", log=tmp_path / "log.duckdb")
+    [left] = result.files[0].left
+    assert (left.declaration, left.episode) == (None, None) and "Dafny crashed" in left.reason
+
+
 @each_release
 async def test_an_inherited_error_is_placed_in_the_member_that_the_log_names(release):
     [error] = (await confirm("refinement-error-in-parent", release)).diagnostics
@@ -120,3 +130,10 @@ async def test_a_skipped_member_and_a_resource_count_are_reported(release):
 @each_release
 async def test_each_release_passes_the_quick_self_test(release):
     assert await probe(RecordedRunner(release)) == ""
+
+
+def test_the_cases_of_the_self_test_are_those_that_were_recorded():
+    for name, given in doctor.cases().items():
+        if name in NAMES:
+            settings, *texts = case(name)
+            assert (given.solved, given.task, given.candidate) == (settings["expect"] == "solved", *texts)

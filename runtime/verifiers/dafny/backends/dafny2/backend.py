@@ -90,11 +90,12 @@ class Dafny2(Backend):
 
     def server(self, request: Request) -> list[str] | None:
         mono, found = shutil.which("mono"), self._installed("DafnyServer.exe")
+        if not (mono and found) or request.whole_project or request.workspace.options.arguments:
+            return None
         # It echoes parts of a program, so one that holds its end mark could cut its own report short.
-        usable = (
-            mono and found and "DAFNY-SERVER" not in request.text and not request.workspace.options.arguments
-        )
-        return [str(mono), str(found)] if usable and not request.whole_project else None
+        # And it reads a file twice if an `include` leads back to it.
+        is_safe = "DAFNY-SERVER" not in request.text and not request.workspace.is_included
+        return [mono, str(found)] if is_safe else None
 
     def converse(self, server: Child) -> "EditorServer":
         return EditorServer(server, self)
@@ -133,7 +134,7 @@ class EditorServer:
         payload = base64.b64encode(msgspec.json.encode(asking))
         await self._server.input.send(b"verify\n" + payload + b"\n[[DAFNY-CLIENT: EOM]]\n")
         answer = await self._server.output.receive_until(_SERVER_END.encode(), MAX_OUTPUT_BYTES)
-        output = answer.decode(errors="replace").replace(str(file), request.workspace.name)
+        output = answer.decode(errors="replace").replace(str(file).removesuffix(request.workspace.name), "")
         if not output.endswith("\n[SUCCESS] ") or "Prover died" in output:
             raise Unexpected
         report = _traced(request, output)

@@ -1,6 +1,7 @@
 """A conversation with `dafny server`, in the Language Server Protocol."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -13,7 +14,8 @@ from refold.runtime.verifiers.dafny.report import Finding, Kind, Places, Report,
 from refold.runtime.verifiers.dafny.tokens import Source
 from refold.runtime.verifiers.process import MAX_OUTPUT_BYTES, Child
 
-_ERROR, _CORRECT = 4, 5  # the last two statuses of a member
+_DONE = (4, 5)  # the statuses of a member that has an error, and of one that is correct
+_LEFT_OUT = re.compile(r"\{:verify false\}(?:\s*\{:[^{}]*\})*\s*$")
 _LABELS = {1: "Error", 2: "Warning"}  # by severity
 _STOPPED: dict[str, Kind] = {"ParsingFailed": "syntax", "ResolutionFailed": "resolution"}
 _UNDER_WAY = ("Parsing", "ResolutionStarted", "ResolutionSucceeded")
@@ -73,12 +75,17 @@ class LanguageServer:
         self._is_initialized = False
 
     async def verify(self, request: Request, file: Path) -> Report:
+        places = Places(Source(request.text), "utf-16-le")
+
+        def is_wanted(name: _Position) -> bool:
+            offset = places.offset(name.line + 1, name.character)
+            return not _LEFT_OUT.search(request.text, max(offset - 200, 0), offset)
+
         try:
             await self._initialize()
-            status, diagnostics = await self._verify(request.text, file.as_uri())
+            status, diagnostics = await self._verify(request.text, file.as_uri(), is_wanted)
         except msgspec.DecodeError as error:
             raise Unexpected from error
-        places = Places(Source(request.text), "utf-16-le")
         findings = [_finding(each, file.as_uri(), places) for each in diagnostics if each.severity in _LABELS]
         if status in _STOPPED:
             findings = classified(findings, _STOPPED[status])
@@ -95,25 +102,27 @@ class LanguageServer:
             await self._send({"method": "initialized", "params": {}})
             self._is_initialized = True
 
-    async def _verify(self, text: str, uri: str) -> tuple[str, list[_Diagnostic]]:
+    async def _verify(
+        self, text: str, uri: str, is_wanted: Callable[[_Position], bool]
+    ) -> tuple[str, list[_Diagnostic]]:
         """Each text needs a name of its own, since the server tells only what has changed."""
         document = {"uri": uri}
         opened = document | {"languageId": "dafny", "version": 1, "text": text}
         await self._send({"method": "textDocument/didOpen", "params": {"textDocument": opened}})
         status, asked = "", False
-        members: dict[_Position, int] = {}
+        members: list[_Verifiable] = []
         diagnostics: list[_Diagnostic] = []  # they come before the status that they explain
-        while status not in _STOPPED and not (asked and {*members.values()} <= {_ERROR, _CORRECT}):
+        while status not in _STOPPED and not (asked and all(each.status in _DONE for each in members)):
             news = await self._news(uri)
             status = news.status or status
             if status and status not in (*_STOPPED, *_UNDER_WAY):
                 raise Unexpected
             diagnostics = diagnostics if news.diagnostics is None else news.diagnostics
             if news.named_verifiables is not None:
-                members = {each.name_range.start: each.status for each in news.named_verifiables}
+                members = [each for each in news.named_verifiables if is_wanted(each.name_range.start)]
             if status == "ResolutionSucceeded" and not asked:
                 asked = True
-                for position in members:
+                for position in dict.fromkeys(each.name_range.start for each in members):
                     asking = {"textDocument": document, "position": position}
                     await self._ask("dafny/textDocument/verifySymbol", asking)
         await self._send({"method": "textDocument/didClose", "params": {"textDocument": document}})
@@ -122,7 +131,7 @@ class LanguageServer:
     async def _news(self, uri: str) -> _News:
         while True:
             message = await self._receive()
-            if "error" in message:
+            if "error" in message or message.get("result") is False:  # it will not verify a member
                 raise Unexpected
             if message.get("method") in _NOTIFICATIONS:
                 news = msgspec.convert(message.get("params"), _News)
