@@ -76,7 +76,7 @@ class RepairSettings(Record, frozen=True):
     sampling: Sampling = Sampling()
     limits: Limits = Limits()
     context_chars: Positive = 60_000  # the most of a file that a prompt shows
-    excerpt_chars: Annotated[int, Meta(ge=0)] = 8_000  # of which this much beside the declarations asked for
+    excerpt_chars: Annotated[int, Meta(ge=0)] = 6_000  # of which this much beside the declarations asked for
     template: Template | None = None  # in place of the built-in prompt
     help: bool = False  # facts from the imports in the prompt, and mechanical mends of the replies
 
