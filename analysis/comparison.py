@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from refold.analysis import confounds, statistics
 from refold.analysis.equal_cost import AtEqualCost, at_equal_cost, equal_cost_table, is_sampling
 from refold.analysis.power import FamiliesNeeded, families_needed, power_table
@@ -174,7 +176,10 @@ def _side(
         budget = run.settings(RepairSettings).calls
         rounds = (each for episode in paired for each in open_rounds(episode.rounds, budget))
         authority = authority_reached(controller.value, rounds)
-    return Side(label, scope, unpaired, process_of(paired), authority)
+    process = process_of(paired)
+    if is_sampling(arm):  # a draw goes on from nothing
+        process = replace(process, frontier_states=None, recoveries=None)
+    return Side(label, scope, unpaired, process, authority)
 
 
 def _describe(episode: Finished) -> str:

@@ -10,13 +10,19 @@ from refold.analysis.report.episodes import episode_listing
 from refold.analysis.report.solves import solve_curves
 from refold.analysis.report.spending import spend_figures, spend_section
 from refold.analysis.status import Status, progress_table, sampling_tables
+from refold.events.errors import RefoldError
 from refold.events.reader import Reader, Run
+from refold.events.runs import WITH_CONTROLLERS
 from refold.projections.transcript import Transcript
 
 _INHERITED = "A fork inherits its early rounds, so the audit and the comparisons are those of run {}."
 
 
 def repair_report(reader: Reader, run: Run, status: Status, audited: Audited) -> Report:
+    if run.started.job not in WITH_CONTROLLERS:
+        raise RefoldError(
+            f"run {run.id} ({run.started.job}) has no episodes to report on. See `refold status`."
+        )
     transcript = Transcript(reader, run, rule=audited.rule)
     if not status.finished:
         lack = "The run has no task to repair" if status.state == "complete" else "No episode has finished"

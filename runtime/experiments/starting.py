@@ -17,6 +17,7 @@ from refold.events.repair import FIELDS, Controller, RepairSettings
 from refold.events.runs import Caps, ModelOptions, RunStarted
 from refold.projections.rules import CONTROLLERS, parse_rule
 from refold.projections.selective import SELECTIVE
+from refold.runtime.episodes.asking import Asking
 from refold.runtime.episodes.prompts import REPAIR_VERSIONS
 from refold.runtime.episodes.scores import own_fields
 from refold.runtime.experiments import matrix
@@ -63,6 +64,8 @@ def start_of(experiment: Experiment) -> RunStarted:
             raise RefoldError(f"the {axis} {repeated[0]!r} is given twice.")
     if unused := experiment.model_options.keys() - set(settings.models):
         raise RefoldError(f"there are options for {min(unused)!r}, which is not one of the models.")
+    for model in settings.models:
+        Asking(settings, model, experiment.model_options.get(model, ModelOptions()))  # which may refuse
     own_fields(experiment.fields)
     admission.validate(experiment.tasks)
     return RunStarted(

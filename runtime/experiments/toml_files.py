@@ -68,7 +68,7 @@ def with_templates(stated: dict[str, Any], folder: Path, place: str) -> dict[str
     """The settings, with the run's template and each model's read and checked. Paths start at `folder`."""
     options = stated.get("options")
     for table in (stated, *(options.values() if isinstance(options, dict) else ())):
-        if isinstance(table, dict) and "template" in table:
+        if isinstance(table, dict) and table.get("template") is not None:
             table["template"] = _template(table["template"], folder, place)
     return stated
 

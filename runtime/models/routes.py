@@ -27,6 +27,10 @@ def is_hosted(name: str) -> bool:
     return name not in MODELS and route in ROUTES and bool(model_id.strip())
 
 
+def is_chat_only(name: str) -> bool:
+    return is_hosted(name) and not name.startswith("openai/")
+
+
 def require_known(name: str, options: ModelOptions) -> None:
     """Refuse what is wrong with a model's name or options, without opening it."""
     if not (name in MODELS or name == TACTICS or is_hosted(name)):

@@ -45,9 +45,8 @@ class Say:
     usage: tuple[int, int] | None = (100, 20)
     cached: int = 0  # of the input tokens
     after: float = 0.0  # seconds
-    cut: str = (
-        ""  # how a stream breaks off halfway: "dropped", "closed", "error"; or "late", before its last event
-    )
+    # How a stream breaks off halfway: "dropped", "closed" or "error". "late": before its last event.
+    cut: str = ""  # "never": it is whole, and the response stays open
 
 
 @dataclass
@@ -64,6 +63,7 @@ class Raw:
     status: int = 200
     headers: dict = field(default_factory=dict)
     missing: int = 0  # bytes that are promised and never sent
+    stays_open: bool = False
 
 
 HTML = Raw("<html><body><h1>Sign in to the network</h1></body></html>", headers={"Content-Type": "text/html"})
@@ -153,7 +153,7 @@ class _Handler(BaseHTTPRequestHandler):
         answer = server.answer(asked)
         with server.lock:
             server.in_flight -= 1
-        self.close_connection = answer is DROP or bool(answer.missing)
+        self.close_connection = answer is DROP or bool(answer.missing and not answer.stays_open)
         if answer is not DROP:
             self.send(answer)
 
@@ -190,10 +190,15 @@ def _read(path, headers, body):
 
 def _stream(route, reply, cut):
     events = list(STREAMS[route](reply))
-    if cut:
+    if cut and cut != "never":
         events = events[: -1 if cut == "late" else len(events) // 2] + [overloaded(route)] * (cut == "error")
     kind = "application/vnd.amazon.eventstream" if route == "bedrock" else "text/event-stream"
-    return Raw(b"".join(events), headers={"Content-Type": kind}, missing=50 * (cut in ("dropped", "late")))
+    return Raw(
+        b"".join(events),
+        headers={"Content-Type": kind},
+        missing=50 * (cut in ("dropped", "late", "never")),
+        stays_open=cut == "never",
+    )
 
 
 def _message(say, blocks):

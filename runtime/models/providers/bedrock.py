@@ -24,7 +24,6 @@ from refold.runtime.models.providers.route import (
     features_of,
     given,
     merged,
-    require_chat,
     stop_reason,
 )
 from refold.runtime.models.providers.wire import (
@@ -51,7 +50,6 @@ class Bedrock(Route):
         self._own_fields = client.meta.service_model.operation_model("Converse").input_shape.members
 
     async def send(self, request: Request, features: frozenset[Feature]) -> Reply:
-        require_chat(request)
         arguments = self._arguments(request, features)
         try:
             if "stream" in features:

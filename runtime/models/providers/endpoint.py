@@ -6,6 +6,7 @@ from contextlib import aclosing, asynccontextmanager
 from types import ModuleType
 from typing import Any, Protocol
 
+import anyio
 import httpx2
 import msgspec
 
@@ -23,6 +24,8 @@ from refold.runtime.models.providers.wire import (
 
 CACHEABLE_CHARS = 3_000  # OpenAI caches no prefix of under 1,024 tokens
 LARGEST_EVENT_BYTES = 2**25  # the last event of a Responses stream holds the whole reply
+USAGE_SECONDS = 15.0  # after the last word, for the usage to come
+CLOSING_SECONDS = 0.25  # after that, for the response to end, which lets its connection be used again
 
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 
@@ -72,9 +75,14 @@ class Endpoint:
             await response.aread()
             self._take(response.text, gathering, whole=True)
             return
-        async for event in httpx2.EventSource(response, max_event_size=LARGEST_EVENT_BYTES):
-            if event.data.startswith("{"):
-                self._take(event.data, gathering, whole=False)
+        with anyio.CancelScope() as reading:  # a server that never ends its response must not cost the reply
+            async for event in httpx2.EventSource(response, max_event_size=LARGEST_EVENT_BYTES):
+                if event.data.startswith("{"):
+                    self._take(event.data, gathering, whole=False)
+                if event.data == "[DONE]":
+                    reading.deadline = anyio.current_time() + CLOSING_SECONDS
+                elif gathering.has_ended:
+                    reading.deadline = anyio.current_time() + USAGE_SECONDS
 
     def _take(self, text: str, gathering: Gathering, *, whole: bool) -> None:
         try:

@@ -28,7 +28,6 @@ from refold.runtime.models.providers.route import (
     features_of,
     given,
     merged,
-    require_chat,
     stop_reason,
     text_parts,
 )
@@ -103,7 +102,6 @@ class Mantle(Route):
         self._paths = paths  # the likelier first
 
     async def send(self, request: Request, features: frozenset[Feature]) -> Reply:
-        require_chat(request)
         sampling = request.sampling
         if sampling.thinking_tokens is not None:
             raise ModelUnusable(

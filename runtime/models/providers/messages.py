@@ -20,7 +20,6 @@ from refold.runtime.models.providers.route import (
     features_of,
     given,
     merged,
-    require_chat,
     stop_reason,
     text_parts,
 )
@@ -97,7 +96,6 @@ class Messages(Route):
         self._endpoint = endpoint
 
     async def send(self, request: Request, features: frozenset[Feature]) -> Reply:
-        require_chat(request)
         sampling = request.sampling
         content = text_parts(request, CLAUDE_CACHE_MARK if "cache" in features else None)
         body = given(

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from refold.events.runs import ModelOptions, Sampling, StopReason
-from refold.runtime.models.base import ModelUnusable, Reply, Request, TransientError, UnknownEnding
+from refold.runtime.models.base import Reply, Request, TransientError, UnknownEnding
 from refold.runtime.models.providers.rejections import Rejection
 from refold.runtime.models.providers.wire import Advice, reply_lost
 
@@ -76,11 +76,6 @@ def stop_reason(said: str | None) -> StopReason:
         return _STOPS[said.lower()]
     kind = TransientError if said.lower() in _FAULTS else UnknownEnding
     raise kind(f"the provider ended the reply with {said!r}", maybe_billed=True)
-
-
-def require_chat(request: Request) -> None:
-    if request.raw:
-        raise ModelUnusable("this route has no raw completion. Use a chat template, or an openai/ model.")
 
 
 def given(**fields: object) -> dict[str, Any]:

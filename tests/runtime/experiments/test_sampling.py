@@ -5,6 +5,8 @@ from collections import defaultdict
 from itertools import combinations
 from statistics import fmean
 
+import duckdb
+import numpy as np
 import pytest
 from runs import ask, count, run_toy
 from toy import ToyModel, toy_tasks
@@ -13,6 +15,7 @@ import refold
 from refold.analysis.comparison import comparison_tables
 from refold.analysis.status import status_tables
 from refold.events.checks import Task
+from refold.events.database import packaged_sql
 from refold.runtime.models.base import Reply
 
 
@@ -68,6 +71,21 @@ async def test_the_interval_is_over_families_so_copies_of_a_task_do_not_narrow_i
     single, copied = ask(log, "SELECT rate, low, high FROM pass_at_k")
     assert single == pytest.approx(copied)
     assert single == pytest.approx((0.4, 0.139, 0.733), abs=0.002)  # Wilson's, of 9 (z / t)^2 trials
+
+
+@pytest.mark.parametrize(("families", "truth"), [(6, 0.5), (12, 0.1), (60, 0.3)])
+def test_the_interval_covers_the_true_rate_when_families_differ_in_size_and_difficulty(families, truth):
+    rng, view = np.random.default_rng(0), packaged_sql("refold.events", "views/22_sampling.sql").split(";")[1]
+    family = np.repeat(np.arange(400 * families), rng.integers(1, 5, 400 * families))
+    rate = rng.binomial(4, rng.beta(truth, 1 - truth, 400 * families)[family]) / 4
+    with duckdb.connect() as sql:
+        sql.register("drawn", {"family": family, "rate": rate})
+        columns = (
+            f"family // {families} AS run, 0 AS model, 0 AS controller, 1 AS k, 0 AS tokens, 0 AS dollars"
+        )
+        sql.execute(f"CREATE VIEW task_pass_at_k AS SELECT *, {columns} FROM drawn; {view}")
+        (covered,) = sql.execute(f"SELECT avg(({truth} BETWEEN low AND high)::INT) FROM pass_at_k").fetchone()
+    assert covered >= 0.93
 
 
 async def test_status_compare_and_the_report_set_repair_beside_sampling_at_equal_cost(log, tmp_path):

@@ -9,7 +9,8 @@ from refold.events.checks import Check, Diagnostic, Stage, Task
 from refold.events.errors import RefoldError
 from refold.runtime.episodes.prompts import Sizes
 from refold.runtime.episodes.prompts.templates import TemplatePrompter
-from refold.runtime.experiments.file import design_experiment
+from refold.runtime.experiments.file import design_experiment, read_model_options
+from refold.runtime.experiments.starting import start_of
 from refold.runtime.models.base import Attempt, Brief, Reply
 from refold.runtime.models.replies.continuation import continuation
 
@@ -93,6 +94,16 @@ def test_a_bad_template_is_refused_before_the_run(tmp_path, file, text, message)
         (tmp_path / file).write_text(text)
     with pytest.raises(RefoldError, match=message):
         prompter(tmp_path / file)
+
+
+def test_an_options_file_gives_a_model_its_template_and_a_route_with_no_completion_is_refused(tmp_path):
+    (tmp_path / "o.toml").write_text(
+        '[options."anthropic/a"]\ntemplate = "deepseek-prover-completion"\n'
+        '[options."openai/b"]\nconcurrency = 2'
+    )
+    options = read_model_options(tmp_path / "o.toml")
+    with pytest.raises(RefoldError, match="anthropic/a has no raw completion"):
+        start_of(design_experiment([TASK], {"models": list(options), "options": options}))
 
 
 def test_a_template_cannot_reach_python():

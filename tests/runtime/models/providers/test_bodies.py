@@ -68,20 +68,16 @@ async def test_reasoning_and_extra_go_in_each_routes_own_form(sent, model, sampl
     assert {key: asked.body.get(key) for key in expected} == expected
 
 
-@pytest.mark.parametrize(
-    ("model", "asked", "message"),
-    [
-        ("mantle/m", request(**BUDGET), "takes no thinking_tokens"),
-        *(
-            (f"{route}/m", request(raw=True), "no raw completion")
-            for route in ("anthropic", "bedrock", "mantle")
-        ),
-    ],
-)
-async def test_what_a_route_cannot_send_is_refused_and_never_dropped(sent, server, model, asked, message):
-    with pytest.raises(ModelUnusable, match=message):
-        await sent(model, asked)
+async def test_a_budget_that_a_route_cannot_send_is_refused_and_never_dropped(sent, server):
+    with pytest.raises(ModelUnusable, match="takes no thinking_tokens"):
+        await sent("mantle/m", request(**BUDGET))
     assert not server.asked
+
+
+async def test_a_finished_stream_whose_response_never_ends_is_a_reply(monkeypatch):
+    with Loopback(Say("fine", cut="never")).patch(monkeypatch):
+        async with open_models(["openai/m"], {}) as models:
+            assert (await models["openai/m"].complete(request())).output_tokens == 20
 
 
 async def test_a_raw_completion_is_sent_with_no_chat_around_it(sent):
