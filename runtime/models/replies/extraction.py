@@ -25,7 +25,9 @@ def extract_code(
     A diff is applied to `parent`, and a block that only quotes the `broken` file gives way to any other.
     """
     answer = without_thoughts(text.replace("\r\n", "\n"))
-    blocks = list(_with_diffs_applied(fenced_blocks(answer) or _unfenced(answer), parent))
+    blocks = list(
+        _with_diffs_applied(_only_closed(answer) or fenced_blocks(answer) or _unfenced(answer), parent)
+    )
     code = choose(blocks, language, required, broken) if blocks else ""
     return _ELISION.sub("", code).strip("\n") or None
 
@@ -67,6 +69,16 @@ def _with_diffs_applied(blocks: list[Block], parent: str) -> Iterator[Block]:
             else:
                 block = Block(block.line, "diff", tidy(new_side(block.code)))
         yield block
+
+
+def _only_closed(answer: str) -> list[Block]:
+    """Code and then a lone, bare fence: the model took the block to be open already."""
+    before, fence, after = answer.partition("```")
+    if not fence or "```" in after or after.partition("\n")[0].strip("` \t"):
+        return []
+    code = tidy(before.split("\n"))
+    is_code = between_prose(before) == [code] and not code.endswith(":")
+    return [Block(0, "", code)] if is_code and not DECLARATION.search(after) else []
 
 
 def _unfenced(answer: str) -> list[Block]:

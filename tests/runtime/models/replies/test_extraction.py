@@ -224,3 +224,16 @@ def test_a_reply_of_the_greatest_size_takes_no_time_to_speak_of(unit):
     started = time.process_time()
     repair(unit * (300_000 // len(unit)))
     assert time.process_time() - started < 20  # anything quadratic would take minutes
+
+
+@pytest.mark.parametrize(
+    ("reply", "code"),
+    [
+        ("  simp\n```", "simp"),
+        ("  intro h\n  exact h```\n\nthat is all", "intro h\nexact h"),
+        ("Here is the proof.\n```\nby simp", "by simp"),
+        ("here it is:\n```\nby simp", "by simp"),
+    ],
+)
+def test_a_lone_fence_after_code_closes_it_and_one_after_prose_opens_a_block(reply, code):
+    assert extract_code(reply, "lean") == code
