@@ -25,15 +25,22 @@ def unsound_additions(
         search, what = _FORMS[bug]
         for new, old in edited.items():
             found = list(search(program, new, reached))
-            given = Counter(tuple(node.tokens) for node in old.node.walk()) if old and found else Counter()
+            given = Counter(_head(node) for node in old.node.walk()) if old and found else Counter()
             for node in found:
-                given[tuple(node.tokens)] -= 1
-                if given[tuple(node.tokens)] < 0:
+                given[_head(node)] -= 1
+                if given[_head(node)] < 0:
                     place = where(program, node.start)
                     reasons.append(
                         f"{place}: {new.name} adds {what}. Dafny {version} can prove `false` from that"
                     )
     return list(dict.fromkeys(reasons))
+
+
+def _head(node: Node) -> tuple[str, ...]:
+    """What makes a form the task's own. Its let stays so when hints are put after it."""
+    return tuple(
+        node.source.tokens[node.first : node.children[-1].first if node.kind == "let" else node.last]
+    )
 
 
 def _self_calls(program: Program, member: Member, reached: Collection[Member]) -> Iterator[Node]:
