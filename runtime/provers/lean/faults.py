@@ -23,7 +23,6 @@ from refold.runtime.verifiers.lean.text.outline import (
     PROVABLE,
     THEOREMS,
     Command,
-    differing,
     outline,
     placeholders,
 )
@@ -262,10 +261,9 @@ def _within_move(step: Step) -> Block | None:
 @lru_cache(maxsize=256)
 def rewritten(task: Task, attempt: Attempt) -> Sequence[Proof]:
     """An attempt's required declarations, and the lemmas that it adds."""
-    text, own = attempt.text(task), outline(task.text)
-    required = [index for index, each in enumerate(own) if each.name in task.required]
-    commands = differing(task.text, text, required)[1] if attempt.id else own
-    others = {each.name for each in own}.difference(task.required)
+    text = attempt.text(task)
+    others = {each.name for each in outline(task.text)}.difference(task.required)
+    commands = outline(text)
     return [
         Proof(text, each, attempt.check)
         for each in commands

@@ -16,6 +16,9 @@ from refold.runtime.models.replies.extraction import extract_code
 from refold.runtime.provers import Tactics
 from refold.runtime.provers.lean import propose
 from refold.runtime.provers.lean.effort import CAP
+from refold.runtime.provers.lean.faults import rewritten
+from refold.runtime.provers.lean.settling import changed, choices, marked, settled
+from refold.runtime.provers.lean.sketching import holes
 from refold.runtime.verifiers.languages import language
 from refold.runtime.verifiers.pool import open_pool
 
@@ -277,3 +280,15 @@ def test_any_text_and_diagnostic_gets_a_proposal(statement, proof, message, line
     error = Diagnostic("error", line, column, message, goals=(message.partition("\n")[2],))
     code = propose(first_brief(task, strategy, Check("failed", stage, diagnostics=(error,))), Random(0))
     assert code is None or CAP.sub("", code).lstrip().startswith("theorem goal")
+
+
+@given(SOUP, MESSAGES, st.integers(1, 3), st.integers(0, 60), st.sampled_from(Stage))
+def test_settling_and_sketching_change_only_the_proof(soup, message, line, column, stage):
+    statement, after = "theorem goal : P :=", "\ntheorem next : True := trivial\n"
+    task = task_of(f"{statement} by\n  first\n  | {soup}\n    done\n  | {soup}{after}")
+    check = Check("failed", stage, diagnostics=(Diagnostic("error", line, column, message),))
+    for proof in rewritten(task, Attempt(None, 0, 0, "", check)):
+        steps = choices(proof.blocks)
+        texts = [changed(task.text, each) for each in (holes(proof), settled(task.text, steps, check))]
+        for text in (marked(task.text, steps), *texts):
+            assert text.startswith(statement) and text.endswith(after)

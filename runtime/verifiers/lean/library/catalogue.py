@@ -1,7 +1,7 @@
 """Some packages' constants as numbered rows, with an inverted index of each field."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import msgspec
 import numpy as np
@@ -39,38 +39,54 @@ class Catalogue:
     def within(self, modules: frozenset[str]) -> Mask:
         return np.repeat(np.array([name in modules for name in self.modules], bool), self._sizes)
 
+    @property
+    def fields(self) -> Fields:
+        return _indexes(self).fields
+
     def named(self, name: str) -> list[int]:
         """The rows with this name. Modules that are never imported together may each have one."""
-        order, ordered = self._by_name
+        order, ordered = _indexes(self).by_name
         key = np.uint32(terms.key(name))
         rows = order[np.searchsorted(ordered, key) : np.searchsorted(ordered, key, side="right")]
         return [int(row) for row in rows if self.names[row] == name]
 
-    @cached_property
-    def fields(self) -> Fields:
-        # A type holds instances, which its text does not show.
-        instances = (terms.last(self.names[row]) for row in np.flatnonzero(self.flags & INSTANCE))
-        return Fields(self._postings, hidden=instances)
-
     def citations(self, voters: Scores) -> Scores:
         """For each row, the sum of `voters` over the constants whose proofs or values cite it."""
-        citing, cited = self._citations
-        return np.bincount(cited, voters[citing], len(self.names)).astype(float)
+        citing, cited = _indexes(self).citations
+        active = (voters > 0)[citing]
+        return np.bincount(cited[active], voters[citing[active]], len(self.names)).astype(float)
+
+    def postings(self, field: str) -> Postings:
+        each = [module.postings[field] for module in self._listed]
+        return Postings(b"".join(part.keys for part in each), b"".join(part.counts for part in each))
+
+
+class _Indexes:
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._catalogue = catalogue
 
     @cached_property
-    def _citations(self) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
-        keys, rows = self._postings("cited").pairs()
-        order, ordered = self._by_name
+    def fields(self) -> Fields:
+        names, flags = self._catalogue.names, self._catalogue.flags
+        # A type holds instances, which its text does not show.
+        instances = (terms.last(names[row]) for row in np.flatnonzero(flags & INSTANCE))
+        return Fields(self._catalogue.postings, hidden=instances)
+
+    @cached_property
+    def by_name(self) -> tuple[NDArray[np.intp], NDArray[np.uint32]]:
+        keys = np.fromiter(map(terms.key, self._catalogue.names), np.uint32)
+        order = np.argsort(keys, kind="stable")
+        return order, keys[order]
+
+    @cached_property
+    def citations(self) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
+        """Each row that cites, and the row that it cites."""
+        keys, rows = self._catalogue.postings("cited").pairs()
+        order, ordered = self.by_name
         at = np.searchsorted(ordered, keys).clip(max=len(ordered) - 1)
         known = ordered[at] == keys
         return rows[known], order[at[known]]
 
-    @cached_property
-    def _by_name(self) -> tuple[NDArray[np.intp], NDArray[np.uint32]]:
-        keys = np.fromiter(map(terms.key, self.names), np.uint32, len(self.names))
-        order = np.argsort(keys, kind="stable")
-        return order, keys[order]
 
-    def _postings(self, field: str) -> Postings:
-        each = [module.postings[field] for module in self._listed]
-        return Postings(b"".join(part.keys for part in each), b"".join(part.counts for part in each))
+# They are large, and a project gets a new catalogue at every build, so only the latest are kept.
+_indexes = lru_cache(maxsize=4)(_Indexes)

@@ -26,7 +26,7 @@ FORMAT = digest("1", PROGRAM.read_text(encoding="utf-8"))  # raise the number wh
 MAX_CITED = 60  # a proof that cites more says little about any of them
 
 Stamp = tuple[int, int]
-"""The size of an `.olean` and the time at which it was written."""
+"""The size of a file, and the time at which it was written."""
 
 _BINDERS: dict[str, BinderKind] = {"(": "explicit", "{": "implicit", "⦃": "strict", "[": "instance"}
 _GENERATED = re.compile(
@@ -82,20 +82,32 @@ class _Summary(Record, frozen=True):
     tactics: list[str]
 
 
-def stamps(root: Path, name: str) -> dict[str, Stamp]:
-    """The built modules of the package `name` under a folder of the search path."""
-    found = {}
-    folders = ((folder, files) for folder, _, files in os.walk(root / name, followlinks=True))
-    for folder, files in [(str(root), [f"{name}.olean"]), *folders]:
-        parts = Path(folder).relative_to(root).parts
-        for file in files:
-            if file.endswith(".olean"):
-                try:
-                    status = Path(folder, file).stat()
-                except OSError:  # a build is replacing it
-                    continue
-                found[".".join([*parts, file.removesuffix(".olean")])] = status.st_size, status.st_mtime_ns
-    return dict(sorted(found.items()))
+class Built(Record, frozen=True):
+    modules: dict[str, Stamp]
+    folders: dict[str, Stamp | None]
+
+    def is_current(self) -> bool:
+        """Lean puts a new `.olean` in the old one's place, which changes its folder."""
+        return all(_stamp(folder) == stamp for folder, stamp in self.folders.items())
+
+
+def find_built(root: Path, name: str) -> Built:
+    """The modules of the package `name`, under a folder of the search path."""
+    folders = {str(each): _stamp(str(each)) for each in (root, root / name)}
+    files = [f"{root / name}.olean"]
+    for folder, inner, names in os.walk(root / name, followlinks=True):
+        folders |= {f"{folder}/{each}": _stamp(f"{folder}/{each}") for each in inner}
+        files += [f"{folder}/{each}" for each in names if each.endswith(".olean")]
+    stamped = ((file.removeprefix(f"{root}/").removesuffix(".olean"), _stamp(file)) for file in sorted(files))
+    return Built({path.replace("/", "."): stamp for path, stamp in stamped if stamp}, folders)
+
+
+def _stamp(path: str) -> Stamp | None:
+    try:
+        status = Path(path).stat()
+    except OSError:  # not built, or a build is replacing it
+        return None
+    return status.st_size, status.st_mtime_ns
 
 
 async def load_package(toolchain: Toolchain, root: Path, name: str, built: Mapping[str, Stamp]) -> Package:

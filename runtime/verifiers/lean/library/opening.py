@@ -1,11 +1,10 @@
 """From a task to its library: the packages that its imports reach, as they are built now."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from anyio import to_thread
+from anyio import Lock, to_thread
 from anyio.lowlevel import RunVar
 from msgspec.structs import replace
 
@@ -14,16 +13,16 @@ from refold.events.errors import RefoldError
 from refold.runtime.notices import notices
 from refold.runtime.verifiers.lean.library.catalogue import Catalogue
 from refold.runtime.verifiers.lean.library.imports import reached
-from refold.runtime.verifiers.lean.library.indexing import Module, Package, Stamp, load_package, stamps
+from refold.runtime.verifiers.lean.library.indexing import Built, Module, Package, find_built, load_package
 from refold.runtime.verifiers.lean.library.search import Library
 from refold.runtime.verifiers.lean.project import Setting, Settings
 from refold.runtime.verifiers.lean.text.header import Header, read_header
 from refold.runtime.verifiers.lean.toolchain import Toolchain
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class _Loaded:
-    built: Mapping[str, Stamp]
+    built: Built
     package: Package
 
 
@@ -35,6 +34,7 @@ class Libraries:
 
     def __init__(self) -> None:
         self._settings = Settings()
+        self._loading = Lock()
         self.unsearchable: set[str | None] = set()  # projects
 
     async def of(self, task: Task, *, everything: bool = False) -> Library:
@@ -49,10 +49,20 @@ class Libraries:
         modules: dict[str, Module] = {}
         for module in roots if everything else (each for each, _ in reached(header, modules)):
             if (name := module.partition(".")[0]) in roots and name not in loaded:
-                loaded[name] = await _load(setting.toolchain, roots[name], name)
+                loaded[name] = await self._load(setting.toolchain, roots[name], name)
                 modules |= loaded[name].package.modules
         packages = tuple(loaded[name] for name in sorted(loaded))
         return await to_thread.run_sync(_library, setting, packages, header, everything)
+
+    async def _load(self, toolchain: Toolchain, root: Path, name: str) -> _Loaded:
+        async with self._loading:
+            known = _LOADED.get((root, name))
+            if known is None or not known.built.is_current():
+                built = await to_thread.run_sync(find_built, root, name)
+                if known is None or known.built.modules != built.modules:
+                    known = _Loaded(built, await load_package(toolchain, root, name, built.modules))
+                known.built, _LOADED[root, name] = built, known
+            return known
 
 
 _SHARED: RunVar[Libraries] = RunVar("libraries")
@@ -93,19 +103,6 @@ def _package_roots(setting: Setting) -> dict[str, Path]:
             if entry.is_dir() or (is_own and entry.suffix == ".olean"):
                 roots.setdefault(entry.name.removesuffix(".olean"), folder.resolve())
     return roots
-
-
-async def _load(toolchain: Toolchain, root: Path, name: str) -> _Loaded:
-    known = _LOADED.get((root, name))
-    if known and root.is_relative_to(toolchain.prefix):  # a toolchain is never built again
-        return known
-    built = await to_thread.run_sync(stamps, root, name)
-    if known is None or known.built != built:
-        package = await load_package(toolchain, root, name, built)
-        known = _LOADED.get((root, name))  # another task may have loaded it meanwhile
-        if known is None or known.built != built:
-            known = _LOADED[root, name] = _Loaded(built, package)
-    return known
 
 
 @lru_cache(maxsize=64)

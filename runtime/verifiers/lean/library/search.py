@@ -13,7 +13,7 @@ from refold.runtime.verifiers.lean.library.fields import Mask, Scores
 from refold.runtime.verifiers.lean.library.imports import direct, reached
 from refold.runtime.verifiers.lean.library.indexing import DEFINITION, DEPRECATED, THEOREM
 from refold.runtime.verifiers.lean.library.relevance import Query, Signs, signs
-from refold.runtime.verifiers.lean.library.signatures import print_signatures
+from refold.runtime.verifiers.lean.library.signatures import print_signatures, turns
 from refold.runtime.verifiers.lean.library.spelling import likeness
 from refold.runtime.verifiers.lean.project import Setting
 from refold.runtime.verifiers.lean.text.header import Header
@@ -32,6 +32,7 @@ class Library:
         self._is_module = header.is_module
         self._imports = direct(header)
         self._signatures: dict[str, str] = {}
+        self._wanted: dict[str, Constant] = {}
         self._distances = dict(reached(header, catalogue.modules))
         seen = frozenset(self._distances)
         self.modules = frozenset(catalogue.modules) if everything else seen.intersection(catalogue.modules)
@@ -165,17 +166,22 @@ class Library:
 
     async def signatures(self, names: Iterable[str]) -> dict[str, str]:
         """As `#check` prints them, by one run of Lean for all that are new. Unknown names are left out."""
-        known = list(filter(None, map(self.get, dict.fromkeys(names))))
-        if new := [each for each in known if each.name not in self._signatures]:
-            await self._print(new)
-        return {each.name: self._signatures[each.name] for each in known if each.name in self._signatures}
+        known = {each.name: each for each in map(self.get, names) if each}
+        if new := {name: known[name] for name in known if name not in self._signatures}:
+            self._wanted |= new
+            async with turns():  # one run prints what all who waited want
+                if not self._signatures.keys() >= new.keys():
+                    wanted, self._wanted = self._wanted | new, {}
+                    await self._print(list(wanted.values()))
+        return {name: self._signatures[name] for name in known if self._signatures.get(name)}
 
     async def _print(self, constants: Sequence[Constant]) -> None:
         homes = sorted({each.module for each in constants})
         imports = [each for each in self._imports if each in self.modules]
         try:
             names = [each.name for each in constants]
-            self._signatures |= await print_signatures(self._setting, [*imports, *homes], names)
+            printed = await print_signatures(self._setting, [*imports, *homes], names)
+            self._signatures |= dict.fromkeys(names, "") | printed
         except RefoldError:
             if len(homes) == 1:
                 raise

@@ -6,6 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import msgspec
+from anyio import CapacityLimiter
+from anyio.lowlevel import RunVar
 
 from refold.events.base import Record
 from refold.events.checks import Limits
@@ -15,6 +17,7 @@ from refold.runtime.verifiers.lean.project import Setting
 from refold.runtime.verifiers.sandbox import Access
 
 LIMITS = Limits(seconds=600, megabytes=16384)  # a first import of Mathlib from a cold disk takes minutes
+AT_ONCE = 2
 
 _UNIVERSES = re.compile(r"^(\S+?)\.\{[^}]*\}")
 
@@ -27,6 +30,16 @@ class _Message(Record, frozen=True):
     severity: str
     pos: _Position
     data: str
+
+
+_TURNS: RunVar[CapacityLimiter] = RunVar("signatures")
+
+
+def turns() -> CapacityLimiter:
+    """Bounds the runs of Lean, which are outside the checkers' pool."""
+    if (limiter := _TURNS.get(None)) is None:
+        _TURNS.set(limiter := CapacityLimiter(AT_ONCE))
+    return limiter
 
 
 async def print_signatures(setting: Setting, modules: Iterable[str], names: Sequence[str]) -> dict[str, str]:
