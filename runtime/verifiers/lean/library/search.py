@@ -211,7 +211,8 @@ class Library:
         return alike * (0.2 + self._fit(query.mentions)) * (1 + 0.15 * self._popularity) + votes, votes
 
     def _having(self, flag: int) -> Mask:
-        return self._current & (self._catalogue.flags & flag).astype(bool)
+        having: Mask = self._catalogue.flags & flag != 0
+        return self._current & having
 
     def _row(self, name: str) -> int | None:
         return next((row for row in self._catalogue.named(name) if self._visible[row]), None)
