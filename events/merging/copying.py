@@ -18,7 +18,7 @@ from refold.events.log import Log, open_log
 from refold.events.merging.shards import Part, find_copies, group_shards, joined_start, parts_of
 from refold.events.reader import Reader, Recorded, open_reader
 from refold.events.repair import CandidateChecked, EpisodeStarted, TaskAdmitted, TaskListed, TaskSetAside
-from refold.events.runs import RunEnded, RunResumed, RunStarted
+from refold.events.runs import WITH_CONTROLLERS, RunEnded, RunResumed, RunStarted
 
 BATCH_ROWS = 8192
 
@@ -54,7 +54,8 @@ class _Names(Record, frozen=True):
         if name in self.clashes:
             return f"{name}@{self.place + 1}"
         prefix, _, number = name.partition("-")
-        numbered = self.part.run.started.job not in ("judge", "import")
+        job = self.part.run.started.job
+        numbered = job in WITH_CONTROLLERS and job != "import"  # other names are the user's
         if numbered and prefix == self.part.run.id and number.isdecimal():
             return f"{self.run}-{self.offset + int(number)}"
         return name
