@@ -3,16 +3,23 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from refold.runtime.verifiers.dafny.assumptions import assumptions, attribute_name, is_waiver, placeholders
+from refold.runtime.verifiers.dafny.assumptions import (
+    assumptions,
+    attribute_name,
+    is_refinement,
+    is_waiver,
+    placeholders,
+)
 from refold.runtime.verifiers.dafny.decision import Decision, refuse
 from refold.runtime.verifiers.dafny.excerpt import left_out, unconditional
 from refold.runtime.verifiers.dafny.guards.refusals import unsound_additions
 from refold.runtime.verifiers.dafny.integrity import MAX_REASONS, Review, where
-from refold.runtime.verifiers.dafny.members import FUNCTIONS, Member
+from refold.runtime.verifiers.dafny.members import CALLABLES, FUNCTIONS, Member
 from refold.runtime.verifiers.dafny.prints import read_prints
 from refold.runtime.verifiers.dafny.program import Program
 from refold.runtime.verifiers.dafny.report import Finding
 from refold.runtime.verifiers.dafny.session import Session
+from refold.runtime.verifiers.dafny.written import is_scalar_type
 
 
 class Audit(Decision):
@@ -25,9 +32,7 @@ class Audit(Decision):
             unreadable = [f"{where(program, problem.offset)}: {problem.why}" for problem in problems]
             await self._explain_syntax(Review(unreadable=unreadable[:MAX_REASONS]))
         refuse(["it has no method, lemma or function"] * (not program.callables))
-        self._required = self._asked or [
-            each for each in program.callables.values() if _must_have_body(program, each)
-        ]
+        self._required = self._asked or [each for each in program.callables.values() if each.body]
         self._own = (
             program.reach(self._asked) | unconditional(program) if self._asked else set(program.members)
         )
@@ -66,24 +71,30 @@ class Audit(Decision):
         return reasons[:MAX_REASONS]
 
 
-def _is_abstract(program: Program, member: Member) -> bool:
-    """Whether its claim is one that an implementation must prove."""
-    return any(
-        outer.kind == "trait" or outer.has_modifier("abstract") for outer in program.containers(member)
-    )
+def _is_implemented_elsewhere(program: Program, member: Member) -> bool:
+    """Whether another declaration must prove what this one, which has no body, claims."""
+    outer = program.containers(member)
+    if outer and outer[-1].kind == "trait":
+        return not member.has_modifier("static")
+    namesakes = (each for each in program.declared[member.simple] if each.body)
+    return any(is_refinement(program, each) or is_refinement(program, member) for each in namesakes)
 
 
-def _must_have_body(program: Program, member: Member) -> bool:
-    return bool(member.body) or (member.node.one("ensures") is not None and not _is_abstract(program, member))
+def _is_axiom(program: Program, member: Member) -> bool:
+    """With no body, a postcondition is taken on trust, and so is that the result type has a value."""
+    if member.kind not in CALLABLES or member.body or _is_implemented_elsewhere(program, member):
+        return False
+    results = (*member.node.all("type"), *(at for each in member.node.all("results") for at in each.walk()))
+    kinds = (node for node in results if node.kind == "type")
+    return member.node.one("ensures") is not None or not all(map(is_scalar_type, kinds))
 
 
 def _taken_on_trust(program: Program, member: Member) -> Iterator[tuple[int, str]]:
     claims = member.node.one("ensures") is not None
-    inherits = any("refines" in outer.node.tokens for outer in program.containers(member))
     if member.problem:
         yield member.problem.offset, f"cannot be read: {member.problem.why}"
-    if claims and not (member.body or inherits or _is_abstract(program, member)):
-        yield member.node.start, "has a postcondition and no body, so it is an axiom"
+    if _is_axiom(program, member):
+        yield member.node.start, "has no body, so it is an axiom"
     for node, what in assumptions(member.node):
         if node.kind == "attribute":
             counts = is_waiver(node) or attribute_name(node) in (

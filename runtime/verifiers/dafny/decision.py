@@ -64,6 +64,7 @@ class Decision:
         self._own: set[Member] = set()  # required or edited
         self._leaned_on: set[Member] = set()
         self._excused: set[Member] = set()
+        self._resolvable = Text(task)  # less the hints that do not resolve
 
     async def check(self, *, plain: bool) -> Check:
         """`plain` leaves no member out, and asks no server."""
@@ -114,7 +115,7 @@ class Decision:
         given = marked(self._task)  # the other stubs of such a file are there to be called
         _refuse_unproved({m.name for m in self._leaned_on if m in self._excused or (gaps(m) and not given)})
         if not (report.provisional or report.stopped):
-            missing = unlogged(report, program, self._own | self._leaned_on)
+            missing = unlogged(report, program, self._own | {each for each in self._leaned_on if each.body})
             report = replace(report, findings=(*report.findings, *missing))
         check = conclude(program, report, self._required, self._own)
         if check.verdict != "solved":
@@ -166,8 +167,7 @@ class Decision:
 
     async def _compare_prints(self, printed: str) -> set[str]:
         """Conditions 2 and 3. Gives what the proof takes on trust."""
-        original, resolvable = await self._print_task(printed)
-        task, candidate, libraries = read_prints(original, printed)
+        task, candidate, libraries = read_prints(await self._print_task(printed), printed)
         skipped = set(names(left_out(self._program, self._text.checked)))
         # refold itself took the body or the claim of these away, and the candidate has them as the task does.
         altered = set(names(self._text.hollow | self._excused & unconditional(self._program)))
@@ -178,7 +178,7 @@ class Decision:
         required = self._printed_required(candidate)
         refuse(unsound_additions(self._version, candidate, edits.edited, required))
         if compiled(edits.edited, self._holes):
-            before = await self._print_code(resolvable, remember=True)
+            before = await self._print_code(self._resolvable, remember=True)
             after = await self._print_code(replace(self._text, checked=None))
             refuse(changed_code(before, after, edits.edited, self._holes))
         foreign = {each for each in candidate.reach(required) if each.name not in self._program.named}
@@ -192,11 +192,11 @@ class Decision:
         )
         return [candidate.callables[name] for name in wanted]
 
-    async def _print_task(self, candidates: str) -> tuple[str, Text]:
-        """The task's print, and its text less the hints that do not resolve."""
+    async def _print_task(self, candidates: str) -> str:
+        """A name that does not resolve, outside its proofs, could be defined to suit the candidate."""
         text = Text(self._task)
         if self._task is self._program and self._text == text:
-            return candidates, text
+            return candidates
         report = first = await self._session.resolve("print", text, remember=True)
         while report.problems and not report.fault:
             parts = {each: replaceable(self._task, each, self._asked) for each in report.problems}
@@ -210,7 +210,8 @@ class Decision:
             report = await self._session.resolve("print", text, remember=True)
         if report.fault or first.printed is None:
             raise fail(report.fault or "Dafny did not print the task, so refold cannot tell what it read")
-        return first.printed, text
+        self._resolvable = text
+        return first.printed
 
     async def _print_code(self, text: Text, *, remember: bool = False) -> str:
         report = await self._session.resolve("code", text, remember=remember)
@@ -238,7 +239,7 @@ class Decision:
 
     async def _compare_warnings(self, report: Report) -> None:
         """Condition 4. Most warnings come from resolution, so the task is verified only for the rest."""
-        skipped = set(names(left_out(self._program, self._text.checked)))
+        skipped = set(names([*left_out(self._program, self._text.checked), *self._text.hollow]))
         new = [each for each in report.warnings if not each.file and each.member not in skipped]
         if not warnings_fail(self._session) or not new:
             return
@@ -250,7 +251,7 @@ class Decision:
             raise Decided(amended(check, stage=Stage.CONTEXT, reasons=(reason,)))
 
     async def _new_warnings(self, warnings: list[Finding]) -> list[Finding]:
-        new = _beyond(warnings, await self._session.resolve("print", Text(self._task), remember=True))
+        new = _beyond(warnings, await self._session.resolve("print", self._resolvable, remember=True))
         owners = {each.member for each in new} & self._task.named.keys()
         return _beyond(warnings, await self._survey_task(owners, warm=False)) if owners else new
 

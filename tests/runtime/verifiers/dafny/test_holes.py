@@ -119,6 +119,10 @@ async def test_a_file_with_no_task_must_prove_all_that_it_claims():
         ("function F(): int ensures false lemma L() ensures false { }", "L"): "rejected",
         ("lemma Wrong() ensures false { } lemma L() ensures false { Wrong(); }", "L"): "failed",
         (f'include "/etc/other.dfy" {fine}',): "rejected",
+        ("type None = x: int | false witness * function F(): None lemma L() { var x := F(); }",): "rejected",
+        (
+            "abstract module A { lemma Given() ensures false lemma L() ensures false { Given(); } }",
+        ): "rejected",
         (fine, "Absent"): "rejected",
         ("// nothing",): "rejected",
     }
