@@ -111,9 +111,9 @@ def _messages(check: Check) -> list[dict[str, Any]]:
         }
         for each in check.diagnostics
     ]
-    if not is_solved:
-        has_error = any(each.severity == "error" for each in check.diagnostics)
-        refusals = check.reasons or (() if has_error else (check.verdict,))
+    lean_says_why = check.verdict == "failed" and any(each.severity == "error" for each in check.diagnostics)
+    if not is_solved and not lean_says_why:
+        refusals = check.reasons or (check.verdict,)
         messages += [
             {"severity": "error", "pos": _START, "endPos": _START, "data": f"refold: {each}"}
             for each in refusals
