@@ -32,7 +32,7 @@ def command(
     statements: int = _DEFAULTS.statements,
     tactic: list[str] | None = None,
     prover_calls: int = _DEFAULTS.prover_calls,
-    unaided: bool = False,
+    without_help: bool = False,
     project: Path | None = None,
     name: str = "",
     decimal: Mark | None = None,
@@ -91,7 +91,7 @@ def command(
         Try these in place of the standard list. Repeatable.
     prover_calls
         Model calls in one repair episode.
-    unaided
+    without_help
         Give the prover none of the help that `repair` gives a model between its calls.
     project
         The Lake project, by default the one that holds the problems. Its Mathlib is used.
@@ -128,7 +128,7 @@ def command(
         tactics=tuple(tactic or ()),
         prover=prover,
         prover_calls=prover_calls,
-        prover_help=not unaided,
+        prover_help=not without_help,
         project=str(project) if project else None,
         sampling=Sampling(output_tokens, temperature, top_p, reasoning_effort, thinking_tokens),
         limits=Limits(timeout, memory),

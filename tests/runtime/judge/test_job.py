@@ -10,13 +10,17 @@ from loopback import Loopback, Say
 from msgspec.structs import replace
 
 import refold
+from refold.analysis.judging.decisions import Certificate
 from refold.analysis.judging.evidence import run_evidence
+from refold.analysis.judging.judgment import judgment
+from refold.analysis.judging.regimes import Target
 from refold.events.checks import Limits
 from refold.events.errors import RefoldError
 from refold.events.judging import JudgeSettings
 from refold.events.reader import open_reader
 from refold.events.runs import Caps, Sampling
 from refold.projections.judging import Refold
+from refold.runtime.judge.certifying import record_decisions
 from refold.runtime.judge.claims import ClaimChecker
 from refold.runtime.judge.job import judge
 from refold.runtime.judge.problems import Problem
@@ -127,7 +131,7 @@ async def test_a_tight_cap_is_spent_on_problems_that_finish(tmp_path, monkeypatc
     assert rows(tmp_path / "log.duckdb", "SELECT count(DISTINCT episode) FROM calls") == [(6,)]
 
 
-async def test_sampling_stops_early_and_a_resume_pays_for_no_sample_twice(tmp_path, monkeypatch):
+async def test_sampling_stops_early_and_a_resume_pays_once_and_goes_on_deciding(tmp_path, monkeypatch):
     log, asked_for = tmp_path / "log.duckdb", Counter()
 
     def answer(asked):
@@ -142,7 +146,13 @@ async def test_sampling_stops_early_and_a_resume_pays_for_no_sample_twice(tmp_pa
     with Loopback(answer).patch(monkeypatch) as server:
         _, outcome = await judge(problems, log, settings, caps=Caps(calls=9), facilities=ONE_WORKER)
         assert not outcome.complete
+        with open_reader(log) as reader:
+            made = run_evidence(reader)
+        certificate = Certificate("votes", (0.9,), Target(), 19, 0, 0.15, made.pipeline, made.refold, 12)
+        await record_decisions(log, judgment(made, certificate), fallback=False)
         await resume(log, caps=Caps(calls=99), facilities=ONE_WORKER)
+    decided = dict(rows(log, "SELECT problem, outcome FROM decisions"))
+    assert decided == {"sure": "accepted", "slips": "abstained", "torn": "abstained"}
     assert asked_for == {"sure": 4, "slips": 7, "torn": 12}
     assert "temperature" not in server.asked[0].body, "a model that reasons would reject it"
 
