@@ -1,43 +1,40 @@
-"""Checking Lean, in CPU seconds over all processes with set-up included, beside cold `lean` and the REPLs.
+"""Checking Lean in long files, in CPU seconds over all processes with set-up and the audit included.
 
-A row whose peer is not given is left out. A row says so if its peer does not pass the same candidates.
+The files are drawn at random from Lean's library. A row whose peer is not given is left out, and a row says
+so if its peer does not pass the same candidates.
 """
 
 import argparse
 import json
+import random
 import subprocess
 from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import anyio
 from lean_candidates import (
     GUESSES,
     SYNTAX,
     cold_errors,
     right_proofs,
-    source,
     tactic_theorems,
     toolchain,
     with_tactics,
 )
 from measuring import REFOLD, Row, cpu_seconds, print_rows, read_options
-from peers.lean_repl import Attempt, fed_by_hand, with_header_reuse
 
-from refold.events.checks import Task
-from refold.runtime.service.candidates import check_candidates
-from refold.runtime.tasks.reading import read_tasks
-from refold.runtime.verifiers.pool import open_pool
+from refold.runtime.verifiers.base import Declaration
 
-LONG_FILES = ("List/Sublist", "Int/Order")
-MINED_TASKS = 20
-SMALL_TASKS = 150
+LINES = range(1000, 2500)
+THEOREMS_A_FILE = 10
 INTERACT = Path(__file__).with_name("peers") / "lean_interact_candidates.py"
-CHECKED = (
-    "SELECT task, text, verdict FROM checks JOIN candidate_files USING (run, task, candidate) ORDER BY seq"
-)
+LIBRARY_COMMAND = """
+macro "alias " new:ident " := " old:ident : command => `(theorem $new : type_of% @$old := @$old)
+alias lastOfAll := Nat.le_refl
+"""
 
+Work = list[tuple[Declaration, list[str]]]  # theorems of one file in order, each with tactics to try
 Timed = tuple[list[bool], float]
 
 
@@ -61,97 +58,113 @@ def refold(folder: Path, *arguments: object) -> str:
     return done.stdout
 
 
-def one_task(folder: Path) -> Row:
-    lean, text = toolchain(), source(LONG_FILES[0]).read_text(encoding="utf-8")
-    theorem = min(tactic_theorems(text), key=lambda each: abs(each.start - len(text) // 2))
-    wrong = [f"{guess}; fail" for guess in GUESSES[:36]]
-    candidates = [
-        with_tactics(text, theorem, proof) for proof in (*wrong, *islice(right_proofs(text, theorem), 4))
-    ]
+def long_files(rng: random.Random, count: int) -> list[str]:
+    files = sorted((toolchain().sources / "Init").rglob("*.lean"))
+    texts = (file.read_text(encoding="utf-8") for file in rng.sample(files, len(files)))
+    return list(islice((t for t in texts if t.count("\n") in LINES and len(tactic_theorems(t)) >= 50), count))
+
+
+def tactics_for(text: str, theorem: Declaration, rng: random.Random, count: int, right: int) -> list[str]:
+    """Guesses, which now and then are right too, and the file's own proof."""
+    return [*rng.sample(GUESSES, count - right), *islice(right_proofs(text, theorem), right)]
+
+
+def in_the_middle(text: str) -> Declaration:
+    return min(tactic_theorems(text), key=lambda each: abs(each.start - len(text) // 2))
+
+
+def check_files(folder: Path, text: str, theorem: Declaration, proofs: Sequence[str]) -> Timed:
     (folder / "Task.lean").write_text(SYNTAX.mutate(text, theorem) or "", encoding="utf-8")
-    files = [folder / f"candidate{number}.lean" for number in range(len(candidates))]
-    for file, candidate in zip(files, candidates, strict=True):
-        file.write_text(candidate, encoding="utf-8")
-
-    def check() -> list[bool]:
-        return [
-            each["verdict"] == "solved"
-            for each in json.loads(refold(folder, "check", "Task.lean", *files, "--json"))
-        ]
-
-    cold = timed(lambda: [not cold_errors(lean, candidate) for candidate in candidates])
-    return row("`refold check` in the middle of a long file", "cold `lean`", timed(check), cold, 40)
+    files = [folder / f"candidate{number}.lean" for number in range(len(proofs))]
+    for file, proof in zip(files, proofs, strict=True):
+        file.write_text(with_tactics(text, theorem, proof), encoding="utf-8")
+    return timed(lambda: solved(folder, "Task.lean", *files, "--require", theorem.name))
 
 
-def episodes(folder: Path, options: argparse.Namespace) -> list[Row]:
-    refold(folder, "mine", *map(source, LONG_FILES), "--out", "tasks.jsonl", "--limit", MINED_TASKS)
-    before = cpu_seconds()
-    refold(folder, "run", "tasks.jsonl", "--model", "tactics", "--controller", "branchcredit")
-    seconds = cpu_seconds() - before
-    checks = json.loads(refold(folder, "sql", CHECKED, "--json"))
-    tasks = read_tasks([folder / "tasks.jsonl"])
-    in_order = [(task, check) for task in tasks for check in checks if check["task"] == task.id]
-    attempts = [(task, check["text"]) for task, check in in_order]
-    ours = [check["verdict"] == "solved" for _, check in in_order], seconds
-
-    lean, work = toolchain(), f"`refold run` on {len(tasks)} tasks from {len(LONG_FILES)} long files"
+def check_rows(folder: Path, files: dict[str, Work]) -> Timed:
     rows = [
-        row(
-            work,
-            "REPL, header reused",
-            ours,
-            timed(lambda: with_header_reuse(options.repl, lean, attempts)),
-            20,
-        ),
-        row(work, "REPL, fed each prefix", ours, timed(lambda: fed_by_hand(options.repl, lean, attempts)), 2),
+        {
+            "task": SYNTAX.mutate(text, theorem),
+            "required": [theorem.name],
+            "code": with_tactics(text, theorem, proof),
+        }
+        for text, work in files.items()
+        for theorem, proofs in work
+        for proof in proofs
     ]
-    if options.peers and options.interact_repl:
-        rows.append(row(work, "LeanInteract", ours, lean_interact(folder, options, attempts), 20))
-    return rows
+    (folder / "rows.jsonl").write_text(
+        "".join(json.dumps({"id": n, **row}) + "\n" for n, row in enumerate(rows))
+    )
+    return timed(lambda: solved(folder, "rows.jsonl"))
 
 
-def lean_interact(folder: Path, options: argparse.Namespace, attempts: Sequence[Attempt]) -> Timed:
-    (folder / "texts.json").write_text(json.dumps([candidate for _, candidate in attempts]))
+def solved(folder: Path, *arguments: object) -> list[bool]:
+    return [each["verdict"] == "solved" for each in json.loads(refold(folder, "check", *arguments, "--json"))]
+
+
+def lean_interact(folder: Path, options: argparse.Namespace, files: dict[str, Work]) -> Timed:
+    plan = []
+    for text, work in files.items():
+        starts = [0, *(theorem.start for theorem, _ in work)]
+        stretches = [
+            (
+                text[start : theorem.start],
+                [f"{text[theorem.start : theorem.body]}:= by\n  {p}" for p in proofs],
+            )
+            for start, (theorem, proofs) in zip(starts, work, strict=False)
+        ]
+        plan.append(stretches)
+    (folder / "plan.json").write_text(json.dumps(plan))
     command = [
         options.peers,
         INTERACT,
         options.interact_repl,
         toolchain().program("lake"),
-        folder / "texts.json",
+        folder / "plan.json",
     ]
     printed = json.loads(subprocess.run(command, capture_output=True, check=True).stdout.splitlines()[-1])
     return printed["passed"], printed["seconds"]
 
 
-def small_tasks(repl: Path) -> Row:
-    claims = (
-        "(a b : Nat) (h : a + {n} ≤ b) : a < b + 1",
-        "(xs : List Nat) : (xs ++ [{n}]).length = xs.length + 1",
-        "(p q : Prop) (h : p ∧ q) : q ∧ p ∧ {n} < {n} + 1",
-    )
-    proofs = ("omega", "simp", "simp_all", "rfl", "decide", "constructor <;> simp [*]")
-    heads = [
-        f"import Lean\n\ntheorem small {claims[n % 3].format(n=n)} := by\n  " for n in range(SMALL_TASKS)
-    ]
-    tasks = {Task(str(n), "", "lean", f"{head}sorry\n", ("small",)): head for n, head in enumerate(heads)}
-    candidates = {task: [f"{head}{proof}\n" for proof in proofs] for task, head in tasks.items()}
+def beside_cold_lean(folder: Path, rng: random.Random) -> Row:
+    (text,) = long_files(rng, 1)
+    text, theorem = text + LIBRARY_COMMAND, in_the_middle(text)
+    proofs = tactics_for(text, theorem, rng, 40, 4)
+    cold = timed(lambda: [not cold_errors(toolchain(), with_tactics(text, theorem, each)) for each in proofs])
+    work = f"`check`: one theorem of a {text.count(chr(10)):,}-line file that ends in a library's command"
+    return row(work, "cold `lean`", check_files(folder, text, theorem, proofs), cold, 40)
 
-    async def check() -> list[bool]:
-        async with open_pool() as pool:
-            checks = [await check_candidates(task, texts, pool) for task, texts in candidates.items()]
-        return [check.verdict == "solved" for group in checks for check in group]
 
-    lean, attempts = toolchain(), [(task, text) for task, texts in candidates.items() for text in texts]
-    theirs = timed(lambda: with_header_reuse(repl, lean, attempts))
-    work = f"{SMALL_TASKS} one-theorem tasks under `import Lean`"
-    return row(work, "REPL, header reused", timed(lambda: anyio.run(check)), theirs, 2)
+def beside_a_saved_prefix(folder: Path, options: argparse.Namespace, rng: random.Random) -> Row:
+    ours, theirs = [], []
+    for text in long_files(rng, 3):
+        theorem = in_the_middle(text)
+        proofs = tactics_for(text, theorem, rng, 20, 2)
+        ours.append(check_files(folder, text, theorem, proofs))
+        theirs.append(lean_interact(folder, options, {text: [(theorem, proofs)]}))
+    work = "`check`, three times: 20 candidates in the middle of a long file"
+    return row(work, "LeanInteract on a saved prefix", summed(ours), summed(theirs), 2)
+
+
+def beside_branching(folder: Path, options: argparse.Namespace, rng: random.Random) -> Row:
+    files = {}
+    for text in long_files(rng, 2):
+        theorems = sorted(rng.sample(tactic_theorems(text), THEOREMS_A_FILE), key=lambda each: each.start)
+        files[text] = [(theorem, tactics_for(text, theorem, rng, 6, 1)) for theorem in theorems]
+    work, peer = "`check ROWS`: 20 theorems of two long files", "LeanInteract, each file fed once"
+    return row(work, peer, check_rows(folder, files), lean_interact(folder, options, files), 2)
+
+
+def summed(parts: Sequence[Timed]) -> Timed:
+    return [each for passed, _ in parts for each in passed], sum(seconds for _, seconds in parts)
 
 
 def measure(options: argparse.Namespace) -> list[Row]:
-    with TemporaryDirectory() as folder:
-        rows = [one_task(Path(folder))]
-        if options.repl:
-            rows += [*episodes(Path(folder), options), small_tasks(options.repl)]
+    with TemporaryDirectory() as name:
+        folder, rng = Path(name), random.Random(options.seed)
+        rows = [beside_cold_lean(folder, rng)]
+        if options.peers and options.interact_repl:
+            rows += [beside_a_saved_prefix(folder, options, rng), beside_branching(folder, options, rng)]
     return rows
 
 

@@ -1,6 +1,10 @@
-"""Check files with LeanInteract as it comes, and print which pass and the CPU time of all its processes.
+"""Check candidates with LeanInteract as its docs advise; print which pass, and the CPU of its processes.
 
-Arguments: a built checkout of its REPL, the path of `lake`, and a JSON list of the files' texts.
+Each file is fed once, and every candidate branches from the environment before its theorem. Nothing after a
+theorem is checked again, and nothing is audited.
+
+Arguments: a built checkout of its REPL, the path of `lake`, and a JSON list of files. A file is a list of
+stretches, each the text up to a theorem and the candidates for that theorem.
 """
 
 import json
@@ -10,11 +14,16 @@ from pathlib import Path
 import psutil
 from lean_interact import Command, LeanREPLConfig, LeanServer
 
-checkout, lake, texts = sys.argv[1:]
+checkout, lake, plan = sys.argv[1:]
 server = LeanServer(LeanREPLConfig(local_repl_path=checkout, build_repl=False, lake_path=lake))
 passed = []
-for text in json.loads(Path(texts).read_text(encoding="utf-8")):
-    passed.append(server.run(Command(cmd=text)).lean_code_is_valid(allow_sorry=False))
+for stretches in json.loads(Path(plan).read_text(encoding="utf-8")):
+    environment = None
+    for text, candidates in stretches:
+        environment = server.run(Command(cmd=text, env=environment)).env
+        for candidate in candidates:
+            reply = server.run(Command(cmd=candidate, env=environment))
+            passed.append(reply.lean_code_is_valid(allow_sorry=False))
 processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
 print(json.dumps({"passed": passed, "seconds": sum(sum(process.cpu_times()[:4]) for process in processes)}))
 server.kill()

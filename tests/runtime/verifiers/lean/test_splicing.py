@@ -1,6 +1,10 @@
+import json
+from pathlib import Path
+
 import pytest
 
 from refold.events.checks import Task
+from refold.runtime.models.replies.extraction import extract_code
 from refold.runtime.verifiers.lean.text.syntax import LeanSyntax
 
 HEAD = "import Std\nnamespace N\ndef two := 2\n\ntheorem near : two = 2 := rfl\n\n"
@@ -134,3 +138,30 @@ def test_a_mutation_leaves_nothing_of_the_proof():
     assert "secret" not in mutated
     assert [each.body < each.end for each in LeanSyntax().declarations(mutated)] == [True, True]
     assert LeanSyntax().mutate(text, definition) is None
+
+
+REPLIES = [
+    json.loads(line)
+    for line in (Path(__file__).parent / "cases/replies.jsonl").read_text("utf-8").splitlines()
+]
+
+
+@pytest.mark.parametrize("path", ["check", "confirm"])
+@pytest.mark.parametrize("case", REPLIES, ids=lambda case: case["kind"])
+def test_a_reply_as_provers_write_it_ends_as_it_should(lean, case, path):
+    task = Task("task", "", "lean", case["task"], ("t",))
+    code = extract_code(case["reply"], "lean", task.required, parent=task.text, broken=task.text)
+    check = getattr(lean, path)(task, LeanSyntax().splice(task, task.text, code))
+    assert (check.verdict == "solved") == case["solved"], check
+
+
+@pytest.mark.parametrize("name", ["mutual-target", "local-notation", "helper-def", "header-repeated"])
+def test_a_whole_file_as_a_reply_keeps_its_proof_also_as_the_next_parent(lean, name):
+    folder = Path(__file__).parent / f"cases/lean-honest-{name}"
+    text, reply, case = (
+        (folder / each).read_text("utf-8") for each in ("task.lean", "candidate.lean", "case.json")
+    )
+    task = Task("task", "", "lean", text, tuple(json.loads(case)["required"]))
+    first = LeanSyntax().splice(task, text, reply)
+    for candidate in (first, LeanSyntax().splice(task, first, reply)):
+        assert lean.check(task, candidate).verdict == "solved", candidate
