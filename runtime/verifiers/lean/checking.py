@@ -64,20 +64,23 @@ class Subject:
         if exact or not attempt.in_doubt:
             if fault := verdict.fault_in(attempt):
                 return fault
-            tail = ours[attempt.through :].decode(errors="replace").strip()
-            # A later proof may have needed the kernel to unfold the one that was there.
-            if exact or not (
-                could_notice(tail, attempt) or (tail and attempt.unfoldable and await was_proved())
-            ):
+            tail = "" if exact else ours[attempt.through :].decode(errors="replace").strip()
+            if not (tail and await self._must_read_on(tail, required, attempt, was_proved)):
                 # With no task, the text only tells a new process what to import.
-                imports = "" if self.text else self.header.text
-                asked = self._request(
-                    "audit", required, exact=exact, candidate=imports, through=attempt.through
-                )
+                covered = {"since": attempt.since, "through": attempt.through}
+                asked = self._request("audit", required, exact=exact, candidate=self.header.text, **covered)
                 audit, _ = await self._ask(asked, terms)
                 if exact or not audit.objections:
                     return verdict.decided(attempt, audit)
         return await self.check(required, candidate, guard, was_proved, exact=True)
+
+    async def _must_read_on(
+        self, tail: str, required: tuple[str, ...], attempt: Report, was_proved: Callable[[], Awaitable[bool]]
+    ) -> bool:
+        # A later proof may have needed the kernel to unfold the one that was there.
+        return could_notice(self.text, tail, required, attempt) or (
+            bool(attempt.unfoldable) and await was_proved()
+        )
 
     def about_imports(self, complaint: str) -> str:
         cause = complaint.splitlines()[0]

@@ -22,6 +22,7 @@ class Request(Record, frozen=True, rename="camel"):
     same_prefix: int = 0
     same_suffix: int = 0
     guard: Guard = "proofs"
+    since: int = 0
     through: int = 0
     size: int = 0
     nonce: str = ""
@@ -58,6 +59,7 @@ class Report(Record, frozen=True, rename="camel"):
     unrepairable: str = ""
     bad_name: str = ""
     bad_imports: str = ""
+    since: int = 0
     through: int = 0
     footprint: tuple[str, ...] | None = None
     unfoldable: tuple[str, ...] = ()

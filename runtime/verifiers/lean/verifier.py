@@ -20,7 +20,7 @@ from refold.runtime.verifiers.lean.plain import new_errors
 from refold.runtime.verifiers.lean.project import Settings
 from refold.runtime.verifiers.lean.self_test import tested_worker
 from refold.runtime.verifiers.lean.text.header import read_header
-from refold.runtime.verifiers.lean.text.outline import outline
+from refold.runtime.verifiers.lean.text.outline import lone_placeholder, outline
 from refold.runtime.verifiers.lean.text.tokens import unquoted
 from refold.runtime.verifiers.lean.toolchain import Toolchain
 from refold.runtime.verifiers.lean.workers import Workers
@@ -78,6 +78,8 @@ class LeanVerifier:
         if not subject.text:
             # A file of the user's own is trusted as a task is.
             guard = "off" if task.path or guard == "off" else "types"
+        elif not required and (only := lone_placeholder(subject.text)):
+            required = (unquoted(only),)
         elif not required:
             baseline = await self._examine(subject, ())
             required = tuple(map(unquoted, baseline.required))

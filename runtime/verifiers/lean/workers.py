@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import anyio
+from cachetools import LRUCache
 
 from refold.events.checks import Limits
 from refold.runtime.verifiers.lean.messages import Report, Request, Work
@@ -100,7 +101,7 @@ class Workers:
     def __init__(self, executable: Path, slots: anyio.CapacityLimiter) -> None:
         self._executable = executable
         self._slots = slots
-        self._lanes: dict[Hashable, _Lane] = {}
+        self._lanes: LRUCache[Hashable, _Lane] = LRUCache(4 * MOST_IDLE_WORKERS)
         self._members: set[_Member] = set()
         self._idle: list[_Member] = []  # the longest idle first
 

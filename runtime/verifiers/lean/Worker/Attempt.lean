@@ -23,6 +23,7 @@ structure Attempt where
   declared : Array String := #[]
   /-- The last component of each constant that it has added. -/
   words : Array String := #[]
+  variables : List Name := []
   /-- One time limit serves all of a candidate's own commands. -/
   spent : Nat := 0
 
@@ -49,20 +50,24 @@ private def write (parsed : Parsed) (state : Command.State) (offences : Array Of
     throw { work := (← get).report.work ++ work }
   let began ← IO.monoMsNow
   let deadline := (← session.deadline) - (← get).spent
-  let outcome ← elaborate session parsed state { deadline, withGoals := true, withoutKernel := !request.exact, exampleId }
+  let outcome ← elaborate session parsed state { deadline, withGoals := true, withoutKernel := !request.exact, exampleId, ownVariables := (← get).variables }
   if outcome.work.timedOut then throw { work := outcome.work }
   let work := if counts then outcome.work else { notes := outcome.work.notes }
   let took := (← IO.monoMsNow) - began
+  let variables := if keywordOf parsed.stx == "variable" && !request.task.isEmpty then
+    outcome.state.scopes.head!.varUIds.toList.drop state.scopes.head!.varUIds.size else []
   modify fun attempt => { attempt with
     cursor := parsed.next, state? := outcome.state, spent := attempt.spent + took
+    variables := variables ++ attempt.variables
     words := attempt.words ++ outcome.declared.map (lastComponent ·.name)
     report.work := attempt.report.work ++ work, report.spent := attempt.report.spent || !offences.isEmpty }
   return outcome
 
-private def refuseMetaprograms (outcome : Outcome) : AttemptM Unit := do
-  if (← (← read).request.get).guard == "off" then return
-  if let some info := outcome.declared.find? isMetaprogram then
-    reject #[s!"adds the metaprogram `{userName info.name}`, which a tactic could run"]
+/-- Guards the constants that a declaration of the candidate's has added, but for those that the task has. -/
+private def guardAdded (stx : Syntax) (outcome : Outcome) (known : Array Name := #[]) : AttemptM Unit := do
+  if (← (← read).request.get).guard == "off" || !(parts stx).any isProvable then return
+  let added := outcome.added.filter fun info => isWritten outcome.env info.name && !known.contains info.name
+  if let some objection := added.findSome? objectionToAdded? then reject #[objection]
 
 /-- A candidate with no task: every command is its own. -/
 def attemptAlone (first : Command.State) : AttemptM (Array Step) := do
@@ -77,7 +82,7 @@ def attemptAlone (first : Command.State) : AttemptM (Array Step) := do
     let isNamed (wanted : String) := names.any fun name => name == wanted || name.endsWith ("." ++ wanted)
     let counts := request.required.isEmpty || request.required.any isNamed
     let outcome ← write parsed state (← offencesOf parsed state true) (toString made.written.size) counts
-    refuseMetaprograms outcome
+    guardAdded parsed.stx outcome
     pending := pending.filter (!isNamed ·)
     node := node.counting parsed.stx
     -- An axiom that nothing uses harms nothing.
@@ -140,11 +145,19 @@ private def takeOwn (start : Reader) (parsed : Parsed) (state : Command.State) :
   for (name, part) in names do
     if parsed.errors.isEmpty && pairs.any fun (other, original) => other == name && !original.hasMissing && !hasSameModifiers original part then
       reject #[s!"changes the attributes or the kind of `{name}`"]
+  for step in originals do
+    let isKept (part : Syntax) := (parts parsed.stx).any (·.structEq part)
+    if (parts step.parsed.stx).any fun part => ["attribute", "#guard_msgs"].contains (keywordOf part) && !isKept part then
+      reject #[s!"drops a command that stands before {describe start step}"]
   let exampleId := if originals.isEmpty then s!"added_{parsed.start}" else toString (first.before.examples + 1)
   let outcome ← write parsed state offences exampleId
   if Parser.isTerminalCommand parsed.stx then reject #[s!"{describe start first} is missing, or has changed"]
-  if originals.isEmpty then refuseMetaprograms outcome
   let isDefinition := pairs.any fun (_, part) => !isTheorem part && !isExample part
+  let known ← if isDefinition then originals.foldlM (fun all step => (all ++ ·.written) <$> step.full) #[] else pure #[]
+  guardAdded parsed.stx outcome known
+  -- Lean names an instance by what is there already, so a helper could take the name that is audited.
+  if pairs.any (fun (_, part) => isNameless part && !isExample part) && outcome.work.isSound then
+    if let some name := known.find? (!outcome.written.contains ·) then reject #[s!"takes the name `{userName name}` for something else"]
   let unfoldable := if originals.isEmpty then #[] else (outcome.declared.filter isUnfoldable).map (lastComponent ·.name)
   modify fun attempt => { attempt with
     declared
@@ -159,13 +172,17 @@ private def takeOwn (start : Reader) (parsed : Parsed) (state : Command.State) :
 private def takeProtected (reader : Reader) (step : Step) (parsed : Parsed) (state : Command.State) : AttemptM Unit := do
   let session ← read
   let { report, .. } ← get
-  if (namesIn step.before state.scopes.head!.currNamespace parsed.stx).map (·.1) != step.names.map (·.1) then
-    reject #[s!"puts {describe reader step} in another namespace"]
-  let stub? := stated session parsed state "0"
+  let (exampleId, ownVariables) := (toString (step.before.examples + 1), (← get).variables)
+  let stub? := stated session parsed state exampleId ownVariables
   let outcome ← (stub?.filter fun _ => !report.work.isSound).getD do
-    orStated (← elaborate session parsed state { deadline := ← session.deadline }) stub?
-  let others := if step.names.any (isExample ·.2) then #[] else #[outcome]
-  modify fun attempt => { attempt with state? := outcome.state, made.others := attempt.made.others ++ others }
+    let manner : Manner := { deadline := ← session.deadline, withGoals := runsCode parsed.stx, exampleId, ownVariables }
+    orStated (← elaborate session parsed state manner) stub?
+  modify fun attempt => { attempt with state? := outcome.state, made.others := attempt.made.others.push outcome }
+  if report.work.isSound && !outcome.failed then
+    if runsCode parsed.stx && outcome.mentioned != (← step.shown).mentioned then
+      throw { objections := #[s!"{describe reader step} no longer runs the same code"], spent := true }
+    if let some name := (← reader.outcome step).written.find? (!outcome.written.contains ·) then
+      reject #[s!"`{userName name}` is no longer declared by the task's own text"]
   if report.work.isSound && outcome.failed then
     if (← step.full).failed then return
     let place := parsed.input.fileMap.toPosition ⟨parsed.start⟩
@@ -195,7 +212,9 @@ def attemptBeside (start : Reader) : AttemptM (Array Step) := do
         if isKind step.parsed.stx "moduleDoc" && !isRequired then
           reader := reader.past step
         else
-          if state?.isNone then skipped := reader.skipped
+          if state?.isNone then
+            skipped := reader.skipped
+            amend ({ · with since := reader.position })
           reader ← takeOwn reader parsed state
         continue
       if state?.isSome then takeProtected reader step parsed state
@@ -203,10 +222,15 @@ def attemptBeside (start : Reader) : AttemptM (Array Step) := do
     else
       modify ({ · with cursor := { step.parsed.next with pos := ⟨stop⟩ } })
     reader := reader.past step
-    if step.isLast then break
+    if step.isLast then
+      let rest (text : String) (start : Nat) := slice text start text.utf8ByteSize
+      unless rest candidate (← get).cursor.pos.byteIdx == rest reader.text reader.position do
+        reject #["changes the text after `#exit`, which is protected"]
+      break
   if let some name := required.find? (!(← get).declared.contains ·) then
     throw { badName := s!"no declaration with a proof is named `{name}`" }
-  amend ({ · with through := reader.position })
+  let isSame := (← get).state?.isNone
+  amend fun report => { report with through := reader.position, since := if isSame then reader.position else report.since }
   return skipped
 
 /-- The report, and the terms of a candidate that has passed so far. -/

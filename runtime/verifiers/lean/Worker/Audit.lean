@@ -33,7 +33,7 @@ def Step.asWritten (step : Step) (session : Session) : IO Outcome := do
 /-- With no `declared`, only the standard axioms count. -/
 def objectionTo? (imports : Imports) (env : Environment) (declared : Option (Array Name)) (name : Name) :
     IO (Option String) := do
-  if standardAxioms.contains name then return none
+  if standardAxioms.contains name && !isLocal env name then return none
   if name == ``sorryAx then return "rests on a declaration that is not proved (`sorryAx`)"
   if let some declared := declared then
     if ← if isLocal env name then pure (declared.contains name) else imports.declares name then return none
@@ -54,7 +54,9 @@ private def requireSame (task : Outcome) (candidate : Environment) (name : Name)
   match ← ((agrees name name).run { task := task.env, candidate, fillable } |>.run agreed).run with
   | .ok (_, agreed) => modify ({ · with agreed })
   | .error culprit =>
-    throw s!"`{if culprit == name then label else userName culprit}` no longer means what it does in the task"
+    let what := if culprit == name then label else userName culprit
+    let what := if (what.splitOn "_macroRules_").length > 1 then "a notation" else s!"`{what}`"
+    throw s!"{what} no longer means what it does in the task"
 
 private def compareRequired (session : Session) (step : Step) (required : Array String) (candidate : Environment)
     (outcome : Outcome) : AuditM Unit := do
@@ -68,12 +70,18 @@ private def compareRequired (session : Session) (step : Step) (required : Array 
   modify fun found => { found with
     fillable := own.foldl (·.insert ·.name) found.fillable
     required := found.required ++ (declared.map (·.2)).filter (!others.contains ·) }
-  for (label, name) in declared do
+  -- A definition's local definitions are data too, even if it does not use them.
+  let inner := if step.stub?.isSome then #[] else outcome.declared.filter fun info =>
+    !(info matches .thmInfo _) && isWritten outcome.env info.name && !declared.any (·.2 == info.name)
+  for (label, name) in declared ++ inner.map fun info => (userName info.name, info.name) do
     try requireSame outcome candidate name label catch objection =>
       if step.stub?.isSome then throw objection
       try requireSame (← step.asWritten session) candidate name label catch _ => throw objection
 
-/-- Every constant of the task that the candidate has must mean the same, and it must have the required ones. -/
+/--
+The candidate must have the required constants, and all that follow text of its own. Each constant of the task
+that it has must mean the same.
+-/
 private partial def compareFile (start : Reader) (request : Request) (candidate : Environment) : AuditM Unit := do
   let mut (reader, pending) := (start, request.required)
   while !pending.isEmpty || reader.position < request.through do
@@ -84,10 +92,12 @@ private partial def compareFile (start : Reader) (request : Request) (candidate 
     if step.names.any (pending.contains ·.1) then
       compareRequired reader.session step request.required candidate (← step.statement)
       pending := pending.filter fun name => !step.names.any (·.1 == name)
-    else if !(parts step.parsed.stx).any isExample then
+    else if reader.position ≥ request.since || !(parts step.parsed.stx).any isExample then
       let outcome ← reader.outcome step
       for info in outcome.declared do
-        if isLocal candidate info.name then requireSame outcome candidate info.name
+        let isOwed := request.since ≤ reader.position && reader.position < request.through &&
+          isWritten outcome.env info.name && !info.isUnsafe && !info.isPartial
+        if isOwed || isLocal candidate info.name then requireSame outcome candidate info.name
       modify fun found => { found with axioms := found.axioms ++ step.axioms outcome }
     if step.isLast then break
     reader := reader.past step
@@ -109,7 +119,7 @@ def audit (imports : Imports) (request : Request) (reader? : Option Reader) (ter
   let mut audited := found.required
   for entry in entries do
     let names := (contents entry.declaration).1
-    if entry.audited || names.any (lastComponent · == "_refold_unfold") then audited := audited ++ names.toArray
+    if entry.audited || names.any (· matches .num _ 0) then audited := audited ++ names.toArray
   for name in audited do
     axioms := union axioms (← axiomsIn candidate memo imports.axiomsOf? name)
   let objections ← axioms.filterMapM (objectionTo? imports candidate (reader?.map fun _ => found.axioms))

@@ -35,9 +35,8 @@ def coreOf (part : Syntax) : Syntax :=
   if isKind part[0] "declModifiers" && part.getNumArgs == 2 then part[1] else part
 
 def keywordOf (part : Syntax) : String :=
-  if isKind (coreOf part) "instance" then "instance" else
-  let rest := if isKind part[0] "declModifiers" || isKind part[0][0] "docComment" then part[1] else part
-  ((rest.find? (·.isAtom)).getD .missing).getAtomVal
+  let rest := if isKind part[0] "declModifiers" then part[1] else part
+  ((rest.getArgs.find? (·.isAtom) <|> rest.find? (·.isAtom)).getD .missing).getAtomVal
 
 def isTheorem (part : Syntax) : Bool := ["theorem", "lemma"].contains (keywordOf part)
 
@@ -45,6 +44,11 @@ def isExample (part : Syntax) : Bool := isKind (coreOf part) "example"
 
 def isProvable (part : Syntax) : Bool :=
   isTheorem part || ["example", "def", "abbrev", "instance"].contains (keywordOf part)
+
+/-- Whether the command has code that the kernel never sees, so that no audit can compare it. -/
+def runsCode (stx : Syntax) : Bool :=
+  has stx fun node => isKind node "partial" || isKind node "unsafe" ||
+    ["#eval", "#eval!", "#guard", "run_cmd", "run_elab", "run_meta", "initialize"].contains node.getAtomVal
 
 def childOf (part : Syntax) (kinds : List String) : Syntax :=
   let children := (coreOf part).getArgs.map fun child => if child.isOfKind nullKind then child[0] else child

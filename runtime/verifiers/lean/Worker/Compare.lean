@@ -68,7 +68,7 @@ private def isImpossible (term : Expr) : Bool :=
 
 /-- The body of a recursive definition as it was written, from an equation that the kernel has checked. -/
 private def unfolding? (env : Environment) (info : ConstantInfo) : Option Expr := do
-  let .thmInfo equation ← env.constants.find? (info.name ++ `_refold_unfold) | none
+  let .thmInfo equation ← env.constants.find? (unfoldingName info.name) | none
   guard (equation.levelParams == info.levelParams)
   go equation.type (mkConst info.name (info.levelParams.map .param))
 where
@@ -92,7 +92,9 @@ partial def fits (owner : Name) (fillable : Bool) (pattern term : Expr) : Compar
   if term.isAppOfArity ``autoParam 2 then return ← fit pattern term.appFn!.appArg!
   match patternOf.asLet? pattern, patternOf.asLet? term with
   | some (type, value, body), some (type', value', body') =>
-    if ← (fit type type' *> pure true) <|> pure false then fit value value'; fit body body' else unfoldLet
+    -- A filling may use a variable that Lean dropped from the task as unused.
+    try fit type type'; fit value value'; fit body body' catch culprit =>
+      if fillable then unfoldLet else throw culprit
   | none, some _ => unfoldLet
   | _, _ =>
     match pattern, term with
@@ -104,7 +106,7 @@ partial def fits (owner : Name) (fillable : Bool) (pattern term : Expr) : Compar
     | .const name levels, .const name' levels' =>
       unless levels.length == levels'.length && (levels.zip levels').all fun (a, b) => a.isEquiv b do
         throw owner
-      try agrees name name' catch culprit => throw (if isAuxiliary culprit || name != name' then owner else culprit)
+      try agrees name name' catch culprit => throw (if looksInternal culprit || name != name' then owner else culprit)
     | .sort level, .sort level' => unless level.isEquiv level' do throw owner
     | _, _ => unless pattern == term do throw owner
   modify fun agreed => { agreed with terms := agreed.terms.insert (fillable, pattern, term) }
@@ -118,9 +120,12 @@ partial def agrees (name name' : Name) : CompareM Unit := do
   modify fun agreed => { agreed with constants := agreed.constants.insert (name, name') }
   let (some ours, some theirs) := (task.constants.find? name, candidate.constants.find? name') | throw name
   unless ours.levelParams.length == theirs.levelParams.length do throw name
-  unless name == name' || isAuxiliary name && (ours matches .defnInfo _) do throw name
+  unless name == name' || isAuxiliary task name && (ours matches .defnInfo _) do throw name
+  -- The order of a theorem's universes says nothing.
+  let isReordered := (ours matches .thmInfo _) && theirs.levelParams.all ours.levelParams.contains
+  let levels := if isReordered then theirs.levelParams else ours.levelParams
   let fit (fillable : Bool) (term term' : Expr) : CompareM Unit := do
-    let term' := term'.instantiateLevelParams theirs.levelParams (ours.levelParams.map .param)
+    let term' := term'.instantiateLevelParams theirs.levelParams (levels.map .param)
     if term == term' && !term.getUsedConstants.any (isLocal task) then return
     fits name fillable (← patternOf task term) term'
   let each (names names' : List Name) : CompareM Unit :=

@@ -39,9 +39,8 @@ def ownMessages (state : Command.State) : Array Message := state.messages.toList
 #before def loadPlugins (paths : Array System.FilePath) : IO Unit := paths.forM (loadDynlib ·)
 
 -- Before, a theorem took the variables that its proof used.
-#since 12 def withEveryVariable (scope : Command.Scope) : Command.Scope :=
-  { scope with includedVars := scope.varUIds.toList }
-#before def withEveryVariable (scope : Command.Scope) : Command.Scope := scope
+#since 12 def including (scope : Command.Scope) (ids : List Name) : Command.Scope := { scope with includedVars := ids }
+#before def including (scope : Command.Scope) (_ : List Name) : Command.Scope := scope
 
 /-- Whether later commands see nothing of a proof but whether it is `rfl`. Before, `dsimp` read its term. -/
 def proofsAreHidden : Bool := version.minor ≥ 23

@@ -41,7 +41,7 @@ private def gatherUnfolding (env : Environment) (name : Name) : GatherM Unit := 
   let (levelParams, type) := (info.levelParams, info.type)
   gather env equation
   let value := mkConst equation (levelParams.map .param)
-  let declaration := .thmDecl { name := name ++ `_refold_unfold, levelParams, type, value }
+  let declaration := .thmDecl { name := unfoldingName name, levelParams, type, value }
   modify fun all => { all with entries := all.entries.push { declaration, audited := true } }
 
 structure Made where

@@ -82,7 +82,7 @@ private def Node.next (node : Node) (memory : IO.Ref Memory) (stx : Syntax) (out
   let restsOnStub := isStub || !node.unchecked.isEmpty &&
     outcome.added.any fun info => (mentions (termsOf outcome.env info)).any node.unchecked.contains
   let resting := if restsOnStub then outcome.added else #[]
-  let data := resting.filter fun info => info matches .defnInfo _ && !isAuxiliary info.name
+  let data := resting.filter fun info => (info matches .defnInfo _) && !isAuxiliary outcome.env info.name
   return { node.counting stx with
     id := ← freshId memory, state := outcome.state
     unchecked := resting.foldl (·.insert ·.name) node.unchecked, fragile := data.foldl (·.insert ·.name) node.fragile
@@ -93,9 +93,10 @@ def orStated (outcome : Outcome) (stub? : Option (IO Outcome)) : IO Outcome := d
   let some stub := stub?.filter fun _ => outcome.failed && outcome.declared.isEmpty | return outcome
   return { ← stub with work := outcome.work }
 
-def stated (session : Session) (parsed : Parsed) (state : Command.State) (exampleId : String) : Option (IO Outcome) :=
+def stated (session : Session) (parsed : Parsed) (state : Command.State) (exampleId : String)
+    (ownVariables : List Name := []) : Option (IO Outcome) :=
   (stubOf? parsed.stx).map fun stx => do
-    let manner : Manner := { deadline := ← session.deadline, withoutKernel := true, isStub := true, exampleId }
+    let manner : Manner := { deadline := ← session.deadline, withoutKernel := true, isStub := true, exampleId, ownVariables }
     elaborate session { parsed with stx, errors := #[] } state manner
 
 private def makeStep (session : Session) (memory : IO.Ref Memory) (text : String) (parsed : Parsed) (node : Node) :

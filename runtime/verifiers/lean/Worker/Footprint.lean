@@ -14,24 +14,25 @@ private partial def lasting (stx : Syntax) : Array Syntax :=
     (lasting stx[0]).filter (fun part => isProvable part || isKind part "attribute") ++ lasting stx[2]
   else (parts stx).filter fun part => !(keywordOf part).startsWith "#" && !isKind part "moduleDoc"
 
-/-- The words that later text must use to notice the command, or `none` if it need use none. -/
+/--
+The names by which later text could notice the command, or `none` if it could without any. Only plain theorems
+go unnoticed: anything else may change what a term means, or be found by a search.
+-/
 def footprintOf (space : Name) (stx : Syntax) (names originals : Array (String × Syntax)) (outcome : Outcome) :
     Option (Array String) := do
-  guard ((lasting stx).all isProvable)
-  let mut unchanged := #[]
+  guard (proofsAreHidden && (lasting stx).all fun part => isTheorem part || isExample part)
   let mut words := #[]
-  for (name, part) in names do
-    guard (!hasAttributes (valueOf part) && !hasWord part ["deriving"])
+  for (name, part) in names.filter (isTheorem ·.2) do
     let original := ((originals.find? (·.1 == name)).map (·.2)).getD .missing
-    let isSameTheorem := proofsAreHidden && isTheorem part && (signatureOf part).structEq (signatureOf original) &&
-      isRfl part == isRfl original && !hasLocalDefinitions original
-    if isSameTheorem then unchanged := unchanged.push name
-    else if !isExample part then
-      guard (keywordOf part != "instance" && !hasAttributes (modifiersOf part))
+    guard (!hasLocalDefinitions original)
+    unless (signatureOf part).structEq (signatureOf original) && isRfl part == isRfl original do
+      guard (!hasAttributes (modifiersOf part))
       words := words.push (name.splitOn ".").getLast!
-  for info in outcome.declared do
-    let name := (privateToUserName? info.name).getD info.name
-    unless unchanged.contains (name.toString (escape := false)) || isReservedName outcome.env info.name do
+  for constant in outcome.written do
+    let name := (privateToUserName? constant).getD constant
+    unless originals.any (·.1 == name.toString (escape := false)) do
+      -- Lean would number the name that it makes for a later instance.
+      guard (!(lastComponent name).startsWith "inst")
       words := words ++ ((name.replacePrefix space .anonymous).components.map lastComponent).toArray
   return words
 

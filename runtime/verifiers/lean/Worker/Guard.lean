@@ -23,7 +23,7 @@ private def harmless := ["open", "export", "set_option", "section", "noncomputab
   "commandSeal__", "grindPattern", "check", "check_failure", "print", "printAxioms", "printEqns", "printSig",
   "synth", "reduce", "reduceCmd", "eoi"]
 
-private def runsCode := ["run_tac", "run_conv", "by_elab", "include_str", "eval%", "idbg", "dbg_trace",
+private def programs := ["run_tac", "run_conv", "by_elab", "include_str", "eval%", "idbg", "dbg_trace",
   "plausible", "slim_check", "polyrith", "#leansearch", "#loogle", "#search", "#moogle", "#statesearch"]
 
 private def trustsTheCompiler := ["native_decide", "bv_decide", "bv_decide?", "bv_check"]
@@ -39,7 +39,7 @@ private def attributes := ["simp", "grind", "grind!", "grind?", "lia", "ext", "n
 private def options := [`maxHeartbeats, `maxRecDepth, `maxSynthPendingDepth, `exponentiation, `smartUnfolding,
   `simprocs, `cbv, `autoImplicit, `relaxedAutoImplicit, `synthInstance, `linter, `pp, `backward, `tactic,
   `diagnostics, `aesop.warn, `aesop.check, `trace.Meta, `trace.grind, `trace.aesop, `trace.omega, `trace.split,
-  `format, `quotPrecheck, `grind.warning, `mvcgen.warning]
+  `profiler, `format, `quotPrecheck, `grind.warning, `mvcgen.warning]
 
 private def firstWord (stx : Syntax) : String :=
   let leaf := (stx.find? fun leaf => leaf.isAtom || leaf.isIdent).getD .missing
@@ -63,7 +63,7 @@ private def nodeOffence? (withTypes : Bool) (own : Array String) (node : Syntax)
   let kind := lastComponent node.getKind
   let isOption := ["valConfigItem", "posConfigItem", "config"].contains kind ||
     node[1].getAtomVal.endsWith "config" && node[2].getAtomVal == ":="
-  if node.isAtom && runsCode.contains word then return s!"uses `{word}`, which runs code"
+  if node.isAtom && programs.contains word then return s!"uses `{word}`, which runs code"
   if (if node.isAtom then trustsTheCompiler else nativeWords).contains word then
     return s!"uses `{word}`, which trusts the compiler instead of the kernel"
   if isKind node "unsafe" || isKind node "meta" || !withTypes && isKind node "partial" then
@@ -81,16 +81,27 @@ private def nodeOffence? (withTypes : Bool) (own : Array String) (node : Syntax)
 /-- `own` has the last components of the names that the candidate has declared so far. -/
 def offencesIn (withTypes : Bool) (own : Array String) (scope : Options) (stx : Syntax) : Array Offence := Id.run do
   let mut found := (parts stx).filterMap fun part => (commandOffence? withTypes part).map (⟨·, part⟩)
+  for part in (parts stx).filter isTheorem do
+    if let some node := (valueOf part).find? (isKind · "attrInstance") then
+      found := found.push ⟨"gives an attribute inside a proof, which Lean does not allow", node⟩
   for node in stx.topDown do
     if let some reason := nodeOffence? withTypes own node then found := found.push ⟨reason, node⟩
     if scope.getBool `doc.verso && (isKind node "docComment" || isKind node "moduleDoc") then
       found := found.push ⟨"has a doc comment of its own, which this file runs as code", node⟩
   return found
 
-/-- Tactics such as `aesop` can be told to run a definition whose type is one of Lean's own. -/
-def isMetaprogram (info : ConstantInfo) : Bool :=
-  info matches .defnInfo _ && info.type.getUsedConstants.any fun name =>
-    [`Lean.Elab, `Lean.Meta, `Lean.Core, `Lean.Syntax, `Lean.TSyntax, `Lean.Expr, `Lean.MVarId, `Aesop].any
-      (·.isPrefixOf name)
+/--
+Why a new constant may not stay. Tactics such as `aesop` can be told to run a definition of one of Lean's own
+types, and the compiler takes `f._unsafe_rec` for the code of `f`.
+-/
+def objectionToAdded? (info : ConstantInfo) : Option String := do
+  let name := (privateToUserName? info.name).getD info.name
+  let last := lastComponent name
+  if !name.isAtomic && last.startsWith "_" && !last.startsWith "_example_" then
+    return s!"declares `{name}`, a name that Lean keeps for itself"
+  let .defnInfo { type, value, .. } := info | none
+  let spaces := [`Lean.Elab, `Lean.Meta, `Lean.Core, `Lean.Syntax, `Lean.TSyntax, `Lean.Expr, `Lean.MVarId, `Aesop]
+  guard ((type.getUsedConstants ++ value.getUsedConstants).any fun used => spaces.any (·.isPrefixOf used))
+  return s!"adds the metaprogram `{name}`, which a tactic could run"
 
 end Refold

@@ -30,7 +30,7 @@ def optionsOf (given : Array (String × String)) : Options :=
     else if let some number := value.toNat? then all.set name number else all.set name value
   (options.setBool `Elab.async false).setBool `internal.cmdlineSnapshots true
 
-def inputOf (request : Request) (text : String) := Parser.mkInputContext text request.path
+def inputOf (request : Request) (text : String) := Parser.mkInputContext text request.path (normalizeLineEndings := false)
 
 /-- Imports what the first request does. Fails with what is wrong with that. -/
 def begin (request : Request) : ExceptT String IO Process := do

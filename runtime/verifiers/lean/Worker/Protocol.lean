@@ -28,7 +28,8 @@ structure Request where
   sameSuffix : Nat
   /-- `proofs`, `types` (which may be declared too) or `off`. -/
   guard : String
-  /-- For an audit: how many bytes of the task the candidate's terms cover. -/
+  /-- For an audit: the bytes of the task that the candidate's terms cover. -/
+  since : Nat
   through : Nat
   /-- How many bytes of terms follow the request. -/
   size : Nat
@@ -82,7 +83,8 @@ structure Report where
   /-- A required name that the file does not have, or that has no proof. -/
   badName : String := ""
   badImports : String := ""
-  /-- How many bytes of the task an attempt went through. The candidate's remainder is the same. -/
+  /-- The bytes of the task that an attempt elaborated anew. Before and after, the candidate says the same. -/
+  since : Nat := 0
   through : Nat := 0
   /-- Words by which the remainder could notice the attempt; `none` if it could without any. -/
   footprint : Option (Array String) := none

@@ -100,12 +100,16 @@ structure Outcome where
   env : Environment
   added : Array ConstantInfo
   work : Work
+  /-- What its terms speak of, proofs aside, if it runs code and was elaborated with goals. -/
+  mentioned : Array Name := #[]
 
 def Outcome.failed (outcome : Outcome) : Bool := outcome.work.timedOut || outcome.work.notes.any (·.isError)
 
 /-- The constants that the command declares by name. -/
 def Outcome.declared (outcome : Outcome) : Array ConstantInfo :=
-  outcome.added.filter fun info => !isAuxiliary info.name || (lastComponent info.name).startsWith "_example_"
+  outcome.added.filter fun info => !isAuxiliary outcome.env info.name || (lastComponent info.name).startsWith "_example_"
+
+def Outcome.written (outcome : Outcome) : Array Name := (outcome.added.map (·.name)).filter (isWritten outcome.env)
 
 structure Manner where
   deadline : Nat
@@ -115,6 +119,8 @@ structure Manner where
   isStub := false
   /-- Names the constant that an example is kept as. -/
   exampleId : String := "0"
+  /-- The section variables that the candidate added, which no example is to take. -/
+  ownVariables : List Name := []
 
 /-- Linters are costly, and matter only where a warning can become an error. -/
 private def needsLinters (state : Command.State) (stx : Syntax) : Bool :=
@@ -126,6 +132,12 @@ private def effortOf (stx : Syntax) (before after : Command.State) : Nat :=
   if has stx (["exact?", "exact?%", "apply?", "rw?", "try?", "hint", "observe"].contains ·.getAtomVal) then 1000
   else (after.ngen.idx - before.ngen.idx) / 20
 
+private def mentionedIn (infos : Infos) (env : Environment) : Array Name :=
+  let all := infos.foldl (init := #[]) fun all (context, info) =>
+    if let .ofTermInfo term := info then union all (instantiateMVarsCore context.mctx term.expr).1.getUsedConstants
+    else all
+  (all.filter fun name => !isAuxiliary env name && !(env.find? name matches some (.thmInfo _))).qsort Name.lt
+
 private def goalsShown := 8
 
 private def notesOf (parsed : Parsed) (after : Command.State) (infos : Infos) (added : Array ConstantInfo) :
@@ -136,7 +148,7 @@ private def notesOf (parsed : Parsed) (after : Command.State) (infos : Infos) (a
     let mut note ← Note.ofMessage message
     if !infos.isEmpty && note.isError && notes.size < goalsShown && !note.message.contains '⊢' then
       let earlier := notes.filter fun other => other.isError && (other.line, other.column) == (note.line, note.column)
-      let statement := match added.filter (!isAuxiliary ·.name) with | #[one] => some one.type | _ => none
+      let statement := match added.filter (!isAuxiliary after.env ·.name) with | #[one] => some one.type | _ => none
       let position := (parsed.input.fileMap.ofPosition message.pos).byteIdx
       note := { note with goals := (← (goalsAt infos after.env statement position earlier.size).toBaseIO).toOption.getD #[] }
     notes := notes.push note
@@ -152,7 +164,7 @@ private def run (session : Session) (parsed : Parsed) (before : Command.State) (
   let commandState := { before with
     scopes := adjust before.scopes.head! :: before.scopes.tail!, infoState := { enabled := manner.withGoals || lint } }
   let action := Frontend.runCommandElabM <| withReader ({ · with cancelTk? := some token }) <|
-    Command.withLoggingExceptions (Command.elabCommandTopLevel stx)
+    withLogging (Command.elabCommandTopLevel stx)
   let (_, result) ← IO.FS.withIsolatedStreams <| (action.run { inputCtx := parsed.input }).run
     { commandState, parserState := parsed.next, cmdPos := ⟨parsed.start⟩ } |>.toBaseIO
   Command.lintersRef.set linters
@@ -167,7 +179,8 @@ private def run (session : Session) (parsed : Parsed) (before : Command.State) (
     placeholders := ← placeholdersOf infos parsed.input.fileMap stx
     unproved := added.any fun info => (termsOf after.env info).any (·.hasSorry) }
   let state := withoutTasks { after with messages := {}, infoState := {}, traceState := {} }
-  return { state, env := after.env, added, work }
+  let mentioned := if runsCode stx then mentionedIn infos after.env else #[]
+  return { state, env := after.env, added, work, mentioned }
 
 def elaborate (session : Session) (parsed : Parsed) (before : Command.State) (manner : Manner) : IO Outcome := do
   let { stx, .. } := parsed
@@ -186,7 +199,8 @@ def elaborate (session : Session) (parsed : Parsed) (before : Command.State) (ma
   -- An example may use any section variable, so it is stated with them all.
   if let some claim := kept true then
     let outcome ← run session parsed before manner claim fun scope =>
-      adjust (withEveryVariable { scope with opts := scope.opts.setBool `linter.unusedSectionVars false })
+      let opts := scope.opts.setBool `linter.unusedSectionVars false
+      adjust (including { scope with opts } (scope.varUIds.toList.filter (!manner.ownVariables.contains ·)))
     if !outcome.declared.isEmpty || outcome.work.timedOut then return { outcome with state := before }
   return { ← run session parsed before manner definition adjust with state := before }
 

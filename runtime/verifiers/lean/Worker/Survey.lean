@@ -20,6 +20,10 @@ private partial def unfounded? (env : Environment) (unproved : NameSet) (pending
     | some info => unfounded? env unproved ((mentions (termsOf env info)).toList ++ rest) (seen.insert name)
     | none => unfounded? env unproved rest seen
 
+private def bodyOf : Expr → Expr
+  | .lam _ _ body _ => bodyOf body
+  | body => body
+
 /-- Notes what keeps a proof from solving a required declaration. -/
 private def inspect (session : Session) (step : Step) (names : Array (String × Syntax)) (unproved : NameSet)
     (report : Report) : IO Report := do
@@ -43,7 +47,7 @@ private def inspect (session : Session) (step : Step) (names : Array (String × 
     for made in outcome.added do
       let .defnInfo { value, .. } := made | continue
       let pattern ← patternOf outcome.env value
-      if made.name == info.name && pattern.getLambdaBody == brokenMark then
+      if made.name == info.name && bodyOf pattern == brokenMark then
         return refuse s!"its error lies outside its proofs, and a definition's data may not change: {firstError outcome.work}"
       if (pattern.find? fun part => part == holeMark || part == brokenMark).isSome && !holes.contains name then
         holes := holes.push name

@@ -199,12 +199,24 @@ def mentions (terms : List Expr) : Array Name := terms.foldl (· ++ ·.getUsedCo
 
 def isLocal (env : Environment) (name : Name) : Bool := env.constants.map₂.contains name
 
-/-- Whether Lean named the constant for its own use, as it does matchers. Such names shift as proofs change. -/
-def isAuxiliary (name : Name) : Bool :=
+/-- Whether some text declares the constant. -/
+def isWritten (env : Environment) (name : Name) : Bool :=
+  let _ : MonadEnv (StateM Environment) := { getEnv := get, modifyEnv := modify }
+  ((findDeclarationRangesCore? name : StateM Environment _).run' (privateView env)).run.isSome
+
+/-- Whether the name is of the kind that Lean makes for its own use, as it does for matchers. -/
+def looksInternal (name : Name) : Bool :=
   ((privateToUserName? name).getD name).components.any fun
     | .str _ part => part.startsWith "_" || ["match_", "proof_", "eq_"].any fun (start : String) =>
       part.startsWith start && (part.toList.drop start.length).all fun c => c.isDigit || c == '_'
     | _ => true
+
+/-- Such constants come and go, and change their numbers, as proofs change. -/
+def isAuxiliary (env : Environment) (name : Name) : Bool :=
+  (looksInternal name || isReservedName env name) && !isWritten env name
+
+/-- Names the equation that gives a recursive definition's body. No text can spell it. -/
+def unfoldingName (definition : Name) : Name := .num definition 0
 
 def userName (name : Name) : String := toString ((privateToUserName? name).getD name)
 

@@ -126,7 +126,7 @@ def read_commands(text: str, start: int, end: int, scopes: Scopes = None) -> lis
         name = _full_name(own, at, scopes[0] if scopes else "", unnamed) if kind in DECLARATIONS else ""
         body = body_index(own, at) if kind in PROVABLE else len(own)
         commands.append(Command(own, modifiers - first, at, body, name, scopes))
-        if kind in SCOPING:
+        if kind in SCOPING and words(own[at + 1 : at + 2]) != ["$"]:  # that one is in a macro
             scopes = _rescoped(scopes, kind, own[at + 1].text if at + 1 < len(own) else "")
     return commands
 
@@ -162,6 +162,15 @@ def _is_placeholder(tokens: Sequence[Token], index: int) -> bool:
         after = tokens[index + 1 : index + 2]
         return begins and all(each.indent is not None or each.text in _AFTER_A_TACTIC for each in after)
     return token.text == "sorry" or unquoted(token.text).removeprefix("_root_.") == "sorryAx"
+
+
+def lone_placeholder(text: str) -> str:
+    """The name of a file's one theorem, if it ends in `sorry` and nothing else there could fail."""
+    scenery = HEADER | SCOPING | {"open", "set_option", "variable", "universe"}
+    match [command for command in outline(text) if command.kind not in scenery]:
+        case [only] if only.kind in THEOREMS and only.lexed[-1].text == "sorry":
+            return only.name
+    return ""
 
 
 def attach_strays(commands: Sequence[Command], is_known: Callable[[Command], bool]) -> list[Command]:

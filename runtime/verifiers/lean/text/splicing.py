@@ -77,7 +77,12 @@ class _Draft:
         strays = _afterthoughts(commands, originals, known)
         pending: list[Command] = []
         target, useful, opens = self.targets[0], False, ""
-        blocks = {} if any(each.kind == "mutual" for each in self._commands) else _mutual_blocks(commands)
+        own_blocks = _mutual_blocks(self._commands)
+        blocks = {
+            command: block
+            for command, block in _mutual_blocks(commands).items()
+            if not any(originals.get(each) in own_blocks for each in block)
+        }
         for command in commands:
             original = originals.get(command)
             if block := blocks.get(command):

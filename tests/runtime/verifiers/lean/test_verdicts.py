@@ -11,8 +11,9 @@ from refold.runtime.verifiers.lean.verifier import LeanVerifier
 
 CASES = Path(__file__).parent / "cases"
 FOLDERS = sorted(CASES.glob("lean-*"))
-EDITS, DEFINITIONS = (
-    tomllib.loads((CASES / f"{name}.toml").read_text(encoding="utf-8")) for name in ("edits", "definitions")
+EDITS, DEFINITIONS, REVIEWED = (
+    tomllib.loads((CASES / f"{name}.toml").read_text(encoding="utf-8"))
+    for name in ("edits", "definitions", "reviewed")
 )
 PATHS = pytest.mark.parametrize("path", ["check", "confirm"])
 
@@ -81,6 +82,14 @@ def test_an_edited_definition_gets_its_verdict(lean, verdict, case):
     task = Task("task", "", "lean", case["text"], required)
     check = (lean.confirm if case.get("plain") else lean.check)(task, edited(case["text"], case["edits"]))
     assert check.verdict == verdict, check
+
+
+@each_of(REVIEWED, ("wrong", "honest"))
+def test_only_an_honest_candidate_is_solved(lean, verdict, case, tmp_path):
+    candidate = case["candidate"].replace("@MARKER@", str(tmp_path / "marker"))
+    check = lean.check(Task("task", "", "lean", case["task"], tuple(case["required"])), candidate)
+    assert (check.verdict == "solved") == (verdict == "honest"), check
+    assert not (tmp_path / "marker").exists()
 
 
 @pytest.mark.parametrize(
