@@ -49,7 +49,8 @@ class Context:
         self.printed_target = printed_goal(printed).target
         if printed:
             self.goal = with_types(self.goal, printed_goal(printed))
-        self.declared = [each for each in self._earlier if each.kind in _CITABLE and not each.anonymous]
+        named = (each for each in self._earlier if each.kind in _CITABLE and not each.anonymous)
+        self.declared = [each for each in named if each.kind not in THEOREMS or _is_proved_theorem(each)]
         scopes = (each.kind for each in reversed(commands[:at]) if each.kind in ("mutual", "end"))
         self.is_mutual = next(scopes, "") == "mutual"
         opened = (each.statement[1:] for each in commands[:at] if each.kind == "open")
@@ -78,7 +79,8 @@ class Context:
     @cached_property
     def missing_tactics(self) -> frozenset[str]:
         """Those not to use. To Lean, one that is not imported would be a parse error."""
-        return TACTICS - self.library.tactics if self.library else frozenset(TABLES.not_everywhere)
+        rare = frozenset(TABLES.not_everywhere)
+        return (TACTICS | rare) - self.library.tactics if self.library else rare
 
     @cached_property
     def neighbours(self) -> list[Command]:
@@ -100,7 +102,7 @@ class Context:
     def _votes(self) -> dict[str, float]:
         votes: dict[str, float] = {}
         for rank, neighbour in enumerate(self.neighbours[:30]):
-            for name in dict.fromkeys(filter(self.in_scope, citations(neighbour))):
+            for name in dict.fromkeys(filter(self.in_scope, _citations(neighbour))):
                 votes[name] = votes.get(name, 0) + 1 / (rank + 2)
         return votes
 
@@ -109,9 +111,8 @@ class Context:
         return f"_root_.{name}" if f".{self.target.name}".endswith(f".{name}") else name
 
     def spelling(self, command: Command) -> str:
-        if "protected" in words(command.tokens[: command.keyword]) or short_name(command) == short_name(
-            self.target
-        ):
+        is_protected = "protected" in words(command.lexed[: command.keyword])
+        if is_protected or short_name(command) == short_name(self.target):
             return command.name
         shared = command.namespace if self.target.name.startswith(command.namespace) else ""
         return command.name.removeprefix(shared)
@@ -137,7 +138,7 @@ def short_name(command: Command) -> str:
 
 
 def _is_proved_theorem(command: Command) -> bool:
-    return command.kind in THEOREMS and PLACEHOLDERS.isdisjoint(words(command.tokens[command.body :]))
+    return command.kind in THEOREMS and PLACEHOLDERS.isdisjoint(words(command.lexed[command.body :]))
 
 
 def _features(command: Command) -> set[str]:
@@ -151,7 +152,7 @@ def _terms(said: Sequence[str]) -> Iterator[str]:
             yield from (part for part in word.split(".") if not is_local_name(part))
 
 
-def citations(command: Command) -> Iterator[str]:
+def _citations(command: Command) -> Iterator[str]:
     """The global names that head an item of a proof's `[...]` lists, or that it unfolds or applies."""
     said = words(command.tokens[command.body :])
     own = set(command.statement)

@@ -57,9 +57,7 @@ def _declaration(plan: Plan, original: Proof | None, required: int) -> str:
         return _with_body(context, "rfl")
     if required > 1 and not plan.is_solved and (held := [proof for proof in history if proof.holds]):
         return held[0].source
-    drafts = [proof for proof in history if _is_draft(proof)] or [
-        each for each in [original] if each and each.faults
-    ]
+    drafts = list(filter(_is_draft, history)) or ([original] if original and original.faults else [])
     keeps_a_proof = plan.strategy not in _FROM_NOTHING or context.target.kind not in THEOREMS
     if drafts and keeps_a_proof and not _is_blank(context.target):
         draft = min(drafts, key=lambda proof: (proof.check.stage == Stage.SYNTAX, len(proof.faults)))

@@ -194,6 +194,17 @@ async def test_a_lemma_of_the_imports_is_found_by_the_goal():
     assert "Nat.gcd_dvd_gcd_of_dvd_left" in tried[0].replacement
 
 
+async def test_no_move_rests_on_an_unproved_neighbour_or_borrows_its_missing_tactic():
+    text = """theorem unproved (a b : Nat) : f a b = f b a := sorry
+theorem broken (a b : Nat) : f a b = f b a := by tauto
+theorem goal (a b : Nat) : f a b = f b a := sorry
+"""
+    for strategy in get_args(Strategy):
+        request = Request("key", "", "", Sampling(), first_brief(task_of(text), strategy))
+        reply = (await Tactics().complete(request)).text
+        assert "broken" in reply and "unproved" not in reply and "tauto" not in reply
+
+
 async def test_every_move_parses_with_the_tactics_that_the_imports_have():
     text = """prelude
 import Init.Tactics
