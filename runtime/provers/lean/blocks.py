@@ -10,7 +10,22 @@ from refold.runtime.verifiers.lean.text.tokens import CLOSING, Token, tokenize, 
 
 MAX_NESTING = 200  # deeper blocks are read as part of the step that holds them
 CHOICES = frozenset(["first", "solve"])
-WRAPPERS = frozenset(["·", ".", "(", "{", "all_goals", "any_goals", "try", "repeat", "repeat'", "focus"])
+WRAPPERS = frozenset(
+    [
+        "·",
+        ".",
+        "(",
+        "{",
+        "all_goals",
+        "any_goals",
+        "try",
+        "repeat",
+        "repeat'",
+        "focus",
+        "with_reducible",
+        "with_reducible_and_instances",
+    ]
+)
 _HAS_ARMS = frozenset(["case", "case'", "next", "induction", "cases", "match", "fun_induction", "fun_cases"])
 _OWNS_BARS = CHOICES | _HAS_ARMS - {"case", "case'", "next"} | {"rcases", "obtain", "rintro"}
 _OWNS_COMMAS = frozenset(["∀", "∃", "exists", "use", "cases", "rcases", "induction", "generalize"])

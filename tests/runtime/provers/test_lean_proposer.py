@@ -205,6 +205,16 @@ theorem goal (a b : Nat) : f a b = f b a := sorry
         assert "broken" in reply and "unproved" not in reply and "tauto" not in reply
 
 
+async def test_every_choice_inside_a_move_can_be_settled():
+    text = f"{COUNT}theorem near (a : Tally) : a.plus a = a := by\n  rw [gone]\n  rfl\n"
+    task = task_of(text + "theorem goal (a b : Tally) (h : a = b) : a.plus b = a := sorry\n")
+    for strategy in get_args(Strategy):
+        reply = await Tactics().complete(Request("key", "", "", Sampling(), first_brief(task, strategy)))
+        code = extract_code(reply.text, "lean", task.required)
+        (proof,) = rewritten(task_of(code), Attempt(None, 0, 0, "", FAILED))
+        assert len(choices(proof.blocks)) == code.split().count("first") + code.count("(first") > 1
+
+
 async def test_every_move_parses_with_the_tactics_that_the_imports_have():
     text = """prelude
 import Init.Tactics
