@@ -104,10 +104,11 @@ class FaultLeft(Event, frozen=True):
 
 
 class FileConfirmed(Event, frozen=True):
-    """What the plain verifier said of the repaired file, before it was to be written."""
+    """What the plain verifier, or Lake, said of the file with its edits. Only a confirmed file is written."""
 
     file: str
-    check: Check
+    error: str  # empty if it is confirmed
+    check: Check | None = None  # of a repair
 
 
 class FileFinished(Event, frozen=True):

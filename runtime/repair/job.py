@@ -22,7 +22,9 @@ from refold.runtime.experiments.file import design_experiment
 from refold.runtime.experiments.starting import Experiment, start_of
 from refold.runtime.files.text import read_text
 from refold.runtime.interruption import Interrupted
+from refold.runtime.notices import notices
 from refold.runtime.repair.context import Context
+from refold.runtime.repair.mending.session import SessionLost
 from refold.runtime.repair.ordering import imports_among
 from refold.runtime.repair.repairing import repair_file
 from refold.runtime.repair.results import Repair, result_of
@@ -109,7 +111,7 @@ async def _upgrade(context: Context) -> None:
     sources = context.sources.values()
     if context.settings.write and all(source.state.finished for source in sources):
         for source in sources:
-            if source.state.text != source.state.on_disk:
+            if source.state.confirmed and source.state.text != source.state.on_disk:
                 await source.write()
 
 
@@ -152,13 +154,17 @@ class _Pass:
                     raise ImportsBroken(self._blocked[imported.name])
             for imported in context.upstream(source):
                 await context.workspace(imported).publish(imported)
+            if source.state.bom and source.task.language == "lean":
+                notices.warning(
+                    "Lean will refuse the byte order mark; save the file without it", file=source.name
+                )
             await self._work(source, context)
         except ImportsBroken as error:
             self._blocked[source.name] = str(error)
             is_known = any(each.state.left for each in imports)
             source.leave(f"not checked, as {error}. Repair that first.", bad_setup=not is_known)
         except RefoldError as error:
-            source.leave(str(error), bad_setup=True)
+            source.leave(str(error), bad_setup=not isinstance(error, SessionLost))
         except Interrupted as interruption:
             source.leave(f"not finished: {interruption}", unfinished=True)
             raise

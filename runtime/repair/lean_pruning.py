@@ -9,9 +9,9 @@ from refold.events.checks import Task
 from refold.runtime.provers.lean.blocks import WRAPPERS, Block, Step, lifted, listed_items, steps_of
 from refold.runtime.provers.lean.effort import is_capped, uncapping
 from refold.runtime.provers.lean.portfolios import choice, is_portfolio
-from refold.runtime.provers.lean.settling import marked, settled
+from refold.runtime.provers.lean.settling import changed, marked, settled
 from refold.runtime.repair.lean_layout import Layout, alternatives
-from refold.runtime.repair.pruning import Change, Checking, Version, changed, simplify
+from refold.runtime.repair.pruning import Change, Checking, Version, simplify
 from refold.runtime.verifiers.lean.text.outline import SCOPING, Command
 from refold.runtime.verifiers.lean.text.tokens import Lines, tokenize, words
 

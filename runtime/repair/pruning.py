@@ -3,10 +3,12 @@
 from collections.abc import Awaitable, Callable, Iterator
 from difflib import SequenceMatcher, get_close_matches
 from itertools import accumulate
+from typing import NamedTuple
 
 from refold.events.base import Record
 from refold.events.checks import Check, Task
 from refold.runtime.episodes.candidates import smallest_edit
+from refold.runtime.provers.lean.settling import changed
 from refold.runtime.repair.diffs import lines_of
 
 
@@ -15,7 +17,7 @@ class Version(Record, frozen=True):
     check: Check
 
 
-class Change(Record, frozen=True):
+class Change(NamedTuple):
     start: int
     end: int
     text: str = ""
@@ -24,16 +26,6 @@ class Change(Record, frozen=True):
 Checking = Callable[[str], Awaitable[Check]]
 Simplifier = Callable[[Task, Version], Iterator[list[Change]]]
 """Ways to simplify a version, each some changes to make together. Each must bring it nearer an end."""
-
-
-def changed(text: str, changes: list[Change]) -> str:
-    """The text with these changes, less any that overlaps an earlier one."""
-    pieces, position = [], 0
-    for change in sorted(changes, key=lambda change: change.start):
-        if change.start >= position:
-            pieces += [text[position : change.start], change.text]
-            position = change.end
-    return "".join([*pieces, text[position:]])
 
 
 async def simplify(task: Task, version: Version, ways: Simplifier, check: Checking, checks: int) -> Version:

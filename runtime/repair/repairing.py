@@ -56,10 +56,6 @@ class _Repair:
         source.record(FileExamined(source.name, baseline.failing, baseline.check))
         if baseline.unrepairable and not baseline.failing:
             raise RefoldError(baseline.unrepairable)
-        if state.bom and self._original.language == "lean":
-            notices.warning(
-                "Lean will refuse the byte order mark; save the file without it", file=source.name
-            )
         done = {*self._repaired(), *(each.declaration for each in state.left)}
         for names in units(self._original, baseline.failing):
             if done.isdisjoint(names) and any(is_wanted(name, only) for name in names):
@@ -172,12 +168,13 @@ class _Repair:
         check = await self._solver.execution.checker.confirm(
             task, self._state.text, self._solver.settings.limits
         )
-        self._source.record(FileConfirmed(self._source.name, check))
-        if check.verdict != "solved":
-            reason = f"not written, as plain {task.language} does not confirm the repair: {complaint(check)}"
+        error = "" if check.verdict == "solved" else complaint(check)
+        self._source.record(FileConfirmed(self._source.name, error, check))
+        if error:
+            reason = f"not written, as plain {task.language} does not confirm the repair: {error}"
             self._source.withdraw(reason)
             self._leave(task.required, reason)
-        return check.verdict == "solved"
+        return not error
 
     def _repaired(self) -> Names:
         return tuple(name for each in self._state.kept for name in each.event.names)

@@ -11,6 +11,7 @@ from refold.events.files import (
     EditKept,
     EditsWithdrawn,
     FaultLeft,
+    FileConfirmed,
     FileFinished,
     FileListed,
     FileWritten,
@@ -40,6 +41,7 @@ class FileState:
     kept: list[Kept] = field(default_factory=list)
     left: list[FaultLeft] = field(default_factory=list)
     refuted: list[GuessRefuted] = field(default_factory=list)
+    confirmed: bool = False  # as it now stands
     finished: bool = False
 
     @classmethod
@@ -53,9 +55,10 @@ class FileState:
         match event:
             case EditKept():
                 self.kept.append(Kept(event, text_of(event.edit.text)))
-                self.text = self.kept[-1].applied(self.text)
+                self.text, self.confirmed = self.kept[-1].applied(self.text), False
             case EditsWithdrawn(kept=count, reopened=line):
                 self.kept, self.text, self.finished = self.kept[:count], self.task.text, False
+                self.confirmed = False
                 for each in self.kept:
                     self.text = each.applied(self.text)
                 if line is not None:
@@ -64,6 +67,8 @@ class FileState:
                 self.refuted.append(event)
             case FaultLeft():
                 self.left.append(event)
+            case FileConfirmed():
+                self.confirmed = not event.error
             case FileFinished():
                 self.finished = True
             case FileWritten():
@@ -85,7 +90,16 @@ class FileState:
 
 
 def file_states(reader: Reader, run: str) -> dict[str, FileState]:
-    kinds = (FileListed, EditKept, EditsWithdrawn, GuessRefuted, FaultLeft, FileFinished, FileWritten)
+    kinds = (
+        FileListed,
+        EditKept,
+        EditsWithdrawn,
+        GuessRefuted,
+        FaultLeft,
+        FileConfirmed,
+        FileFinished,
+        FileWritten,
+    )
     events = [at.event for at in reader.events(run, *kinds, RunResumed)]
     whole = {event.text for event in events if isinstance(event, FileListed | FileWritten)}
     texts = reader.texts(whole | {event.edit.text for event in events if isinstance(event, EditKept)})

@@ -11,7 +11,7 @@ from refold.runtime.verifiers.lean.library import Constant, likeness
 from refold.runtime.verifiers.lean.text.tokens import tokenize
 
 APPLICATIONS = 3  # around one error
-MAX_ARGUMENTS = 6
+MAX_ARGUMENTS = 9
 MAX_REORDERED = 4
 
 _MISMATCH = re.compile(
@@ -24,6 +24,7 @@ _OTHER_TYPE = re.compile(
 _NUMBERS = re.compile(
     r"U?Int\d*|Nat|Float\d*|[UI]Size|Fin|BitVec|Bool|Char"
 )  # converting one may lose its value
+_LIKE_A_PROOF = re.compile(r"\(?(by |‹|h\w{0,3}\b|is[A-Z]|this\b|rfl\b)")
 _NO_INSTANCE = re.compile(r"failed to synthesize[^\n]*\n((?:  [^\n]*\n?)+)")
 _NO_PARAMETER = re.compile(r"(?i)invalid argument name [`'](\S+)[`'] for function [`'](\S+)[`']")
 
@@ -47,6 +48,17 @@ def applications(command: Command, fault: Fault, known: Knowledge) -> Iterator[M
                 text = f"({text})"
             said = f"{quoted(command.source(whole))} is now {quoted(text)}"
             yield Mend([put(span, text)], cost + 0.5 * rank, said)
+
+
+def inferred_instance(command: Command, fault: Fault) -> Iterator[Mend]:
+    """`inferInstanceAs` now needs an expected type."""
+    for node in command.of_kind("app") if fault.message.startswith("`inferInstanceAs` failed") else ():
+        if node.span.meets(fault.span) and command.source(node.parts[0]) == "inferInstanceAs":
+            wanted = command.source(node.parts[-1])
+            is_wrapped = any(each.span == node.parts[-1] for each in command.of_kind("paren"))
+            new = f"(inferInstance : {wanted[1:-1] if is_wrapped else wanted})"
+            words = "`inferInstanceAs T` is now `(inferInstance : T)`"
+            yield Mend([put(command.with_parentheses(node.span), new)], 1, words, is_sure=True)
 
 
 def missing_instance(command: Command, fault: Fault) -> Iterator[Mend]:
@@ -120,7 +132,8 @@ def _arguments(
             is_leading = dropped[-1] == size - 1
             if is_leading or size == 1 or size == excess:
                 kept = [each for at, each in enumerate(given) if at not in dropped]
-                yield 1.2 + 0.4 * (not is_leading) + 0.6 * (size != excess) + 0.05 * size, kept
+                proofs = sum(bool(_LIKE_A_PROOF.match(given[at])) for at in dropped)  # these stay explicit
+                yield 1.2 + 0.3 * (proofs + (not is_leading)) + 0.6 * (size != excess) + 0.05 * size, kept
         if size <= len(implicit) and (in_proof or size == excess):
             named = (
                 f"({name} := {each})"
@@ -132,8 +145,9 @@ def _arguments(
         yield 1.6 + 0.5 * (size != -excess), ["_"] * size + given
     if 1 < count <= MAX_REORDERED:
         for order in list(permutations(range(count)))[1:]:
-            moved = sum(at != place for at, place in enumerate(order))
-            yield 1.6 + 0.2 * moved + 0.2 * count * in_proof, [_wrapped(given[at]) for at in order]
+            # Of two arguments with one type, the first most likely is still the first.
+            moved = sum(left > right for left, right in combinations(order, 2))
+            yield 1.7 + 0.1 * moved + 0.2 * count * in_proof, [_wrapped(given[at]) for at in order]
 
 
 def _adapted(name: str, given: list[str]) -> list[tuple[float, list[str]]]:
@@ -157,6 +171,6 @@ def _parameter_renamed(command: Command, fault: Fault, old: str, function: Const
     at = command.text.find(old, fault.span.start, fault.span.end)
     if function and at >= 0:
         names = sorted((each.name for each in function.binders[::-1]), key=lambda new: -likeness(old, new))
-        for rank, new in enumerate(names[:MAX_ARGUMENTS]):
+        for rank, new in enumerate(names[:MAX_REORDERED]):
             words = f"the argument {quoted(old)} of {quoted(function.name)} is now {quoted(new)}"
             yield Mend([Change(at, at + len(old), new)], 1.2 + 0.2 * rank, words)

@@ -37,7 +37,9 @@ class Span(Record, frozen=True):
 
 
 class Fault(Record, frozen=True):
-    kind: Literal["error", "deprecation", "stale"]  # stale: a name in a macro's body that means nothing
+    kind: Literal[
+        "error", "deprecation", "stale"
+    ]  # stale: a name in a macro's body that is deprecated or means nothing
     span: Span
     message: str
 
@@ -89,6 +91,16 @@ class Command:
     @property
     def errors(self) -> list[Fault]:
         return [fault for fault in self.faults if fault.kind == "error"]
+
+    @property
+    def is_stated(self) -> bool:
+        """Whether it is a theorem whose statement has no error."""
+        statement = next(self.of_kind("declSig"), None)
+        return (
+            self.is_theorem
+            and statement is not None
+            and not any(statement.span.meets(each.span) for each in self.errors)
+        )
 
     def source(self, span: Span) -> str:
         return self.text[span.start : span.end]

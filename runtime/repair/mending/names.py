@@ -15,7 +15,7 @@ CANDIDATES = 6
 LIKENESS_IN_PROOFS = 0.55  # Lean has the last word on a proof
 LIKENESS_ELSEWHERE = 0.78
 
-_REMOVED = tomllib.loads((Path(__file__).parent / "removed.toml").read_text(encoding="utf-8"))
+REMOVED = tomllib.loads((Path(__file__).parent / "removed.toml").read_text(encoding="utf-8"))
 _NAME = r"[`']([^`\s]+?)✝?(?:`|'(?![\w'`.]))"
 _UNKNOWN = re.compile(
     rf"(?:[Uu]nknown (?:identifier|constant|namespace)|does not contain"
@@ -66,7 +66,7 @@ def located(command: Command, near: Span, name: str, *, is_field: bool = False) 
 
 def renamings(command: Command, fault: Fault, use: Use, known: Knowledge) -> Iterator[Mend]:
     full, in_proof = readings(command, use), command.is_proof(use.span)
-    removed = _REMOVED["definitions"]
+    removed = REMOVED["definitions"]
     sure = [*_advised(fault, use, known), *(removed[each] for each in full if each in removed)]
     for new in sure:
         yield from _renamed(command, use, new, 0.5, known, is_sure="different type" not in fault.message)
@@ -162,7 +162,7 @@ def _scored(command: Command, use: Use, known: Knowledge) -> Iterator[tuple[floa
     spaces = [each.removesuffix(f".{use.name}") for each in full[1:]]
     modern = [_modernised(each) for each in full]
     conventional = [
-        re.sub(old, new, name, count=1) for name in (*full, *modern) for old, new in _REMOVED["conventions"]
+        re.sub(old, new, name, count=1) for name in (*full, *modern) for old, new in REMOVED["conventions"]
     ]
     context, own = command.text[command.start : use.span.end], use.name.rpartition(".")[2]
     constants = [
@@ -216,7 +216,7 @@ def _is_type(name: str) -> bool:
 def _modernised(name: str) -> str:
     home, dot, own = name.rpartition(".")
     return (
-        home + dot + "_".join(_REMOVED["words"].get(word, word) for word in own.split("_"))
+        home + dot + "_".join(REMOVED["words"].get(word, word) for word in own.split("_"))
         if "_" in own
         else name
     )

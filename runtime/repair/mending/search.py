@@ -10,12 +10,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 
+from refold.runtime.provers.lean.settling import changed
 from refold.runtime.repair.mending import arguments, names
 from refold.runtime.repair.mending.commands import Command, Fault, Span
 from refold.runtime.repair.mending.mends import Knowledge, Mend
 from refold.runtime.repair.mending.session import Session, SessionLost
 from refold.runtime.repair.mending.steps import steps
-from refold.runtime.repair.pruning import changed
 
 TRIALS = 40  # and as many again for each fault that is passed
 MAX_TRIALS = 300
@@ -68,7 +68,7 @@ class Search:
         most = MAX_TRIALS if command.errors else TRIALS_FOR_A_WARNING
         while queue and heartbeats > 0 and trials < min(TRIALS * (1 + best.passed), most):
             _, _, parent, fault, mend = heapq.heappop(queue)
-            text = changed(parent.command.text, list(mend.changes))
+            text = changed(parent.command.text, mend.changes)
             if (edited := text[command.start : len(text) - len(command.text) + command.end]) in seen:
                 continue
             seen.add(edited)
@@ -98,7 +98,10 @@ class Search:
 
     def _mends(self, attempt: Attempt) -> Iterator[tuple[Fault, Mend]]:
         command, known = attempt.command, self.known
-        first = min(attempt.faults, key=lambda fault: fault.reach)
+        # A proof by `rfl` that fails is also reported at the theorem's name.
+        first = min(
+            attempt.faults, key=lambda fault: (fault.message.startswith("Not a definitional"), fault.reach)
+        )
         # Lean often complains of a whole step, or of a whole term, because of one name in it.
         for fault in sorted(attempt.faults, key=lambda fault: fault.span.start):
             if fault.span.start <= _extent(command, first).end and (
@@ -112,6 +115,7 @@ class Search:
                 *names.alternatives(command, fault),
                 *names.auto_bound(command, fault, known),
                 *names.repurposed(command, fault, known),
+                *arguments.inferred_instance(command, fault),
                 *arguments.missing_instance(command, fault),
                 *arguments.applications(command, fault, known),
                 *arguments.conversions(command, fault, known),
@@ -138,9 +142,15 @@ class Search:
             abs(len(result.text) - result.next - len(parent.command.text) + parent.command.next) == 0
         )
         is_useful = has_passed or has_fewer or is_renamed
-        if mend.is_blunt:
+        if any(map(_is_parse_error, faults)) and not any(map(_is_parse_error, parent.faults)):
+            is_useful = False
+        elif mend.is_blunt:
             is_useful = {each.message for each in faults} < {each.message for each in parent.faults}
         return child if is_useful and is_same_command and child.guess not in self.refuted else None
+
+
+def _is_parse_error(fault: Fault) -> bool:
+    return fault.message.startswith(("unexpected ", "expected ", "unknown tactic"))
 
 
 def _is_in_proof(command: Command, mend: Mend) -> bool:

@@ -66,7 +66,7 @@ class _Report(Record, frozen=True, rename="camel"):
     namespaces: list[str]
     nodes: list[_Node]
     references: list[_Mention]
-    stale: list[_Mention]
+    stale: list[_Note]
     proofs: list[_Places]
     uses: list[str]
     axioms: list[str]
@@ -247,7 +247,7 @@ class Session:
                 for each in report.notes
                 if not each.is_error and "has been deprecated" in each.message
             ),
-            *(Fault("stale", span(each.span), f"Unknown identifier `{each.name}`") for each in report.stale),
+            *(Fault("stale", span(each.span), each.message) for each in report.stale),
         ]
         whole = span(report.span)
         return Command(

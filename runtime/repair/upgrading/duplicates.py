@@ -3,10 +3,10 @@
 import re
 
 from refold.events.base import Record
+from refold.runtime.provers.lean.settling import changed
 from refold.runtime.repair.mending import names
 from refold.runtime.repair.mending.commands import Command
 from refold.runtime.repair.mending.mender import Mender
-from refold.runtime.repair.pruning import changed
 from refold.runtime.verifiers.lean.library import Constant
 
 _TAKEN = re.compile(r"[`'](\S+)[`'] has already been declared")

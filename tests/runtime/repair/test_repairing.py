@@ -89,7 +89,7 @@ async def test_a_far_query_is_checked_for_the_file_and_not_for_each_proof(tmp_pa
     whole = (
         "SELECT count(*) AS n FROM events WHERE kind = 'CandidateChecked' AND (body->>'task') NOT LIKE '%)'"
     )
-    assert Log(tmp_path / "log.duckdb").sql(whole).fetchall() == [(1,)]
+    assert Log(tmp_path / "log.duckdb").sql(whole) == [{"n": 1}]
     git_apply(tmp_path, result.diff)
     assert "sorry" not in file.read_text()
     assert file.read_text().endswith(FILLER + "#check easy0\n")
@@ -228,14 +228,14 @@ async def test_only_what_the_proof_needs_is_written_and_the_statement_stays(tmp_
     reply = (
         "```lean\nset_option maxHeartbeats 400000\nopen List\nopen Nat\ndef spare := 1\n"
         'section\nlocal notation "one" => 1\ntheorem unused : one = 1 := rfl\nend\n'
-        "theorem t (x y : Nat) (less : x < y) : x ≤ y := le_of_lt less\n#print axioms t\n```"
+        "theorem t (x y : Nat) (less : x < y) : x ≤ y := le_of_succ_le less\n#print axioms t\n```"
     )
     with Loopback(reply) as server:
         server.patch(monkeypatch)
         file = write(tmp_path / "A.lean", f"{statement} sorry\n{below}")
         result = await repair(file, HOSTED, write=True)
     assert not result.files[0].left
-    assert file.read_text() == f"open Nat in\n{statement} le_of_lt h\n{below}"
+    assert file.read_text() == f"open Nat in\n{statement} le_of_succ_le h\n{below}"
 
 
 async def test_a_lemma_renamed_in_an_import_is_noticed(tmp_path):

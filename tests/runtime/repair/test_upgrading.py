@@ -6,9 +6,12 @@ import pytest
 from loopback import Loopback
 
 from refold import aio, repair_result
+from refold.events.checks import Task
 from refold.events.runs import Caps
+from refold.runtime.repair.mending.names import REMOVED
 from refold.runtime.runs.execution import Facilities
 from refold.runtime.verifiers.lean.lake import run_lake
+from refold.runtime.verifiers.lean.library import library_of
 
 CASES = Path(__file__).parent / "cases" / "upgrades"
 LAKEFILE = 'name = "p"\ndefaultTargets = ["P"]\n[[lean_lib]]\nname = "P"\nglobs = ["P.+"]\n'
@@ -90,7 +93,7 @@ async def test_nothing_is_weakened_or_deleted_to_get_a_file_through(model):
         "theorem uses : 1 + 0 = 1 := Nat.add_comm 1\r\n"
         "def List.length (xs : List Nat) : Bool := match xs with | [] => true | _ :: t => length t\r\n"
     )
-    marked = "@[simp] theorem Nat.mul_comm (a b : Nat) : b * a = a * b := by gone\r\n"
+    marked = "@[simp] theorem Nat.mul_comm (a b : Nat) : b * a = a * b := gone\r\n"
     write({"A.lean": kept + other + marked})
     (file,) = (await upgrade(write=True)).files
     apart = other.replace("add_comm", "add_comm'").replace("length", "length'")
@@ -154,3 +157,10 @@ async def test_repair_mends_names_in_proofs_and_nothing_else(tmp_path, model):
         Path(result.files[1].path).read_text() == (CASES / "two_renames_before_cases.fixed.lean").read_text()
     )
     assert model.asked == []
+
+
+async def test_every_removed_definition_is_gone_and_its_replacement_is_there():
+    library = await library_of(Task("t", "t", "lean", "import Std.Data.HashSet\n"))
+    for old, new in REMOVED["definitions"].items():
+        assert (found := library.get(old)) is None or found.deprecated, old
+        assert "{" in new or library.get(new), new

@@ -72,8 +72,9 @@ def proofsOf (map : FileMap) (infos : Array (ContextInfo × Info)) : IO (Array S
       | _ => pure false
     return if (← proves.toBaseIO) matches .ok true then spanOf? map info.stx else none
 
-/-- Names in a macro's body that look like a library's and mean nothing. Lean complains only at each use. -/
-def staleNames (map : FileMap) (stx : Syntax) : CoreM (Array Mention) := do
+/-- Names in a macro's body that are deprecated, or look like a library's and mean nothing.
+Lean complains of them only where the macro is used. -/
+def staleNames (map : FileMap) (stx : Syntax) : CoreM (Array Note) := do
   let env ← getEnv
   let quoted := (pieces stx).filter (·.isQuot) |>.foldl (fun found each => pieces each found) #[]
   let rules := quoted.filter (["simpLemma", "rwRule"].contains <| kindOf ·)
@@ -81,13 +82,17 @@ def staleNames (map : FileMap) (stx : Syntax) : CoreM (Array Mention) := do
   if quoted.any (kindOf · == "declId") || (← getOptions).get? `hygiene == some false then return #[]
   (quoted.filter (·.isIdent)).filterMapM fun piece => do
     let name := piece.getId
+    let note (message : String) := (spanOf? map piece).map ({ isError := false, span := ·, message : Note })
+    let meanings ← resolveGlobalName name
+    if let [(found, _)] := meanings then
+      if Linter.isDeprecated env found then return note s!"`{found}` has been deprecated"
     -- `List.gone` is read as a field of the type `List`.
-    let isStale := (← resolveGlobalName name).all fun (found, fields) =>
+    let isStale := meanings.all fun (found, fields) =>
       !fields.isEmpty && (env.find? found).any (·.type.getForallBody.isSort)
     let isGlobal :=
       if name.isAtomic then cited.contains piece.getPos? && (toString name).contains '_'
-      else env.isNamespace name.getPrefix && (toString name).front.isUpper
-    return if isStale && isGlobal then (spanOf? map piece).map ({ span := ·, name := toString name }) else none
+      else env.isNamespace name.getRoot && (toString name).front.isUpper
+    return if isStale && isGlobal then note s!"Unknown identifier `{name}`" else none
 
 /-- The constants that a command names, or whose syntax it uses, even where Lean did not get to. -/
 def namedIn (stx : Syntax) : CoreM (Array Name) :=

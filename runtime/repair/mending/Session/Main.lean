@@ -46,7 +46,7 @@ structure Report where
   namespaces : Array String := #[]
   nodes : Array Node := #[]
   references : Array Mention := #[]
-  stale : Array Mention := #[]
+  stale : Array Note := #[]
   proofs : Array Span := #[]
   uses : Array String := #[]
   axioms : Array String := #[]
