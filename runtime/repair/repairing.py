@@ -40,6 +40,7 @@ async def repair_file(source: Source, context: Context) -> None:
 class _Repair:
     def __init__(self, source: Source, original: Task, context: Context, mender: Mender) -> None:
         self._mender = mender
+        self._can_mend = True
         self._source = source
         self._state = source.state
         self._context = context
@@ -91,29 +92,27 @@ class _Repair:
         best = await self._mended(task) if with_mends and task.language == "lean" else None
         if best is None or not (best.passed or not best.faults):
             return await self._solver.prove(task)
-        text = best.command.text
+        text, changes = best.command.text, "; ".join(best.words)
         end = len(text) - len(self._state.text) + cut
         found = Proved(text[:end], Fix(changes=best.words, renames=best.renames))
         if best.faults or "sorry" in text[best.command.start : best.command.end]:
-            if isinstance(proved := await self._solver.prove(self._task(names, text, end)), Unproved):
-                return proved
+            proved = await self._solver.prove(self._task(names, text, end))
+            if isinstance(proved, Unproved):
+                first = complaint((await self._solver.examine(task)).check)
+                return replace(proved, reason=f"{first}. After {changes}: {proved.reason}")
             found = proved
         check = await self._solver.check(task, found.text)
         if check.verdict == "solved":
             return replace(found, fix=replace(found.fix, axioms=check.axioms))
-        if cause := next(
-            (each.declaration for each in self._state.left if each.declaration in best.command.uses), None
-        ):
-            return Unproved(
-                f"it compiles once {'; '.join(best.words)}, but rests on `{cause}`, which is left"
-            )
+        for cause in (each.declaration for each in self._state.left if each.declaration in best.command.uses):
+            return Unproved(f"it compiles once {changes}, but rests on `{cause}`, which is left unproved")
         return await self._solver.prove(task)
 
     async def _mended(self, task: Task) -> Attempt | None:
         """None if its proof has no error, or if Lean cannot be asked."""
         baseline, session = await self._solver.examine(task), self._mender.session
         errors = [each for each in baseline.check.diagnostics if each.severity == "error"]
-        if not errors or baseline.unrepairable or baseline.holes:
+        if not (errors and self._can_mend) or baseline.unrepairable or baseline.holes:
             return None
         start = min(each.start for each in outline(task.text) if each.name in task.required)
         try:
@@ -121,6 +120,7 @@ class _Repair:
             line = self._lines.get(task.required[0], 1)
             return await self._mender.mend(command, line, only_proofs=True) if command.errors else None
         except RefoldError as error:
+            self._can_mend = False
             notices.warning("small edits are not tried", file=self._source.name, reason=str(error))
             return None
         finally:

@@ -120,6 +120,12 @@ class Command:
         around = Span(span.start - 1, span.end + 1)
         return around if any(node.span == around for node in self.of_kind("paren")) else span
 
+    def is_simple(self, step: Span) -> bool:
+        """Whether a tactic has no steps of its own."""
+        return not any(
+            step.holds(each.span) and each.span != step for each in self.of_kind("tacticSeq1Indented")
+        )
+
     def step_at(self, span: Span) -> tuple[Sequence[Span], int] | None:
         """The innermost tactic around a place: the steps of its block, and its index among them."""
         around = [

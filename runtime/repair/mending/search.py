@@ -91,9 +91,8 @@ class Search:
         self, attempt: Attempt, queue: list[tuple[float, int, Attempt, Fault, Mend]], order: Iterator[int]
     ) -> None:
         for fault, mend in self._mends(attempt) if attempt.faults else ():
-            if _is_in_proof(attempt.command, mend) or not (
-                self.only_proofs or not (mend.is_sure or self.may_guess)
-            ):
+            may_reach_out = not self.only_proofs and (mend.is_sure or self.may_guess)
+            if may_reach_out or _is_in_proof(attempt.command, mend):
                 heapq.heappush(queue, (attempt.cost + mend.cost, next(order), attempt, fault, mend))
 
     def _mends(self, attempt: Attempt) -> Iterator[tuple[Fault, Mend]]:
@@ -102,11 +101,10 @@ class Search:
         first = min(
             attempt.faults, key=lambda fault: (fault.message.startswith("Not a definitional"), fault.reach)
         )
+        extent = _extent(command, first)
         # Lean often complains of a whole step, or of a whole term, because of one name in it.
         for fault in sorted(attempt.faults, key=lambda fault: fault.span.start):
-            if fault.span.start <= _extent(command, first).end and (
-                use := names.unknown_use(command, fault, known)
-            ):
+            if fault.span.start <= extent.end and (use := names.unknown_use(command, fault, known)):
                 found = [*names.renamings(command, fault, use, known), *steps(command, fault, is_name=True)]
                 break
         else:
@@ -123,7 +121,7 @@ class Search:
             ]
         yield from ((fault, mend) for mend in found)
         for warning in command.faults:  # a deprecated name may have lost a use that its successor has
-            is_near = warning not in attempt.faults and _extent(command, first).meets(warning.span)
+            is_near = warning not in attempt.faults and extent.meets(warning.span)
             if is_near and (use := names.unknown_use(command, warning, known)):
                 yield from ((fault, mend) for mend in names.renamings(command, warning, use, known))
 
@@ -138,9 +136,7 @@ class Search:
         cost = parent.cost + (mend.cost / 2 - 1.5 if has_passed else mend.cost - 0.6)
         child = Attempt(result, faults, mends, outside, cost, parent.passed + has_passed)
         self.tried(child)
-        is_same_command = (
-            abs(len(result.text) - result.next - len(parent.command.text) + parent.command.next) == 0
-        )
+        is_same_command = len(result.text) - result.next == len(parent.command.text) - parent.command.next
         is_useful = has_passed or has_fewer or is_renamed
         if any(map(_is_parse_error, faults)) and not any(map(_is_parse_error, parent.faults)):
             is_useful = False
@@ -167,9 +163,7 @@ def _extent(command: Command, fault: Fault) -> Span:
     """The step that a fault is in, if that has no steps of its own, or else the fault's own place."""
     if found := command.step_at(Span(fault.reach, fault.reach)):
         step = found[0][found[1]]
-        if not any(
-            step.holds(block.span) and block.span != step for block in command.of_kind("tacticSeq1Indented")
-        ):
+        if command.is_simple(step):
             return step
     return Span(fault.reach, max(fault.span.end, fault.reach + 1))
 

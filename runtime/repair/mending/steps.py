@@ -35,7 +35,7 @@ def steps(command: Command, fault: Fault, *, is_name: bool) -> Iterator[Mend]:
             if item.kind == "rwRule" and not is_name:
                 turned = _BACKWARDS.sub("", written, count=1) if _BACKWARDS.match(written) else f"← {written}"
                 yield Mend([put(item.span, turned)], 2, f"{quoted(written)} is now {quoted(turned)}")
-    if not any(step.holds(each.span) and each.span != step for each in command.of_kind("tacticSeq1Indented")):
+    if command.is_simple(step):
         yield from _respelled(command, step)
     is_idle = bool(_IDLE.search(fault.message))
     if len(block) > 1:
