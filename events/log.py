@@ -64,9 +64,7 @@ class Log:
         now = recorded_us or time.time_ns() // 1000
         posted = Batch()
         for seq, (episode, event) in enumerate(entries, self._seq + 1):
-            if episode and not episode.isascii():
-                episode.encode()  # a lone surrogate must fail here, not in the middle of a commit
-            posted.events.append((seq, now, run, episode, type(event).__name__, _encode(event).decode()))
+            posted.events.append((seq, now, run, episode, type(event).__name__, _body(episode, event)))
             if type(event) is RoundCommitted:
                 posted.candidates += _candidate_rows(seq, run, episode, event)
             elif type(event) is ModelReplied:
@@ -163,6 +161,18 @@ async def open_log(path: Path) -> AsyncIterator[Log]:
     finally:
         with anyio.CancelScope(shield=True):
             await to_thread.run_sync(store.close)
+
+
+def _body(episode: str | None, event: Event) -> str:
+    try:
+        if episode and not episode.isascii():
+            episode.encode()  # a lone surrogate must fail here, not in the middle of a commit
+        return _encode(event).decode()
+    except UnicodeEncodeError as error:
+        raise RefoldError(
+            f"{error.object[:200]!a} is not UTF-8 text, so the log cannot hold it. "
+            "If it names a file, use a UTF-8 locale or set PYTHONUTF8=1."
+        ) from None
 
 
 def _storable(text: str) -> str:

@@ -79,17 +79,17 @@ async def test_a_text_is_stored_once_across_runs(path):
 
 
 @pytest.mark.parametrize(
-    ("bad", "error"),
+    ("bad", "cause"),
     [
-        (EpisodeInterrupted("\ud800"), UnicodeEncodeError),
-        (RoundCommitted(1, (Candidate(1, {"v": 0, "i": 1, "c": math.nan}),), 1), RefoldError),
+        (EpisodeInterrupted("\ud800"), "not UTF-8"),
+        (RoundCommitted(1, (Candidate(1, {"v": 0, "i": 1, "c": math.nan}),), 1), "not finite"),
     ],
 )
-async def test_an_event_that_cannot_be_stored_takes_nothing_else_with_it(path, bad, error):
+async def test_an_event_that_cannot_be_stored_takes_nothing_else_with_it(path, bad, cause):
     async with open_log(path) as log:
         run = await log.start_run(STARTED)
         run.post("e", EpisodeInterrupted("before"))
-        with pytest.raises(error):
+        with pytest.raises(RefoldError, match=cause):
             await run.append("e", EpisodeInterrupted("with it"), bad)
         await run.append("e", EpisodeInterrupted("after"))
     assert ask(path, "SELECT seq, body->>'reason' FROM events WHERE seq > 1") == [(2, "before"), (3, "after")]

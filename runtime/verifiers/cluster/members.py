@@ -95,7 +95,8 @@ class Members:
 
     async def release(self) -> None:
         """End our checkers on the workers now, and not when their leases run out."""
-        if not self._silent:
+        if not self._silent and self._client.status == "running":
+            self._client.unsubscribe_topic("all")  # or the scheduler logs an error as we leave
             with anyio.move_on_after(CONNECT_SECONDS, shield=True):
                 await side_by_side(Link.release, list(self.links.values()))
 
