@@ -58,9 +58,7 @@ class Store:
         self._live = LiveFolder(path)
         self._scratch = self._live.writer / "scratch"
         self._wal = database.wal_of(path)
-        self._shared_use = (
-            Lock()
-        )  # keeps other threads off the connection at a checkpoint, or while it is replaced
+        self._shared_use = Lock()  # keeps other threads off during a checkpoint or a reopening
         self._marked = False  # whether the file says that it needs its WAL
         self._attached = ExitStack()
         self._longest = -1

@@ -8,6 +8,7 @@ from toy import ToyModel, register, toy_tasks
 
 import refold as api
 from refold import aio
+from refold.events.log import open_log
 from refold.events.runs import Caps
 
 ARMS = ["branchcredit", "creditfree"]
@@ -103,6 +104,21 @@ def test_imported_shards_become_one_run(refold):
         api.import_file(f"{task}.csv", log=task)
     assert "r1 (import): r1 of t + r1 of u" in refold("merge", "t", "u").stdout
     assert api.Log().compare("a", "b").pairs == 2
+
+
+async def test_judged_shards_become_one_run_with_the_same_coverage():
+    Path("old").write_bytes(FORMAT_1)
+    old = api.Log("old")
+    started, *events = old.events(run="r4")
+    problems = [row["problem"] for row in old.sql("SELECT problem FROM problems")]
+    for name, own in {"a": problems[:1], "b": problems[1:]}.items():
+        async with open_log(Path(name)) as log:
+            for row in old.sql("SELECT text FROM texts") if name == "a" else ():
+                log.store(row["text"])
+            await log.start_run(started.event, [(at.episode, at.event) for at in events if at.episode in own])
+    assert sources(await aio.merge(["a", "b"], log="all")) == [["a r1", "b r1"]]
+    coverage = "SELECT * EXCLUDE run FROM coverage ORDER BY ALL"
+    assert api.Log("all").sql(coverage) == old.sql(coverage)
 
 
 def test_a_log_with_doubled_events_is_refused_and_merging_mends_it():
