@@ -1,13 +1,13 @@
 """Grafting: a reply's hints go on the task's own code, and those that Dafny refutes are dropped."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from itertools import pairwise
 from random import Random
+from typing import Protocol
 
 from anyio import to_thread
 
 from refold.events.checks import Check, Stage, Task
-from refold.runtime.episodes.help.base import Round
 from refold.runtime.models.base import Attempt
 from refold.runtime.provers.dafny.drafts import Approach, Draft
 from refold.runtime.provers.dafny.feedback import Feedback
@@ -24,6 +24,19 @@ MAX_POOLED = 6  # attempts; the latest are taken
 
 _ORDER: tuple[Family, ...] = ("goal", "function", "equation", "history", "bound")
 _STATEMENTS = ("assert", "invoke", "calc", "forall", "reveal", "var", "assign", "if", "match")
+
+
+class Round(Protocol):
+    """What grafting needs of an episode's round."""
+
+    @property
+    def task(self) -> Task: ...
+    @property
+    def replies(self) -> Sequence[Attempt]: ...
+    @property
+    def earlier(self) -> Sequence[Attempt]: ...
+    @property
+    def check(self) -> Callable[[str, str, Sequence[Attempt]], Awaitable[Attempt]]: ...
 
 
 async def derive(round: Round) -> Sequence[Attempt]:

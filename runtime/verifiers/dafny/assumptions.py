@@ -13,7 +13,7 @@ STEERING = frozenset(
         *("trigger", "autotriggers", "nowarn", "matchinglooprewrite", "matchingloop", "split"),
         *("induction", "inductiontrigger", "fuel", "subsumption", "contradiction", "autorevealdependencies"),
         *("splithere", "focus", "isolate", "isolateassertions", "vcssplitoneveryassert"),
-        *("vcsmaxsplits", "vcsmaxcost", "vcsmaxkeepgoingsplits", "tailrecursion"),
+        *("vcsmaxsplits", "vcsmaxcost", "vcsmaxkeepgoingsplits", "tailrecursion", "error"),
     }
 )
 # A candidate's own are taken out before Dafny sees it.
@@ -154,10 +154,13 @@ def is_unfinished(program: Program, member: Member) -> bool:
     """Whether its author has yet to prove it, and did not declare it an axiom."""
     if any(map(is_waiver, member.node.children)):
         return False
-    abstract = any(
+    return bool(gaps(member)) if member.body else member.kind in LEMMAS and not is_abstract(program, member)
+
+
+def is_abstract(program: Program, member: Member) -> bool:
+    return any(
         outer.kind == "trait" or outer.has_modifier("abstract") for outer in program.containers(member)
     )
-    return bool(gaps(member)) if member.body else member.kind in LEMMAS and not abstract
 
 
 def is_trusted(member: Member) -> bool:

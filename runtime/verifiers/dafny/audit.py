@@ -4,22 +4,27 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from refold.runtime.verifiers.dafny.assumptions import (
+    assumption,
     assumptions,
     attribute_name,
-    is_refinement,
-    is_waiver,
     placeholders,
 )
 from refold.runtime.verifiers.dafny.decision import Decision, refuse
-from refold.runtime.verifiers.dafny.excerpt import left_out, unconditional
+from refold.runtime.verifiers.dafny.excerpt import is_closed, left_out
 from refold.runtime.verifiers.dafny.guards.refusals import unsound_additions
 from refold.runtime.verifiers.dafny.integrity import MAX_REASONS, Review, where
-from refold.runtime.verifiers.dafny.members import CALLABLES, FUNCTIONS, Member
+from refold.runtime.verifiers.dafny.members import CALLABLES, Member
 from refold.runtime.verifiers.dafny.prints import read_prints
 from refold.runtime.verifiers.dafny.program import Program
 from refold.runtime.verifiers.dafny.report import Finding
 from refold.runtime.verifiers.dafny.session import Session
+from refold.runtime.verifiers.dafny.tree import Node
 from refold.runtime.verifiers.dafny.written import is_scalar_type
+
+_HARMLESS = frozenset(
+    """opaque transparent extern compile main print test testentry testinline options concurrent id priority
+    abstemious autocontracts disablenonlineararithmetic""".split()
+)
 
 
 class Audit(Decision):
@@ -33,9 +38,8 @@ class Audit(Decision):
             await self._explain_syntax(Review(unreadable=unreadable[:MAX_REASONS]))
         refuse(["it has no method, lemma or function"] * (not program.callables))
         self._required = self._asked or [each for each in program.callables.values() if each.body]
-        self._own = (
-            program.reach(self._asked) | unconditional(program) if self._asked else set(program.members)
-        )
+        closed = [member for member in program.members if is_closed(program, member)]
+        self._own = program.reach([*self._asked, *closed]) if self._asked else set(program.members)
         if self._asked and not (plain or program.has_implicit_uses):
             self._text = replace(self._text, checked=self._own)
         refuse(self._objections(program, self._own, self._required))
@@ -54,11 +58,6 @@ class Audit(Decision):
         return warnings
 
     def _objections(self, program: Program, members: set[Member], required: list[Member]) -> list[str]:
-        """The solver has the claim of a function with no parameters even where nothing names it."""
-        closed = (each for each in program.callables.values() if each.kind in FUNCTIONS and not each.body)
-        members = members | {
-            each for each in closed if not any(at.children for at in each.node.all("parameters"))
-        }
         ordered = [member for member in program.members if member in members]
         unfinished = {member for member in required if placeholders(program, member)}  # a later step says so
         reasons = [
@@ -76,8 +75,28 @@ def _is_implemented_elsewhere(program: Program, member: Member) -> bool:
     outer = program.containers(member)
     if outer and outer[-1].kind == "trait":
         return not member.has_modifier("static")
-    namesakes = (each for each in program.declared[member.simple] if each.body)
-    return any(is_refinement(program, each) or is_refinement(program, member) for each in namesakes)
+    module = outer[-1] if outer else None
+    if module is None:
+        return False
+    bases = [each for each in program.members if _refines(module, each)]
+    return any(_has_body_in(program, base, member) for base in bases) or _is_refined(program, module, member)
+
+
+def _is_refined(program: Program, module: Member, member: Member) -> bool:
+    """Whether the module is abstract and has refinements, and each of them gives the member a body."""
+    heirs = [each for each in program.members if _refines(each, module)]
+    proved = (_has_body_in(program, heir, member) or _is_refined(program, heir, member) for heir in heirs)
+    return module.has_modifier("abstract") and bool(heirs) and all(proved)
+
+
+def _refines(heir: Member, base: Member) -> bool:
+    is_module = heir.kind == base.kind == "module" and "refines" in heir.node.tokens
+    return is_module and base.node.start < heir.node.start and base.simple in heir.node.children[-1].tokens
+
+
+def _has_body_in(program: Program, module: Member, member: Member) -> bool:
+    namesake = program.callables.get(f"{module.name}.{member.simple}")
+    return namesake is not None and namesake.body is not None
 
 
 def _is_axiom(program: Program, member: Member) -> bool:
@@ -95,17 +114,23 @@ def _taken_on_trust(program: Program, member: Member) -> Iterator[tuple[int, str
         yield member.problem.offset, f"cannot be read: {member.problem.why}"
     if _is_axiom(program, member):
         yield member.node.start, "has no body, so it is an axiom"
+    asserts = claims or "assert" in member.node.tokens
     for node, what in assumptions(member.node):
-        if node.kind == "attribute":
-            counts = is_waiver(node) or attribute_name(node) in (
-                "termination",
-                "assumecrossmoduletermination",
-            )
-        else:
-            counts = claims or node.kind not in ("expect", "...", "decreases")
-        if counts:
+        is_harmless = {
+            "attribute": _is_harmless(node),
+            "expect": not claims,
+            "decreases": not asserts,
+            "...": True,
+        }
+        if not is_harmless.get(node.kind):
             yield node.start, f"has {what}"
     for outer in program.containers(member):
-        yield from (
-            (node.start, f"is under `{node.text}`") for node in outer.node.children if is_waiver(node)
+        doubtful = (
+            node for node in outer.node.all("attribute") if assumption(node) and not _is_harmless(node)
         )
+        yield from ((node.start, f"is under `{node.text}`") for node in doubtful)
+
+
+def _is_harmless(attribute: Node) -> bool:
+    """Any other goes on to Boogie, which has attributes that turn a check off."""
+    return attribute_name(attribute) in _HARMLESS or attribute_name(attribute).startswith("native")

@@ -7,6 +7,7 @@ are ghost, and which types it infers. So brackets do not count here, nor what a 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Set
+from functools import lru_cache
 
 from refold.runtime.verifiers.dafny.members import CALLABLES, FUNCTIONS, Member
 from refold.runtime.verifiers.dafny.tokens import Source
@@ -71,8 +72,16 @@ def _difference(old: Counter[tuple[str, ...]], new: Counter[tuple[str, ...]]) ->
 
 
 def _members(printed: str) -> Code:
-    """The print does not always parse, so it is cut into members by its indentation."""
     found: Code = defaultdict(Counter)
+    for name, versions in printed_members(printed).items():
+        found[name].update(tuple(_plain(at) for at in tokens if at not in _IGNORED) for tokens in versions)
+    return found
+
+
+@lru_cache(maxsize=4)
+def printed_members(printed: str) -> dict[str, list[list[str]]]:
+    """By simple name. A print made after resolution does not always parse, so it is cut by indentation."""
+    found = defaultdict(list)
     members: list[list[str]] = []
     inside = None  # the column of the member that is being read
     for column, first, tokens in _lines(Source(printed)):
@@ -86,13 +95,12 @@ def _members(printed: str) -> Code:
     for tokens in members:
         keyword = next(index for index, token in enumerate(tokens) if token in CALLABLES)
         name = next(iter([token for token in tokens[keyword + 1 : keyword + 3] if token != "method"]), "(")
-        code = tuple(_plain(token) for token in tokens[keyword:] if token not in _IGNORED)
-        found["constructor" if name in ("(", "<") else name][code] += 1
+        found["constructor" if name in ("(", "<") else name].append(tokens[keyword:])
     return found
 
 
 def _plain(token: str) -> str:
-    """A lemma call can make Dafny infer `nat` for an `int`, and it numbers its own names as it goes."""
+    """Where `nat` may stand for `int` is for `inference` to say. Dafny numbers its own names as it goes."""
     return "int" if token == "nat" else re.sub(r"^_\w*", "_", token)
 
 

@@ -118,6 +118,7 @@ class Comparison:
             mismatch = self._mismatch(awaited, statement, ghosts) if awaited else None
             if awaited and not mismatch:
                 done += 1
+                ghosts -= {binder.name for binder in statement.all("binder")}  # the task's own hides ours
             elif not spare.take(statement, done):
                 try:
                     self._addition(statement, ghosts)

@@ -16,14 +16,30 @@ from dataclasses import replace
 from msgspec.structs import replace as amended
 
 from refold.events.checks import Check, Stage
-from refold.runtime.verifiers.dafny.assumptions import gaps, is_trusted, is_unfinished
+from refold.runtime.verifiers.dafny.assumptions import (
+    attribute_name,
+    gaps,
+    is_abstract,
+    is_trusted,
+    is_unfinished,
+    lacks_body,
+)
 from refold.runtime.verifiers.dafny.attribution import unlogged
+from refold.runtime.verifiers.dafny.backends.base import Purpose
 from refold.runtime.verifiers.dafny.baseline import described, names, replaceable, warnings_fail
 from refold.runtime.verifiers.dafny.code import changed_code, compiled
 from refold.runtime.verifiers.dafny.edits import Edit
-from refold.runtime.verifiers.dafny.excerpt import affected, borrowed, left_out, silenced, unconditional
+from refold.runtime.verifiers.dafny.excerpt import (
+    affected,
+    borrowed,
+    is_closed,
+    left_out,
+    silenced,
+    unconditional,
+)
 from refold.runtime.verifiers.dafny.guards.refusals import unsound_additions
 from refold.runtime.verifiers.dafny.holes import holes, marked
+from refold.runtime.verifiers.dafny.inference import changed_types, is_in_code, steerable
 from refold.runtime.verifiers.dafny.integrity import Review, review
 from refold.runtime.verifiers.dafny.limits import restored_limits
 from refold.runtime.verifiers.dafny.members import Member
@@ -32,6 +48,8 @@ from refold.runtime.verifiers.dafny.program import Program, read
 from refold.runtime.verifiers.dafny.report import Finding, Report
 from refold.runtime.verifiers.dafny.session import Session, Text
 from refold.runtime.verifiers.dafny.verdicts import conclude, refusal, resource_counts
+
+_ENDLESS = re.compile("terminat|decreas")
 
 
 class Decided(Exception):
@@ -95,6 +113,15 @@ class Decision:
         refuse(unsound_additions(self._version, program, edits.edited, self._required))
         self._own = {*self._required, *edits.edited}
         self._leaned_on = borrowed(self._task, program, edits) - self._own
+        proofs = {member for member in self._required if member.is_lemma}
+        circular = (
+            new
+            for new, old in edits.edited.items()
+            if not old and is_closed(program, new) and proofs & program.reach([new])
+        )
+        refuse(
+            [f"{new.name} is new, has no parameters and rests on what is to be proved" for new in circular]
+        )
         if not plain and (touched := affected(program, edits, self._required)) is not None:
             self._text = replace(self._text, checked=touched | self._leaned_on | unconditional(program))
 
@@ -113,7 +140,9 @@ class Decision:
             text = replace(text, edits=(*text.edits, *map(silenced, false_axioms)))
             report, self._text, _ = await self._run(text, warm=warm)
         given = marked(self._task)  # the other stubs of such a file are there to be called
-        _refuse_unproved({m.name for m in self._leaned_on if m in self._excused or (gaps(m) and not given)})
+        _refuse_unproved(
+            {m.name for m in self._leaned_on if m in self._excused or (self._is_stub(m) and not given)}
+        )
         if not (report.provisional or report.stopped):
             missing = unlogged(report, program, self._own | {each for each in self._leaned_on if each.body})
             report = replace(report, findings=(*report.findings, *missing))
@@ -122,6 +151,15 @@ class Decision:
             raise Decided(check)
         return report
 
+    def _is_stub(self, member: Member) -> bool:
+        """A hole may not hand its work to a method with no code, unless that is meant to have none."""
+        is_meant = any(attribute_name(each) in ("axiom", "extern") for each in member.node.all("attribute"))
+        is_empty = member.kind == "method" and lacks_body(self._program, member) and is_trusted(member)
+        return bool(
+            gaps(member)
+            or (self._holes and is_empty and not (is_meant or is_abstract(self._program, member)))
+        )
+
     async def _run(self, text: Text, *, warm: bool) -> tuple[Report, Text, set[Member]]:
         """Dafny's report less what is excused, the text that it is about, and the excused members."""
         report, text = await self._session.verify(text, self._own, warm=warm)
@@ -129,10 +167,19 @@ class Decision:
             "",
             *names(self._own),
         }
+        broken -= self._circular(report)
         excused = broken and broken & {each.member for each in (await self._survey_task(broken)).problems}
         findings = tuple(each for each in report.findings if each.stops or each.member not in excused)
         members = {member for name, member in self._program.named.items() if name in excused}
         return replace(report, findings=findings), text, members
+
+    def _circular(self, report: Report) -> set[str]:
+        """Those on a call cycle with the proof that may not end. A measure can shift that error onto them."""
+        endless = {
+            each.member for each in report.problems if each.kind == "limit" or _ENDLESS.search(each.message)
+        }
+        reached = self._program.reach(self._own) if endless else set()
+        return endless & {member.name for member in self._program.users(self._own, among=reached)}
 
     async def _survey_task(self, members: Set[str], *, warm: bool = True) -> Report:
         """Of some of its members, unless the candidate is verified whole."""
@@ -177,10 +224,7 @@ class Decision:
         refuse([f"as Dafny reads it: {new.name} has changed" for new in edits.edited if new.name not in own])
         required = self._printed_required(candidate)
         refuse(unsound_additions(self._version, candidate, edits.edited, required))
-        if compiled(edits.edited, self._holes):
-            before = await self._print_code(self._resolvable, remember=True)
-            after = await self._print_code(replace(self._text, checked=None))
-            refuse(changed_code(before, after, edits.edited, self._holes))
+        await self._compare_resolved(task, edits)
         foreign = {each for each in candidate.reach(required) if each.name not in self._program.named}
         await self._verify_elsewhere(foreign & borrowed(task, candidate, edits))
         return {member.name for member in self._program.reach(self._required) | foreign if is_trusted(member)}
@@ -213,11 +257,28 @@ class Decision:
         self._resolvable = text
         return first.printed
 
-    async def _print_code(self, text: Text, *, remember: bool = False) -> str:
-        report = await self._session.resolve("code", text, remember=remember)
-        if report.fault or report.problems or report.printed is None:
-            raise fail(report.fault or "Dafny did not print the code, so refold cannot tell what changed")
-        return report.printed
+    async def _compare_resolved(self, task: Program, edits: Review) -> None:
+        """Condition 3, and the types that Dafny infers. The ghost-free print has most of those."""
+        variables = steerable(task, edits.edited, self._holes)
+        if compiled(edits.edited, self._holes):
+            before, after = await self._print_both("code")
+            refuse(changed_code(before, after, edits.edited, self._holes))
+            in_code = [each for each in variables if is_in_code(before, each)]
+            refuse(changed_types(before, after, in_code))
+            variables = [each for each in variables if each not in in_code]
+        if variables:
+            refuse(changed_types(*await self._print_both("types"), variables))
+
+    async def _print_both(self, purpose: Purpose) -> tuple[str, str]:
+        printed = []
+        for text in (self._resolvable, replace(self._text, checked=None)):
+            report = await self._session.resolve(purpose, text, remember=text is self._resolvable)
+            if report.fault or report.problems or report.printed is None:
+                raise fail(
+                    report.fault or f"Dafny did not print the {purpose}, so refold cannot tell what changed"
+                )
+            printed.append(report.printed)
+        return printed[0], printed[1]
 
     async def _verify_elsewhere(self, used: set[Member]) -> None:
         """Condition 1 for what the proof newly uses of other files. Libraries are taken as verified."""

@@ -18,6 +18,8 @@ def borrowed(task: Program, candidate: Program, review: Review) -> set[Member]:
             given = {used.name for used in task.reach([old]) if used in direct or not used.is_lemma}
             trusted = {member for member in candidate.reach([new]) if member.name in given}
             found |= candidate.reach(candidate.uses(new), avoiding=trusted)
+        elif is_closed(candidate, new):
+            found |= candidate.reach([new])
     return found - set(review.edited)
 
 
@@ -33,17 +35,25 @@ def affected(candidate: Program, review: Review, required: Collection[Member]) -
     return {*required, *cyclic, *dependents}
 
 
+def is_closed(program: Program, member: Member) -> bool:
+    """Whether it is a constant, or a function like one. The solver has its axioms unasked."""
+    outer = program.containers(member)[-1:]
+    static = not outer or outer[0].kind == "module" or member.has_modifier("static")
+    has_parameters = any(formals.children for formals in member.node.all("parameters"))
+    return static and not has_parameters and member.kind in ("const", *FUNCTIONS)
+
+
 def unconditional(program: Program) -> set[Member]:
-    """The constants, and functions like them, whose claims the solver has even where nothing names them."""
-    found = set()
-    for member in program.members:
-        outer = program.containers(member)[-1:]
-        static = not outer or outer[0].kind == "module" or member.has_modifier("static")
-        closed = not any(formals.children for formals in member.node.all("parameters"))
-        claims = member.kind in FUNCTIONS and (member.node.one("ensures") or not returns_any_scalar(member))
-        if static and closed and (member.kind == "const" or (claims and member.body)):
-            found.add(member)
-    return found
+    """The closed members that make a claim, which is false if they do not verify."""
+    return {
+        member
+        for member in program.members
+        if is_closed(program, member)
+        and (
+            member.kind == "const"
+            or (member.body and (member.node.one("ensures") or not returns_any_scalar(member)))
+        )
+    }
 
 
 def silenced(member: Member) -> Edit:

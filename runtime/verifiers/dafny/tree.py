@@ -7,6 +7,8 @@ from refold.runtime.verifiers.dafny.tokens import Source, is_word
 
 MAX_NESTING = 150
 
+_BINDING = ("quantifier", "forall", "lambda", "case", "let", "for")
+
 # Reserved in every version. Words that only some versions reserve are told from names by what follows them.
 RESERVED = frozenset(
     """abstract as assert assume break by calc case class codatatype colemma const constructor copredicate
@@ -100,12 +102,22 @@ class Node:
         return flat
 
     def names(self) -> set[str]:
-        """The names that it uses or declares, less those that its own expressions bind."""
+        """The names that it uses or declares, less those that are bound inside it."""
         found = {self.name} if self.kind in ("name", "binder") else set()
+        bound = {binder.name for binder in self.all("binder")} if self.kind in _BINDING else set()
         for child in self.children:
-            found |= child.names()
-        if self.kind == "quantifier":
-            found -= {binder.name for binder in self.all("binder")}
+            # The values of a let, the ends of a `for` and the `s` of `x <- s` are outside the binding.
+            is_outside = (
+                self.kind in ("let", "for") and child is not self.children[-1] and child.kind != "binder"
+            )
+            is_outside |= self.source.tokens[max(child.first - 2, 0) : child.first] == ["<", "-"]
+            if self.kind == "block" and child.kind == "var":
+                found |= {
+                    name for part in child.children if part.kind != "binder" for name in part.names()
+                } - bound
+                bound |= {binder.name for binder in child.all("binder")}
+            else:
+                found |= child.names() if is_outside else child.names() - bound
         return found
 
 

@@ -20,8 +20,9 @@ LOG = "log.json"
 PRINT = "print.txt"
 MAX_ERRORS = 20  # per member; Dafny's own limit of 5 hides most refuted invariants
 
-# "verify" gives the log and the print, "print" only resolves, and "code" gives the ghost-free print.
-Purpose = Literal["verify", "print", "code"]
+# "verify" gives the log and the print, and the others only resolve. "print" is made before that, "code" is
+# the ghost-free print, and "types" is the whole program with the types that were inferred.
+Purpose = Literal["verify", "print", "code", "types"]
 
 
 @dataclass(frozen=True)

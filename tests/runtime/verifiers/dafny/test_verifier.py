@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import tomllib
 from pathlib import Path
 
 import anyio
@@ -43,6 +44,15 @@ async def test_every_case_gets_its_verdict():
             texts = [(folder / name).read_bytes().decode() for name in ("task.dfy", "candidate.dfy")]
             found = await pool.check(task(texts[0], *case["required"]), texts[1], LIMITS)
             assert found.verdict == case["expect"], (folder.name, found)
+
+
+async def test_a_hint_may_not_change_a_type_and_no_unproved_claim_gets_in_by_a_side_door():
+    cases = tomllib.loads((CASES.parent / "subtle.toml").read_text())
+    async with open_pool(1) as pool:
+        for name, case in cases.items():
+            found = await pool.check(task(case["task"], *case["required"]), case["candidate"], LIMITS)
+            assert (found.verdict == "solved") == ("reason" not in case), (name, found)
+            assert case.get("reason", "") in " ".join(found.reasons), (name, found)
 
 
 async def test_broken_members_are_mended_one_at_a_time_and_never_by_each_other():

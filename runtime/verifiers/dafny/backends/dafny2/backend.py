@@ -50,6 +50,7 @@ class Dafny2(Backend):
         asked = {
             "verify": [f"/xml:{LOG}", f"/dprint:{PRINT}"],
             "print": ["/dafnyVerify:0", f"/dprint:{PRINT}"],
+            "types": ["/dafnyVerify:0", f"/rprint:{PRINT}"],
             "code": ["/dafnyVerify:0", "/printMode:NoGhost", f"/rprint:{PRINT}"],
         }
         others = [

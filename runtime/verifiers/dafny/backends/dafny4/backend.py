@@ -44,7 +44,7 @@ class Dafny4(Backend):
             "--show-snippets=false",
             *(f"--library={copied(library, folder)}" for library in options.libraries),
         ]
-        prints = [f"--print={PRINT}"]
+        prints = [f"--rprint={PRINT}" if request.purpose == "types" else f"--print={PRINT}"]
         if request.purpose == "code":
             prints = ["--print-mode=NoGhostOrIncludes", f"--rprint={PRINT}"]
         if request.purpose != "verify" and not options.arguments:
