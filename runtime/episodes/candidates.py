@@ -1,6 +1,6 @@
 """One task's candidates: each is checked and recorded once, whichever episodes reach it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from refold.events.base import Record, digest
 from refold.events.checks import Check, Limits, Task
@@ -10,6 +10,7 @@ from refold.projections.fields import signature
 from refold.runtime.models.base import Attempt
 from refold.runtime.sharing import Once
 from refold.runtime.verifiers.base import Checker
+from refold.runtime.verifiers.edits import smallest_edit as smallest_edit
 from refold.runtime.verifiers.stopwatch import stopwatch
 
 
@@ -51,28 +52,3 @@ class Candidates:
 def _checked(event: CandidateChecked, replacement: str) -> Checked:
     attempt = Attempt(event.candidate, event.edit.start, event.edit.end, replacement, event.check)
     return Checked(event.candidate, attempt, signature(event.check))
-
-
-def smallest_edit(old: str, new: str) -> tuple[int, int, str]:
-    """The one span of `old` to replace, and its replacement, that give `new`."""
-    if old == new:  # so that its id does not depend on the file's length
-        return 0, 0, ""
-    shortest = min(len(old), len(new))
-    head = _longest(shortest, lambda known, more: old[known:more] == new[known:more])
-    a, b = len(old), len(new)
-    tail = _longest(
-        shortest - head, lambda known, more: old[a - more : a - known] == new[b - more : b - known]
-    )
-    return head, a - tail, new[head : b - tail]
-
-
-def _longest(limit: int, agree: Callable[[int, int], bool]) -> int:
-    """Bisect on slices: comparing a long file character by character would take milliseconds."""
-    known = 0
-    while known < limit:
-        more = (known + limit + 1) // 2
-        if agree(known, more):
-            known = more
-        else:
-            limit = more - 1
-    return known

@@ -8,10 +8,10 @@ from toy import ToyModel, toy_tasks
 from refold.events.reader import open_reader
 from refold.events.repair import EpisodeFinished, RoundCommitted, Weights
 from refold.projections.episode import fold
-from refold.runtime.episodes.candidates import smallest_edit
 from refold.runtime.episodes.loop import Episode
 from refold.runtime.models.base import PromptTooLong, Reply
 from refold.runtime.runs.jobs import resume
+from refold.runtime.verifiers.edits import smallest_edit
 
 
 @pytest.fixture
