@@ -32,7 +32,7 @@ class Finding(Record, frozen=True):
 
 async def set_up() -> list[Finding]:
     """Install Lean if there is none, and build and test the worker for it."""
-    toolchain = await install_lean()
+    toolchain = await install_lean(update=True)
     await tested_worker(toolchain)
     return _lean(toolchain)
 

@@ -1,8 +1,10 @@
 """Finding Lean, and installing it for those who have none."""
 
+import logging
 import os
 import re
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from refold.events.base import Record
@@ -88,12 +90,22 @@ def _toolchain_at(prefix: Path) -> Toolchain | None:
     return Toolchain(prefix, version[1] if version else numbers or "4")
 
 
-async def install_lean(*, show_progress: bool = True) -> Toolchain:
-    """The toolchain that refold would use, after installing conda-forge's if there is none."""
-    try:
-        return await find_toolchain()
-    except RefoldError:
-        from refold.runtime.verifiers.lean.installing import install
+async def install_lean(*, update: bool = False, show_progress: bool = True) -> Toolchain:
+    """The toolchain that refold would use, after installing conda-forge's if there is none.
 
+    With `update`, one that refold installed gives way to a newer patch release, if it can be had.
+    """
+    found = None
+    with suppress(RefoldError):
+        found = await find_toolchain()
+    if found and not (update and found.prefix == own_prefix().resolve()):
+        return found
+    from refold.runtime.verifiers.lean.installing import install
+
+    try:
         await install(cache_folder(), SERIES, show_progress=show_progress)
+    except RefoldError as error:
+        if not found:
+            raise
+        logging.getLogger("refold").warning("Keeping Lean %s: %s", found.version, str(error).splitlines()[0])
     return await find_toolchain()

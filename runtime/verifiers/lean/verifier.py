@@ -19,6 +19,7 @@ from refold.runtime.verifiers.lean.messages import Guard, Report
 from refold.runtime.verifiers.lean.plain import new_errors
 from refold.runtime.verifiers.lean.project import Settings
 from refold.runtime.verifiers.lean.self_test import tested_worker
+from refold.runtime.verifiers.lean.surveys import survey_of_all
 from refold.runtime.verifiers.lean.text.header import read_header
 from refold.runtime.verifiers.lean.text.outline import lone_placeholder, outline
 from refold.runtime.verifiers.lean.text.tokens import unquoted
@@ -100,7 +101,7 @@ class LeanVerifier:
         known = self._known.setdefault((*context, required), _Known())
         async with known.lock:
             if not known.baseline:
-                report = await subject.survey(required)
+                report = await (subject.survey(required) if required else survey_of_all(subject))
                 cause = report.bad_imports and subject.about_imports(report.bad_imports)
                 baseline = _baseline(subject, report, cause, is_audit=not required)
                 if baseline.check.stage == Stage.UNCHECKED and not baseline.required:

@@ -99,7 +99,7 @@ class Workers:
     """A process serves one header for life. One that elaborates candidates never surveys or audits."""
 
     def __init__(self, executable: Path, slots: anyio.CapacityLimiter) -> None:
-        self._executable = executable
+        self.executable = executable
         self._slots = slots
         self._lanes: LRUCache[Hashable, _Lane] = LRUCache(4 * MOST_IDLE_WORKERS)
         self._members: set[_Member] = set()
@@ -169,7 +169,7 @@ class Workers:
 
     async def _start(self, kind: Hashable, setting: Setting, limits: Limits) -> _Member:
         await self._make_room(limits.megabytes)
-        member = _Member(await Worker.start(self._executable, setting), kind, setting.root)
+        member = _Member(await Worker.start(self.executable, setting), kind, setting.root)
         self._members.add(member)
         return member
 

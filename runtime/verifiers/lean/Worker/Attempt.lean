@@ -21,8 +21,8 @@ structure Attempt where
   made : Made := {}
   /-- The names that it has declared, as `required` spells them. -/
   declared : Array String := #[]
-  /-- The last component of each constant that it has added. -/
-  words : Array String := #[]
+  own : Own := {}
+  /-- The section variables that it has added. -/
   variables : List Name := []
   /-- One time limit serves all of a candidate's own commands. -/
   spent : Nat := 0
@@ -36,7 +36,7 @@ private def amend (change : Report → Report) : AttemptM Unit :=
 private def reject (objections : Array String) : AttemptM α := throw { objections }
 
 private def offencesOf (parsed : Parsed) (state : Command.State) (withTypes : Bool) : AttemptM (Array Offence) :=
-  return offencesIn withTypes (← get).words state.scopes.head!.opts parsed.stx
+  return offencesIn withTypes ((← get).own.after parsed.stx) state.scopes.head!.opts parsed.stx
 
 /-- Elaborates one of the candidate's own commands, unless it does not parse or it holds an offence. -/
 private def write (parsed : Parsed) (state : Command.State) (offences : Array Offence) (exampleId : String)
@@ -48,9 +48,11 @@ private def write (parsed : Parsed) (state : Command.State) (offences : Array Of
   if isGuarded && !parsed.errors.isEmpty then
     let work := { notes := parsed.errors, placeholders := ← placeholdersOf #[] parsed.input.fileMap parsed.stx }
     throw { work := (← get).report.work ++ work }
+  if losesAnExample parsed.stx && !hasWord parsed.stx ["#guard_msgs"] && parsed.errors.isEmpty then
+    reject #["has an example in a `mutual` block or before `in`, where it cannot be audited"]
   let began ← IO.monoMsNow
   let deadline := (← session.deadline) - (← get).spent
-  let outcome ← elaborate session parsed state { deadline, withGoals := true, withoutKernel := !request.exact, exampleId, ownVariables := (← get).variables }
+  let outcome ← elaborate session parsed state { deadline, withGoals := true, withoutKernel := !request.exact, asWritten := true, exampleId, ownVariables := (← get).variables }
   if outcome.work.timedOut then throw { work := outcome.work }
   let work := if counts then outcome.work else { notes := outcome.work.notes }
   let took := (← IO.monoMsNow) - began
@@ -59,7 +61,7 @@ private def write (parsed : Parsed) (state : Command.State) (offences : Array Of
   modify fun attempt => { attempt with
     cursor := parsed.next, state? := outcome.state, spent := attempt.spent + took
     variables := variables ++ attempt.variables
-    words := attempt.words ++ outcome.declared.map (lastComponent ·.name)
+    own := { attempt.own.after parsed.stx with words := attempt.own.words ++ outcome.declared.map (lastComponent ·.name) }
     report.work := attempt.report.work ++ work, report.spent := attempt.report.spent || !offences.isEmpty }
   return outcome
 
@@ -135,7 +137,7 @@ private def takeOwn (start : Reader) (parsed : Parsed) (state : Command.State) :
     reader := (← reader.pastWhole step).1
   -- Of what the guard refuses, the candidate may repeat what the task has outside the proofs of theorems.
   let repeated := originals.foldl (init := #[]) fun all step =>
-    all ++ offencesIn false #[] state.scopes.head!.opts ((stubOf? step.parsed.stx).getD step.parsed.stx)
+    all ++ offencesIn false {} state.scopes.head!.opts ((stubOf? step.parsed.stx).getD step.parsed.stx)
   let offences := (← offencesOf parsed state false).filter fun offence => !repeated.any (·.node.structEq offence.node)
   let pairs := originals.foldl (· ++ ·.names) #[]
   if offences.isEmpty then
@@ -175,12 +177,13 @@ private def takeProtected (reader : Reader) (step : Step) (parsed : Parsed) (sta
   let (exampleId, ownVariables) := (toString (step.before.examples + 1), (← get).variables)
   let stub? := stated session parsed state exampleId ownVariables
   let outcome ← (stub?.filter fun _ => !report.work.isSound).getD do
-    let manner : Manner := { deadline := ← session.deadline, withGoals := runsCode parsed.stx, exampleId, ownVariables }
+    let manner : Manner := { deadline := ← session.deadline, withGoals := escapesTheAudit parsed.stx, asWritten := true, exampleId, ownVariables }
     orStated (← elaborate session parsed state manner) stub?
   modify fun attempt => { attempt with state? := outcome.state, made.others := attempt.made.others.push outcome }
   if report.work.isSound && !outcome.failed then
-    if runsCode parsed.stx && outcome.mentioned != (← step.shown).mentioned then
-      throw { objections := #[s!"{describe reader step} no longer runs the same code"], spent := true }
+    if escapesTheAudit parsed.stx then
+      if outcome.trace != (← step.shown).trace then
+        throw { objections := #[s!"{describe reader step} no longer means what it does in the task"], spent := true }
     if let some name := (← reader.outcome step).written.find? (!outcome.written.contains ·) then
       reject #[s!"`{userName name}` is no longer declared by the task's own text"]
   if report.work.isSound && outcome.failed then

@@ -16,10 +16,12 @@ def Outcome.constantFor? (outcome : Outcome) (name : String) (part : Syntax) : O
   if isNameless part then (outcome.declared.qsort (·.name.getNumParts < ·.name.getNumParts))[0]?
   else outcome.added.find? (plainName ·.name == name)
 
-/-- The task's own word that something is an axiom. Lean also makes one of a declaration that it refuses. -/
+/-- The task's own word that something is an axiom. Lean also makes one of a declaration that it refuses,
+and of a native evaluation. -/
 def Step.axioms (step : Step) (outcome : Outcome) : Array Name :=
   if outcome.failed || (parts step.parsed.stx).any (fun part => isProvable part || isKind part "guardMsgsCmd") then #[]
-  else (outcome.declared.filter (· matches .axiomInfo _)).map (·.name)
+  else ((outcome.declared.filter (· matches .axiomInfo _)).map (·.name)).filter fun name =>
+    !looksInternal name || step.names.any (·.1 == plainName name)
 
 /-- What a required declaration states. -/
 def Step.statement (step : Step) : IO Outcome :=

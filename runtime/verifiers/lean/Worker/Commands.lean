@@ -45,11 +45,6 @@ def isExample (part : Syntax) : Bool := isKind (coreOf part) "example"
 def isProvable (part : Syntax) : Bool :=
   isTheorem part || ["example", "def", "abbrev", "instance"].contains (keywordOf part)
 
-/-- Whether the command has code that the kernel never sees, so that no audit can compare it. -/
-def runsCode (stx : Syntax) : Bool :=
-  has stx fun node => isKind node "partial" || isKind node "unsafe" ||
-    ["#eval", "#eval!", "#guard", "run_cmd", "run_elab", "run_meta", "initialize"].contains node.getAtomVal
-
 def childOf (part : Syntax) (kinds : List String) : Syntax :=
   let children := (coreOf part).getArgs.map fun child => if child.isOfKind nullKind then child[0] else child
   (children.find? fun child => kinds.any (isKind child)).getD .missing
@@ -102,6 +97,16 @@ def keptAs? (name : Name) (asTheorem : Bool) : Syntax → Option Syntax := mapLa
       pure (mkNode ``Parser.Command.theorem #[mkAtomFrom core[0] "theorem", id, signature, core[2]]).raw
     else pure (mkNode ``Parser.Command.definition #[mkAtomFrom core[0] "def", id, core[1], core[2], mkNullNode]).raw
   return withModifier (withCore part kept) 2 "private"
+
+/-- Whether the command has an example that cannot be kept, such as one in a `mutual` block. -/
+def losesAnExample (stx : Syntax) : Bool :=
+  ((parts stx).filter isExample).size > (keptAs? `kept false stx).toList.length
+
+/-- Whether some of what the command means is in no constant that the audit could compare. -/
+def escapesTheAudit (stx : Syntax) : Bool :=
+  losesAnExample stx || (parts stx).any (fun part => !isProvable part && !isKind part "declaration") && (stubOf? stx).isNone ||
+    has stx fun node => isKind node "partial" || isKind node "unsafe" ||
+      isKind node "attrInstance" && (node[1].getArgs.toList.drop 1).any (has · (·.isIdent))
 
 /-- The definitions marked `unsafe`: Lean then keeps their bodies as written, whether or not they terminate. -/
 def asWritten (stx : Syntax) : Syntax :=

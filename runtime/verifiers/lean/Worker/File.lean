@@ -37,6 +37,8 @@ structure Step where
   shown : IO Outcome
   stub? : Option (IO Outcome)
   afterFull : IO Node
+  /-- Whether a reading has gone on from `full`. -/
+  isProved : IO.Ref Bool
   /-- If the proof can be skipped. -/
   afterStub? : Option (IO Node)
 
@@ -128,11 +130,12 @@ private def makeStep (session : Session) (memory : IO.Ref Memory) (text : String
   let hasPlaceholder := !(placeholdersIn stx).isEmpty
   let full ← once (inFull hasPlaceholder)
   let shown ← if hasPlaceholder then pure full else once (inFull true)
+  let isProved ← IO.mkRef false
   return {
-    parsed, before := node, full, shown, stub?, afterStub?
+    isProved, parsed, before := node, full, shown, stub?, afterStub?
     text := slice text start parsed.stop, ahead := ← IO.mkRef (slice text parsed.stop (parsed.stop + lookahead))
     names := namesIn node node.state.scopes.head!.currNamespace stx
-    afterFull := ← once do node.next memory stx (← full) false }
+    afterFull := ← once do node.next memory stx (← full) false <* isProved.set true }
 
 /-- A place in a task's file. -/
 structure Reader where
@@ -148,8 +151,7 @@ structure Reader where
 
 def Reader.position (reader : Reader) : Nat := reader.cursor.pos.byteIdx
 
-/-- The next command. -/
-def Reader.peek (reader : Reader) : IO Step := do
+private def Reader.find (reader : Reader) : IO Step := do
   let { text, memory, .. } := reader
   let (node, start) := (← reader.node, reader.position)
   let column := (reader.input.fileMap.toPosition ⟨start⟩).column
@@ -169,6 +171,11 @@ def Reader.peek (reader : Reader) : IO Step := do
   let kept := (known.extract (known.size - stepsPerNode) known.size).push step
   memory.modify fun known => { known with steps := known.steps.insert node.id kept }
   return step
+
+/-- The next command. Where an exact reading has been before, there is nothing to gain by skipping. -/
+def Reader.peek (reader : Reader) : IO Step := do
+  let step ← reader.find
+  return if step.before.unchecked.isEmpty && (← step.isProved.get) then { step with afterStub? := none } else step
 
 def Reader.skips (reader : Reader) (step : Step) : Bool := !reader.exact && step.afterStub?.isSome
 

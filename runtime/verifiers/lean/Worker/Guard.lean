@@ -21,7 +21,7 @@ private def types := ["inductive", "classInductive", "structure", "opaque", "axi
 private def harmless := ["open", "export", "set_option", "section", "noncomputableSection", "namespace", "end",
   "variable", "universe", "include", "omit", "notation", "mixfix", "attribute", "moduleDoc", "commandUnseal__",
   "commandSeal__", "grindPattern", "check", "check_failure", "print", "printAxioms", "printEqns", "printSig",
-  "synth", "reduce", "reduceCmd", "eoi"]
+  "where", "version", "synth", "reduce", "reduceCmd", "eoi"]
 
 private def programs := ["run_tac", "run_conv", "by_elab", "include_str", "eval%", "idbg", "dbg_trace",
   "plausible", "slim_check", "polyrith", "#leansearch", "#loogle", "#search", "#moogle", "#statesearch"]
@@ -32,7 +32,7 @@ private def nativeWords := ["reduceBool", "reduceNat", "ofReduceBool", "ofReduce
 
 private def attributes := ["simp", "grind", "grind!", "grind?", "lia", "ext", "norm_cast", "push_cast", "gcongr",
   "aesop", "defeq", "refl", "symm", "trans", "congr", "mono", "fun_prop", "continuity", "measurability", "bound",
-  "elab_as_elim", "inline", "specialize", "reducible", "semireducible", "irreducible", "implicit_reducible",
+  "elab_as_elim", "inline", "noinline", "specialize", "reducible", "semireducible", "irreducible", "implicit_reducible",
   "instance_reducible", "instance", "expose", "simps", "match_pattern", "induction_eliminator",
   "cases_eliminator", "nolint", "deprecated", "inherit_doc", "coe"]
 
@@ -45,12 +45,29 @@ private def firstWord (stx : Syntax) : String :=
   let leaf := (stx.find? fun leaf => leaf.isAtom || leaf.isIdent).getD .missing
   if leaf.isIdent then toString leaf.getId else leaf.getAtomVal
 
-/-- Lean compiles and runs the value of a tactic's option, so it must be data, with no name of the candidate's. -/
-private partial def isPlain (own : Array String) (value : Syntax) : Bool :=
-  if value.isIdent then [`true, `false, `none, `some].contains value.getId
-  else if isKind value "structInstLVal" || isKind value "hygieneInfo" then true
-  else if isKind value "dotIdent" then !(own.push "mk").contains (lastComponent value[1].getId)
-  else !["anonymousCtor", "byTactic", "fun", "do"].any (isKind value) && value.getArgs.all (isPlain own)
+/-- What a candidate has added so far. -/
+structure Own where
+  /-- The last component of each of its constants. -/
+  words : Array String := #[]
+  /-- Whether it has a notation or an instance, which could give any term another meaning. -/
+  sways := false
+
+def Own.after (own : Own) (stx : Syntax) : Own :=
+  let sways (part : Syntax) := ["notation", "mixfix"].any (isKind part) || hasWord part ["instance"]
+  { own with sways := own.sways || (parts stx).any sways }
+
+private def plainKinds := [nullKind, numLitKind, strLitKind, `«term_+_», `«term_*_», `«term_^_», `«term[_]»]
+
+private def plainForms := ["app", "paren", "hygienicLParen", "structInst", "structInstFields", "structInstField",
+  "structInstFieldDef", "optEllipsis"]
+
+/-- Lean compiles and runs the value of a tactic's option, so it must be data, with nothing of the candidate's. -/
+private partial def isPlain (own : Own) (value : Syntax) : Bool :=
+  if value.isAtom || value.isMissing || isKind value "structInstLVal" || value.isOfKind `hygieneInfo then true
+  else if value.isIdent then
+    [`true, `false, `none, `some].contains value.getId && !own.words.contains (lastComponent value.getId)
+  else if isKind value "dotIdent" then !(own.words.push "mk").contains (lastComponent value[1].getId)
+  else (plainKinds.contains value.getKind || plainForms.any (isKind value)) && value.getArgs.all (isPlain own)
 
 private def commandOffence? (withTypes : Bool) (part : Syntax) : Option String :=
   let kind := if part.isOfKind ``Parser.Command.declaration then part[1] else part
@@ -58,7 +75,7 @@ private def commandOffence? (withTypes : Bool) (part : Syntax) : Option String :
   if part.isMissing || kind.isMissing || allowed.any (isKind kind) || keywordOf part == "lemma" then none
   else some s!"adds the command `{keywordOf part}`, which is not allowed"
 
-private def nodeOffence? (withTypes : Bool) (own : Array String) (node : Syntax) : Option String := do
+private def nodeOffence? (withTypes : Bool) (own : Own) (node : Syntax) : Option String := do
   let word := if node.isIdent then lastComponent node.getId else node.getAtomVal
   let kind := lastComponent node.getKind
   let isOption := ["valConfigItem", "posConfigItem", "config"].contains kind ||
@@ -71,15 +88,14 @@ private def nodeOffence? (withTypes : Bool) (own : Array String) (node : Syntax)
   if !withTypes && node.isAtom && word == "deriving" then return "derives an instance, which is not allowed"
   if node.isAntiquots || node.isAntiquotSplice then return "uses `$`, which runs code in a notation"
   if isOption && hasWord node ["native"] then return "uses `native`, which trusts the compiler instead of the kernel"
-  if isOption && !isPlain own node[3] then
+  if isOption && !node[3].isMissing && (own.sways || !isPlain own node[3]) then
     return "gives a tactic an option that is not a plain value, which Lean would run as code"
   if node[0].getAtomVal == "set_option" && !options.any (·.isPrefixOf node[1].getId) then
     return s!"sets the option `{node[1].getId}`; only limits, linters and printing may be set"
   guard ((isKind node "attrInstance" || isKind node "eraseAttr") && !attributes.contains (firstWord node[1]))
   return s!"uses the attribute `{firstWord node[1]}`, which is not allowed"
 
-/-- `own` has the last components of the names that the candidate has declared so far. -/
-def offencesIn (withTypes : Bool) (own : Array String) (scope : Options) (stx : Syntax) : Array Offence := Id.run do
+def offencesIn (withTypes : Bool) (own : Own) (scope : Options) (stx : Syntax) : Array Offence := Id.run do
   let mut found := (parts stx).filterMap fun part => (commandOffence? withTypes part).map (⟨·, part⟩)
   for part in (parts stx).filter isTheorem do
     if let some node := (valueOf part).find? (isKind · "attrInstance") then
@@ -97,9 +113,9 @@ types, and the compiler takes `f._unsafe_rec` for the code of `f`.
 def objectionToAdded? (info : ConstantInfo) : Option String := do
   let name := (privateToUserName? info.name).getD info.name
   let last := lastComponent name
+  let .defnInfo { type, value, .. } := info | none
   if !name.isAtomic && last.startsWith "_" && !last.startsWith "_example_" then
     return s!"declares `{name}`, a name that Lean keeps for itself"
-  let .defnInfo { type, value, .. } := info | none
   let spaces := [`Lean.Elab, `Lean.Meta, `Lean.Core, `Lean.Syntax, `Lean.TSyntax, `Lean.Expr, `Lean.MVarId, `Aesop]
   guard ((type.getUsedConstants ++ value.getUsedConstants).any fun used => spaces.any (·.isPrefixOf used))
   return s!"adds the metaprogram `{name}`, which a tactic could run"

@@ -100,8 +100,8 @@ structure Outcome where
   env : Environment
   added : Array ConstantInfo
   work : Work
-  /-- What its terms speak of, proofs aside, if it runs code and was elaborated with goals. -/
-  mentioned : Array Name := #[]
+  /-- What each of its terms came to, in order, if it escapes the audit and was elaborated with goals. -/
+  trace : Array String := #[]
 
 def Outcome.failed (outcome : Outcome) : Bool := outcome.work.timedOut || outcome.work.notes.any (·.isError)
 
@@ -121,6 +121,8 @@ structure Manner where
   exampleId : String := "0"
   /-- The section variables that the candidate added, which no example is to take. -/
   ownVariables : List Name := []
+  /-- Whether an example must also pass as it is written, where more variables may be in scope. -/
+  asWritten := false
 
 /-- Linters are costly, and matter only where a warning can become an error. -/
 private def needsLinters (state : Command.State) (stx : Syntax) : Bool :=
@@ -132,19 +134,23 @@ private def effortOf (stx : Syntax) (before after : Command.State) : Nat :=
   if has stx (["exact?", "exact?%", "apply?", "rw?", "try?", "hint", "observe"].contains ·.getAtomVal) then 1000
   else (after.ngen.idx - before.ngen.idx) / 20
 
-private def mentionedIn (infos : Infos) (env : Environment) : Array Name :=
-  let all := infos.foldl (init := #[]) fun all (context, info) =>
-    if let .ofTermInfo term := info then union all (instantiateMVarsCore context.mctx term.expr).1.getUsedConstants
-    else all
-  (all.filter fun name => !isAuxiliary env name && !(env.find? name matches some (.thmInfo _))).qsort Name.lt
+private def traceOf (infos : Infos) (env : Environment) : Array String :=
+  infos.filterMap fun (context, info) => do
+    let .ofTermInfo term := info | none
+    let meant := (instantiateMVarsCore context.mctx term.expr).1
+    let constants := meant.getUsedConstants.filter fun name =>
+      meant.isConst || !looksInternal name && !(env.find? name matches some (.thmInfo _))
+    return s!"{term.stx.getKind} {constants}"
 
 private def goalsShown := 8
+
+private def isAboutSorry (message : Message) : Bool := message.data.hasTag (· == `hasSorry)
 
 private def notesOf (parsed : Parsed) (after : Command.State) (infos : Infos) (added : Array ConstantInfo) :
     IO (Array Note) := do
   let mut notes := parsed.errors
   for message in messagesOf after do
-    if message.data.hasTag (· == `hasSorry) then continue
+    if isAboutSorry message then continue
     let mut note ← Note.ofMessage message
     if !infos.isEmpty && note.isError && notes.size < goalsShown && !note.message.contains '⊢' then
       let earlier := notes.filter fun other => other.isError && (other.line, other.column) == (note.line, note.column)
@@ -177,10 +183,9 @@ private def run (session : Session) (parsed : Parsed) (before : Command.State) (
   let work := {
     notes := ← notesOf parsed after infos added, effort := effortOf stx before after
     placeholders := ← placeholdersOf infos parsed.input.fileMap stx
-    unproved := added.any fun info => (termsOf after.env info).any (·.hasSorry) }
+    unproved := (messagesOf after).any isAboutSorry || added.any fun info => (termsOf after.env info).any (·.hasSorry) }
   let state := withoutTasks { after with messages := {}, infoState := {}, traceState := {} }
-  let mentioned := if runsCode stx then mentionedIn infos after.env else #[]
-  return { state, env := after.env, added, work, mentioned }
+  return { state, env := after.env, added, work, trace := if escapesTheAudit stx then traceOf infos after.env else #[] }
 
 def elaborate (session : Session) (parsed : Parsed) (before : Command.State) (manner : Manner) : IO Outcome := do
   let { stx, .. } := parsed
@@ -196,6 +201,9 @@ def elaborate (session : Session) (parsed : Parsed) (before : Command.State) (ma
   let some definition := kept false | do
     let outcome ← run session parsed before manner stx adjust
     return { outcome with state.scopes := before.scopes }
+  if manner.asWritten then
+    let outcome ← run session parsed before manner stx id
+    if outcome.failed then return { outcome with state := before }
   -- An example may use any section variable, so it is stated with them all.
   if let some claim := kept true then
     let outcome ← run session parsed before manner claim fun scope =>

@@ -7,10 +7,13 @@ import anyio
 import pytest
 from msgspec.structs import replace
 
-from refold.events.checks import Task
+from refold.events.checks import Limits, Task
 from refold.events.errors import RefoldError
+from refold.runtime.verifiers.lean import surveys
+from refold.runtime.verifiers.lean.checking import Subject
 from refold.runtime.verifiers.lean.text.syntax import LeanSyntax
 from refold.runtime.verifiers.lean.toolchain import find_toolchain
+from refold.runtime.verifiers.pool import open_pool
 
 LAKEFILES = {
     "lakefile.toml": 'name = "p"\n[[lean_lib]]\nname = "P"\nleanOptions = { autoImplicit = false }\n',
@@ -130,6 +133,24 @@ def test_an_import_that_was_edited_is_refused_until_it_is_built_and_then_read_ag
     lake_build(root, "P.A")
     assert lean.check(task, task.text).verdict == "failed"
     assert lean.check(task, task.text.replace("double_eq", "double_is")).verdict == "solved"
+
+
+async def test_what_fails_in_a_file_is_kept_between_commands_until_an_import_changes(tmp_path, monkeypatch):
+    monkeypatch.setattr(surveys, "WORTH_KEEPING_SECONDS", 0)
+    monkeypatch.setattr(surveys, "cache_folder", lambda: tmp_path)
+    root = await anyio.to_thread.run_sync(built_case, "stale-import", tmp_path)
+
+    async def failing():
+        async with open_pool(1) as pool:
+            return (await pool.examine(task_in(root, "P/B.lean"), Limits())).failing
+
+    assert await failing() == ()
+    with monkeypatch.context() as without_lean:
+        without_lean.delattr(Subject, "survey")
+        assert await failing() == ()
+    (root / "P/A.lean").write_text("def double (n : Nat) := n + n\n")
+    await anyio.to_thread.run_sync(lake_build, root, "P.A")
+    assert await failing() == ("four",)
 
 
 def test_a_dependency_is_never_fetched_or_moved_and_another_pinned_lean_is_said(lean, tmp_path, caplog):
