@@ -52,8 +52,8 @@ def applications(command: Command, fault: Fault, known: Knowledge) -> Iterator[M
 
 def inferred_instance(command: Command, fault: Fault) -> Iterator[Mend]:
     """`inferInstanceAs` now needs an expected type."""
-    for node in command.of_kind("app") if fault.message.startswith("`inferInstanceAs` failed") else ():
-        if node.span.meets(fault.span) and command.source(node.parts[0]) == "inferInstanceAs":
+    for node in command.of_kind("inferInstanceAs"):
+        if node.span.meets(fault.span) and fault.message.startswith("`inferInstanceAs` failed"):
             wanted = command.source(node.parts[-1])
             is_wrapped = any(each.span == node.parts[-1] for each in command.of_kind("paren"))
             new = f"(inferInstance : {wanted[1:-1] if is_wrapped else wanted})"

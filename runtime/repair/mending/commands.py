@@ -12,6 +12,7 @@ NODE_KINDS = (
     "app",
     "proj",
     "paren",
+    "inferInstanceAs",
     "tacticSeq1Indented",
     "simpLemma",
     "rwRule",
