@@ -15,35 +15,48 @@ if TYPE_CHECKING:
     from cyclopts import App
 
 # Each is the function `command` of `refold.cli.commands.NAME`, which returns the exit status or None.
-COMMANDS = {
-    "demo": "Repair real theorems with no key, then audit the run.",
-    "setup": "Install Lean.",
-    "doctor": "Say what is found and what is missing.",
-    "check": "Check and audit proofs, one file or many rows.",
-    "serve": "Check proofs over HTTP, for clients of Kimina Lean Server.",
-    "mcp": "Offer the checker to coding agents.",
-    "repair": "Find the proofs that fail, repair them and print a diff.",
-    "upgrade": "Mend a Lean project after a toolchain or dependency bump.",
-    "mine": "Make tasks from files that verify.",
-    "run": "Run a matrix of repair episodes.",
-    "resume": "Go on with a run that stopped.",
-    "status": "Show a run's progress, solves, spend and failures.",
-    "show": "Show one episode as a tree.",
-    "sql": "Query the log.",
-    "merge": "Make one log of several, such as the shards of a run.",
-    "import": "Bring in another system's pools or outcomes as a run.",
-    "replay": "Re-rank the recorded pools under another rule.",
-    "audit": "Ask whether a score steers anything.",
-    "fork": "Force another choice and regenerate what follows.",
-    "compare": "Compare two controllers, paired by task.",
-    "predict": "Ask whether the first call predicts a solve.",
-    "learn": "Fit the value that the selective controller uses.",
-    "judge": "Judge maths answers with Lean.",
-    "certify": "Certify a bound on the error rate of accepted answers.",
-    "label": "Audit by hand whether proved statements are faithful.",
-    "report": "Write a run as one HTML page.",
-    "export": "Write verified repairs or preference pairs for training.",
+GROUPS = {
+    "Getting started": {
+        "demo": "Repair real theorems with no key, then audit the run.",
+        "setup": "Install Lean.",
+        "doctor": "Say what is found and what is missing.",
+    },
+    "Checking proofs": {
+        "check": "Check and audit proofs, one file or many rows.",
+        "serve": "Check proofs over HTTP, for clients of Kimina Lean Server.",
+        "mcp": "Offer the checker to coding agents.",
+    },
+    "Mending files": {
+        "repair": "Find the proofs that fail, repair them and print a diff.",
+        "upgrade": "Mend a Lean project after a toolchain or dependency bump.",
+    },
+    "Running experiments": {
+        "mine": "Make tasks from files that verify.",
+        "run": "Run a matrix of repair episodes.",
+        "resume": "Go on with a run that stopped.",
+        "status": "Show a run's progress, solves, spend and failures.",
+        "import": "Bring in another system's pools or outcomes as a run.",
+        "merge": "Make one log of several, such as the shards of a run.",
+    },
+    "Asking what a run shows": {
+        "report": "Write a run as one HTML page.",
+        "show": "Show one episode as a tree.",
+        "compare": "Compare two controllers, paired by task.",
+        "replay": "Re-rank the recorded pools under another rule.",
+        "audit": "Ask whether a score steers anything.",
+        "fork": "Force another choice and regenerate what follows.",
+        "predict": "Ask whether the first call predicts a solve.",
+        "learn": "Fit the value that the selective controller uses.",
+        "sql": "Query the log.",
+        "export": "Write verified repairs or preference pairs for training.",
+    },
+    "Judging maths answers": {
+        "judge": "Judge maths answers with Lean.",
+        "certify": "Certify a bound on the error rate of accepted answers.",
+        "label": "Audit by hand whether proved statements are faithful.",
+    },
 }
+COMMANDS = {name: summary for commands in GROUPS.values() for name, summary in commands.items()}
 NO_SANDBOX = "--no-sandbox"  # every command takes it
 
 
@@ -54,7 +67,7 @@ def _version() -> str:
 
 
 def build_app(arguments: Sequence[str] = ()) -> "App":
-    from cyclopts import App, Parameter
+    from cyclopts import App, Group, Parameter
 
     app = App(
         name="refold",
@@ -65,10 +78,13 @@ def build_app(arguments: Sequence[str] = ()) -> "App":
         result_action="return_value",
         suppress_keyboard_interrupt=False,
     )
-    for rank, (name, summary) in enumerate(COMMANDS.items()):
-        # The summary lists a command without loading it, but would hide the command's own help.
-        short = None if name in arguments[:1] else summary
-        app.command(f"refold.cli.commands.{name}:command", name=name, help=short, sort_key=rank)
+    for place, (title, commands) in enumerate(GROUPS.items()):
+        group = Group(title, sort_key=place)
+        for rank, (name, summary) in enumerate(commands.items()):
+            # The summary lists a command without loading it, but would hide the command's own help.
+            short = None if name in arguments[:1] else summary
+            target = f"refold.cli.commands.{name}:command"
+            app.command(target, name=name, help=short, group=group, sort_key=rank)
     app.register_install_completion_command()
     return app
 
