@@ -135,8 +135,9 @@ class Decision:
     async def _verify(self, *, warm: bool) -> Report:
         """Condition 1. A member that fails in the task is excused, unless the proof starts to use it."""
         program, text = self._program, self._text
-        report, self._text, self._excused = await self._run(text, warm=warm)
-        if false_axioms := (self._excused & unconditional(program)) - program.reach(self._own):
+        report, self._text, excused = await self._run(text, warm=warm)
+        self._excused |= excused  # one that an earlier run silenced does not fail again
+        if false_axioms := (excused & unconditional(program)) - program.reach(self._own):
             text = replace(text, edits=(*text.edits, *map(silenced, false_axioms)))
             report, self._text, _ = await self._run(text, warm=warm)
         given = marked(self._task)  # the other stubs of such a file are there to be called
@@ -163,11 +164,8 @@ class Decision:
     async def _run(self, text: Text, *, warm: bool) -> tuple[Report, Text, set[Member]]:
         """Dafny's report less what is excused, the text that it is about, and the excused members."""
         report, text = await self._session.verify(text, self._own, warm=warm)
-        broken = {problem.member for problem in report.problems if not problem.stops} - {
-            "",
-            *names(self._own),
-        }
-        broken -= self._circular(report)
+        broken = {problem.member for problem in report.problems if problem.member and not problem.stops}
+        broken -= {*names(self._own), *self._circular(report)}
         excused = broken and broken & {each.member for each in (await self._survey_task(broken)).problems}
         findings = tuple(each for each in report.findings if each.stops or each.member not in excused)
         members = {member for name, member in self._program.named.items() if name in excused}

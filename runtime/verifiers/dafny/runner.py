@@ -33,14 +33,14 @@ class Runner:
     def __init__(self, backend: Backend, capacity: int) -> None:
         self.backend = backend
         self._servers = Servers(backend, capacity)
-        self._has_verified = False
+        self._verified = 0
 
     async def run(self, request: Request, *, warm: bool = False) -> Report:
         """With `warm`, a server is asked first, and the command runs unless that finds a problem."""
         seconds = max(request.limits.seconds, self.backend.seconds(request))
         deadline = Limits(STARTUP_SECONDS + seconds * max(request.members, 1), request.limits.megabytes)
-        # A server costs more to start than one run, so a command that makes only one starts none.
-        warm, self._has_verified = warm and self._has_verified, self._has_verified or warm
+        self._verified += warm
+        warm &= self._verified > self.backend.cold_runs
         try:
             report = await self._servers.verify(request, deadline) if warm else None
             if report and (not report.provisional or _fails(report)):

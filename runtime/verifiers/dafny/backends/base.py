@@ -58,6 +58,7 @@ class Conversation(Protocol):
 
 class Backend(ABC):
     fails_on_warnings: bool  # whether the user's own command does
+    cold_runs: int  # before a server is started, which costs about as much as these
 
     def __init__(self, toolchain: Toolchain) -> None:
         self.toolchain = toolchain

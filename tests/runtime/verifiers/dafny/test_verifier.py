@@ -89,7 +89,9 @@ async def test_an_error_outside_every_proof_is_reported_and_stops_no_repair():
     async with open_pool(1) as pool:
         baseline = await pool.examine(task(two() + constant, "First"), LIMITS)
         assert ([error.line for error in baseline.elsewhere], baseline.unrepairable) == ([4], "")
-        found = await pool.check(task(two() + constant, "First"), two(PROOF) + constant, LIMITS)
+        # With a trait the file is verified whole, so the server also reports Second, which is excused.
+        rest = f"{constant} trait T {{ }} class C extends T {{ }}"
+        found = await pool.check(task(two() + rest, "First"), two(PROOF) + rest, LIMITS)
         assert found.verdict == "solved"
         assert "line 1" in (await pool.examine(task(constant), LIMITS)).unrepairable
 

@@ -44,6 +44,7 @@ _ESCAPES = {"__": "_", "_k": "'", "_q": "?", "_h": ""}
 
 class Dafny2(Backend):
     fails_on_warnings = False
+    cold_runs = 1
 
     def arguments(self, request: Request, folder: Path) -> list[str]:
         workspace = request.workspace

@@ -34,6 +34,7 @@ class _Log(msgspec.Struct, rename="camel"):
 
 class Dafny4(Backend):
     fails_on_warnings = True
+    cold_runs = 2
 
     def arguments(self, request: Request, folder: Path) -> list[str]:
         workspace, options = request.workspace, request.workspace.options
