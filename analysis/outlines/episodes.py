@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from refold.analysis.outlines.code import change, code, messages
 from refold.analysis.outlines.nodes import Field, Node, Passage, Tone, counted, shortened
-from refold.events.checks import Check
 from refold.events.repair import Miss
 from refold.projections.fields import UNCHECKED_ERRORS
 from refold.projections.tree import EpisodeTree, Override, Root, Round, Sibling
@@ -19,6 +19,7 @@ MEANINGS = {
     "c": "credit",
     "j": "call index",
 }
+_IMPORTED = ("v", "i", "j")  # the only columns to which an import gives a meaning
 TONES: dict[str, Tone] = {
     "solved": "good",
     "unsolved": "bad",
@@ -42,16 +43,16 @@ _OVERRIDES: dict[Override, str] = {
 }
 
 
-def named(field: str) -> str:
-    """A field with its meaning, if it is one of ours."""
-    return f"{field} ({MEANINGS[field]})" if field in MEANINGS else field
+def named(field: str, imported: bool) -> str:
+    """A field with its meaning, if it is one of ours. An import's `r` may be anything."""
+    known = field in (_IMPORTED if imported else MEANINGS)
+    return f"{field} ({MEANINGS[field]})" if known else field
 
 
 def episode_outline(tree: EpisodeTree, most: int | None = None) -> Node:
     """No passage is longer than `most` characters."""
-    order = [term.lstrip("-") for term in tree.rule.split(",")] if tree.rule else []
     children = [_task(tree.root, most)] if tree.root else []
-    children += (_round(each, order, most) for each in tree.rounds)
+    children += (_round(tree, each, most) for each in tree.rounds)
     title = f"{tree.episode}: {tree.task}"
     return Node(title, tree.outcome, TONES[tree.outcome], _about(tree), children=tuple(children))
 
@@ -74,25 +75,28 @@ def _about(tree: EpisodeTree) -> str:
 
 
 def _task(root: Root, most: int | None) -> Node:
-    excerpt = Passage("code", f"The file, from line {root.first_line}", shortened(root.excerpt, most))
+    title = f"The file, from line {root.first_line}"
+    excerpt = code(title, root.excerpt, root.language, most, root.check, root.first_line)
     detail = f"{root.language} · {', '.join(root.required)}"
-    return Node("Task", detail=detail, passages=(excerpt, *_messages(root.check, most)))
+    return Node("Task", detail=detail, passages=(excerpt, *messages(root.check, most)))
 
 
-def _round(decision: Round, order: list[str], most: int | None) -> Node:
+def _round(tree: EpisodeTree, decision: Round, most: int | None) -> Node:
     if decision.winner is None:
         said = ["no candidate"]
     elif decision.override:
         said = [_OVERRIDES[decision.override]]
+    elif decision.decided_by:
+        said = [f"decided by {named(decision.decided_by, tree.rule_assumed)}"]
     else:
-        said = [f"decided by {named(decision.decided_by)}" if decision.decided_by else "one candidate"]
+        said = ["one candidate"]
     if not decision.adopted:
         said.append("the incumbent stays")
-    siblings = (_sibling(each, order, decision.decided_by, most) for each in decision.siblings)
+    siblings = (_sibling(tree, each, decision.decided_by, most) for each in decision.siblings)
     return Node(f"Round {decision.round}", detail=" · ".join(said), children=tuple(siblings))
 
 
-def _sibling(sibling: Sibling, order: list[str], decisive: str | None, most: int | None) -> Node:
+def _sibling(tree: EpisodeTree, sibling: Sibling, decisive: str | None, most: int | None) -> Node:
     tone: Tone = "plain"
     if sibling.miss:
         badge = "no candidate"
@@ -106,8 +110,8 @@ def _sibling(sibling: Sibling, order: list[str], decisive: str | None, most: int
         tone,
         _provenance(sibling),
         "committed" if sibling.committed else "",
-        _key(sibling, order, decisive) if sibling.fields else (),
-        tuple(_passages(sibling, most)),
+        _key(tree, sibling, decisive) if sibling.fields else (),
+        tuple(_passages(sibling, tree.root.language if tree.root else "", most)),
     )
 
 
@@ -123,30 +127,20 @@ def _provenance(sibling: Sibling) -> str:
     return " · ".join(said)
 
 
-def _key(sibling: Sibling, order: list[str], decisive: str | None) -> tuple[Field, ...]:
+def _key(tree: EpisodeTree, sibling: Sibling, decisive: str | None) -> tuple[Field, ...]:
     """The rule's fields in its order, and then those that it ignores."""
     values = sibling.fields | {"j": sibling.j}
-    names = dict.fromkeys((*order, *values))
-    return tuple(Field(name, _number(name, values[name]), name == decisive) for name in names)
+    order = tree.rule.replace("-", "").split(",") if tree.rule else []
+    shown = {name: f"{values[name]:z.6g}" for name in (*order, *values)}
+    if not tree.rule_assumed and values.get("e") == UNCHECKED_ERRORS:
+        shown["e"] = "unchecked"
+    return tuple(Field(name, value, name == decisive) for name, value in shown.items())
 
 
-def _number(field: str, value: float) -> str:
-    return "unchecked" if field == "e" and value == UNCHECKED_ERRORS else f"{value:z.6g}"
-
-
-def _passages(sibling: Sibling, most: int | None) -> Iterator[Passage]:
+def _passages(sibling: Sibling, language: str, most: int | None) -> Iterator[Passage]:
     if sibling.diff is not None:
-        yield Passage("diff", "Change", shortened(sibling.diff, most) or "(none)")
+        yield change(sibling.diff, language, most, sibling.check)
     if sibling.check:
-        yield from _messages(sibling.check, most)
+        yield from messages(sibling.check, most)
     if sibling.reply:
         yield Passage("reply", "Reply", shortened(sibling.reply, most))
-
-
-def _messages(check: Check, most: int | None) -> Iterator[Passage]:
-    said = list(check.reasons)
-    for each in check.diagnostics:
-        said.append(f"{each.line}:{each.column}: {each.severity}: {each.message.rstrip()}")
-        said += (goal for goal in each.goals if goal not in each.message)
-    if said:
-        yield Passage("messages", "Diagnostics", shortened("\n".join(said), most))

@@ -1,6 +1,6 @@
 """What an outline is made of. Every string in it is plain text."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from refold.events.base import Record
 
@@ -15,10 +15,22 @@ class Field(Record, frozen=True, omit_defaults=True):
     decisive: bool = False
 
 
-class Passage(Record, frozen=True):
+class Mark(Record, frozen=True, array_like=True):
+    """A verifier's message about one line of a passage."""
+
+    line: int
+    severity: str
+    text: str
+
+
+class Passage(Record, frozen=True, omit_defaults=True):
     kind: Literal["code", "diff", "messages", "prose", "reply"]
     title: str
     text: str
+    language: str = ""  # this and the rest are for the page
+    lines: tuple[int, int] | None = None  # of code: its first and last in the file, before any cut
+    marks: tuple[Mark, ...] = ()
+    typeset: tuple[Any, ...] = ()  # the text with its mathematics as MathML
 
 
 class Node(Record, frozen=True, omit_defaults=True):
@@ -30,6 +42,7 @@ class Node(Record, frozen=True, omit_defaults=True):
     fields: tuple[Field, ...] = ()
     passages: tuple[Passage, ...] = ()
     children: tuple["Node", ...] = ()
+    typeset: tuple[Any, ...] = ()  # the title, as for a passage
 
 
 def shortened(text: str, most: int | None) -> str:
@@ -44,5 +57,16 @@ def shortened(text: str, most: int | None) -> str:
     return head + _GAP + tail[tail.find("\n", 0, each // 2) + 1 :]
 
 
+def plural(number: int, noun: str) -> str:
+    """The noun in the form that goes with this number."""
+    if number == 1:
+        return noun
+    return noun[:-1] + "ies" if noun.endswith("ly") else noun + "s"
+
+
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {plural(number, noun)}"
+
+
+def was(number: int) -> str:
+    return "was" if number == 1 else "were"

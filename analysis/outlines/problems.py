@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from refold.analysis.outlines.code import code
 from refold.analysis.outlines.nodes import Field, Node, Passage, Tone, counted, shortened
 from refold.analysis.tables import cell_text
 from refold.events.judging import Probe, ProofTried
@@ -81,12 +82,10 @@ def _passages(statement: Statement, most: int | None) -> Iterator[Passage]:
         if check.statement:
             title = "Repaired" if check.repaired else "As written"
             if check.template and check.template != check.statement:
-                yield Passage(
-                    "code", "Written without the answer", shortened(f"theorem claim {check.template}", most)
-                )
+                yield code("Written without the answer", f"theorem claim {check.template}", "lean", most)
                 title = "With this answer put in"
-            code = f"{check.preamble}\n\ntheorem claim {check.statement}".lstrip()
-            yield Passage("code", title, shortened(code, most))
+            claim = f"{check.preamble}\n\ntheorem claim {check.statement}".lstrip()
+            yield code(title, claim, "lean", most)
         if check.detail:
             yield Passage("messages", "Diagnostics", shortened(check.detail, most))
     if statement.attempts:

@@ -2,6 +2,7 @@
 
 from refold.analysis.authority import audit_tables
 from refold.analysis.outlines.episodes import named
+from refold.analysis.outlines.nodes import counted
 from refold.analysis.prediction import predict, prediction_tables
 from refold.analysis.report import repair_figures as figures
 from refold.analysis.report.content import Panel, Section, reason_from
@@ -9,6 +10,21 @@ from refold.events.base import Record
 from refold.events.errors import RefoldError
 from refold.events.reader import Reader, Run
 from refold.projections.funnel import Audit, audit
+from refold.projections.rules import parse_rule
+
+_GATED = (
+    "The rule is gated: it ranks verification and integrity first. No later field can change a recorded "
+    "outcome, so 0 changed outcomes is no evidence about the score. `refold fork` tests that."
+)
+_TERMS = {
+    "pool": "the candidates of one round, of which the rule commits one",
+    "rule": "fields compared from left to right; the greater value wins, or the lesser after a minus",
+    "selection": "the candidate that a pool commits",
+    "path": "all the selections of one episode",
+    "latent disagreement": "a pool with no verified candidate, where the score alone would select another",
+    "promoted": "with the score moved to third place, after v and i",
+}
+_AUC = {"AUC": "the chance that a solved episode scores above an unsolved one; 0.5 is guessing"}
 
 
 class Audited(Record, frozen=True):
@@ -31,9 +47,29 @@ def authority_section(reader: Reader, run: Run, audited: Audited) -> Section:
     if not found.multi_candidate:
         return _no_authority(found.conclusion)
     rule = f"{'assumed rule' if found.rule_assumed else 'rule'} `{found.rule}`"
-    lead = f"Does {named(found.score)} steer anything under the {rule}? {found.scope}"
-    finding = f"Audit of {named(found.score)} in {found.scope.controllers[0]}. {found.conclusion}"
-    return Section("Authority", lead, _authority_panels(found), finding=finding)
+    imported = run.started.job == "import"
+    name = named(found.score, imported)
+    lead = f"Does {name} steer anything under the {rule}? {found.scope}"
+    finding = _finding(found, name, parse_rule(found.rule, run.started.fields).gated)
+    return Section("Authority", lead, _authority_panels(found, imported), finding=finding, terms=_TERMS)
+
+
+def _finding(found: Audit, name: str, gated: bool) -> str:
+    controller, choices = found.scope.controllers[0], counted(found.multi_candidate, "choice")
+    if found.departures:
+        return f"Whether the score {name} mattered in {controller} is unknown. {found.conclusion}"
+    if found.rank is None:
+        return f"The score did not matter in {controller}, whose rule does not use {name}."
+    mattered, steers = (
+        ("mattered", "steers") if found.removed.selections else ("did not matter", "does not steer")
+    )
+    said = (
+        f"The score {mattered} in {controller}: {name} {steers} the search. Without it, "
+        f"{found.removed.selections:,} of {choices} between candidates would differ"
+    )
+    if gated and found.rank > 2:
+        return f"{said}. {_GATED}"
+    return f"{said}, and {found.removed.outcomes:,} of {counted(found.episodes, 'recorded outcome')}."
 
 
 def _no_authority(reason: str) -> Section:
@@ -41,20 +77,21 @@ def _no_authority(reason: str) -> Section:
     return Section("Authority", panels=[panel])
 
 
-def _authority_panels(found: Audit) -> list[Panel]:
+def _authority_panels(found: Audit, imported: bool) -> list[Panel]:
     fields, ranks, funnel = audit_tables(found)
     return [
         Panel(
             "funnel",
-            f"The funnel of {named(found.score)}",
+            f"The funnel of {named(found.score, imported)}",
             figures.funnel(found),
-            "Where the score could matter, and what changes when it is removed or promoted to third place.",
+            "Where the score could matter, and what changes when it is removed or promoted to third place. "
+            "No recorded outcome can change while v and i rank first.",
             [funnel],
         ),
         Panel(
             "deciding-fields",
             "Deciding fields",
-            figures.deciding_fields(found),
+            figures.deciding_fields(found, imported),
             "In each pool of two or more, the first field of the rule to leave one candidate.",
             [fields],
         ),
@@ -80,4 +117,4 @@ def prediction_section(reader: Reader, run: Run) -> Section:
         return Section("Prediction", panels=[Panel(name, title, reason)])
     caption = "How well the first call's features tell a solve. A missing point had only one outcome."
     panel = Panel(name, title, figures.auc(found), caption)
-    return Section("Prediction", found.conclusion, [panel], prediction_tables(found))
+    return Section("Prediction", found.conclusion, [panel], prediction_tables(found), terms=_AUC)

@@ -1,8 +1,11 @@
 """Figures one column of a paper wide: as files, and as SVG that a page can hold and recolour."""
 
 import io
+import re
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from os.path import commonprefix
 from typing import Any, Literal
 from xml.etree import ElementTree
 
@@ -108,6 +111,29 @@ def label(text: str, most: int = LABEL_CHARS) -> str:
     return line if len(line) <= most else f"{line[: most // 2 - 1]}…{line[-(most // 2) :]}"
 
 
+def labels(names: Iterable[str], most: int = LABEL_CHARS) -> dict[str, str]:
+    """A label for each name, no two alike: names that would be cut alike keep the part where they differ."""
+    alike = defaultdict(list)
+    for name in dict.fromkeys(names):
+        alike[label(name, most)].append(name)
+    found, head = {}, most // 3
+    for short, group in alike.items():
+        # From the start of the word in which they part, if that is near.
+        start = len(re.sub(r"[^\W_][\w.]{0,7}$", "", commonprefix(group)))  # noqa: RUF071 (not paths)
+        for name in group:
+            rest = (
+                name[start:]
+                if len(name) - start < most - head
+                else name[start : start + most - head - 2] + "…"
+            )
+            found[name] = label(f"{name[:head]}…{rest}", most) if len(group) > 1 and start > head else short
+    uses = Counter(found.values())
+    return {
+        name: short if uses[short] == 1 else f"{short} #{number}"
+        for number, (name, short) in enumerate(found.items(), 1)
+    }
+
+
 def legend(axes: Axes, names: Sequence[str], columns: int = 3) -> None:
     """Of the first lines drawn. They are named here since matplotlib hides a label that starts with _."""
     handles = list(axes.get_lines())[: len(names)]
@@ -117,11 +143,13 @@ def legend(axes: Axes, names: Sequence[str], columns: int = 3) -> None:
 def bars(values: Mapping[str, int], colours: Sequence[str], unit: str) -> Plot:
     """Counts as horizontal bars, each with its number."""
 
+    names = labels(values)
+
     def draw(axes: Axes) -> None:
         places = range(len(values))
         drawn = axes.barh(places, list(values.values()), 0.62, color=colours)
         axes.bar_label(drawn, [f"{value:,}" for value in values.values()], padding=3)
-        axes.set_yticks(places, list(map(label, values)), color=INK)
+        axes.set_yticks(places, [names[each] for each in values], color=INK)
         axes.set(xlim=(0, 1.24 * max(*values.values(), 1)), ylim=(len(values) - 0.5, -0.5), xticks=[])
         axes.set_xlabel(unit, loc="left")
         axes.spines[["left", "bottom"]].set_visible(False)

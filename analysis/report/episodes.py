@@ -1,10 +1,13 @@
 """A run's episodes, as the list that a reader filters and opens."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import partial
 
 from refold.analysis.outlines.episodes import MEANINGS, TONES, episode_outline, named
-from refold.analysis.outlines.nodes import shortened
-from refold.analysis.report.content import Listing, Row, passage_chars
+from refold.analysis.outlines.nodes import Node, shortened
+from refold.analysis.report.content import Grid, GridLine, Listing, Row, passage_chars
+from refold.projections.scope import controllers_of
 from refold.projections.transcript import Transcript
 from refold.projections.tree import EpisodeTree, episode_trees
 
@@ -14,18 +17,64 @@ _LEAD = "Open one to see its rounds. Fields are in the rule's order, and the one
 
 def episode_listing(transcript: Transcript) -> Listing:
     most = passage_chars(len(transcript.replies))
-    trees = episode_trees(transcript, partial(shortened, most=most))
-    fields = transcript.run.started.fields
-    meanings = (
-        named(field).replace(" ", "\N{NO-BREAK SPACE}") for field in MEANINGS if field in (*fields, "j")
+    started = transcript.run.started
+    words = {
+        field: named(field, started.job == "import") for field in MEANINGS if field in (*started.fields, "j")
+    }
+    meanings = (said.replace(" ", "\N{NO-BREAK SPACE}") for field, said in words.items() if said != field)
+    lead = f"{_LEAD}: {', '.join(meanings)}." if started.fields else ""
+    grid = _fork_grid(transcript) if started.job == "fork" else _grid(transcript)
+    return Listing(
+        "episode", lead, _FACETS, _entries(transcript, most), most, grid, _originals(transcript, most)
     )
-    lead = f"{_LEAD}: {', '.join(meanings)}." if fields else ""
-    entries = ((_row(tree), episode_outline(tree, most)) for tree in trees)
-    return Listing("episode", lead, _FACETS, entries, most)
+
+
+def _entries(transcript: Transcript, most: int) -> Iterator[tuple[Row, Node]]:
+    for tree in episode_trees(transcript, partial(shortened, most=most)):
+        yield _row(tree), episode_outline(tree, most)
+
+
+def _originals(forks: Transcript, most: int) -> Iterator[tuple[Row, Node]]:
+    by_run = defaultdict(set)
+    for started in forks.starts.values():
+        if started.origin:
+            by_run[started.origin.run].add(started.origin.episode)
+    for run, names in by_run.items():
+        yield from _entries(Transcript(forks.reader, forks.reader.run(run), sorted(names)), most)
+
+
+def _grid(transcript: Transcript) -> Grid | None:
+    columns = list(controllers_of(transcript.run))
+    lines: dict[tuple[str, str, int], GridLine] = {}
+    for name, started in transcript.starts.items():
+        if (key := (started.task, started.model, started.seed)) not in lines:
+            lines[key] = GridLine(
+                started.task, f"{started.model} · seed {started.seed}", [[] for _ in columns]
+            )
+        lines[key].cells[columns.index(started.controller)].append(name)
+    return (
+        Grid(columns, list(lines.values()))
+        if lines and len(transcript.starts) > len({key[0] for key in lines})
+        else None
+    )
+
+
+def _fork_grid(transcript: Transcript) -> Grid | None:
+    lines: dict[tuple[str, int], GridLine] = {}
+    for name, started in transcript.starts.items():
+        if origin := started.origin:
+            line = GridLine(
+                started.task, f"{origin.episode} · round {origin.round}", [[origin.episode], [], []]
+            )
+            lines.setdefault((origin.episode, origin.round), line).cells[2 if origin.control else 1].append(
+                name
+            )
+    controlled = any(line.cells[2] for line in lines.values())
+    return Grid(["recorded", "forced", "control"][: 2 + controlled], list(lines.values())) if lines else None
 
 
 def _row(tree: EpisodeTree) -> Row:
-    deciding = [named(each.decided_by) for each in tree.rounds if each.decided_by]
+    deciding = [named(each.decided_by, tree.rule_assumed) for each in tree.rounds if each.decided_by]
     branch = ["control" if tree.origin.control else "forced"] if tree.origin else []
     facets = [tree.outcome], [tree.controller], [tree.model], [str(tree.seed)], deciding, branch
     family = [] if tree.family == tree.task else [tree.family]

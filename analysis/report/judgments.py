@@ -1,32 +1,27 @@
 """The report of a judge run."""
 
-from collections.abc import Iterator, Mapping, Sequence
-
 from refold.analysis.judging.breakdowns import Coverage
 from refold.analysis.judging.certification import Certification, certify
-from refold.analysis.judging.decisions import Decision
 from refold.analysis.judging.evidence import evidence_of
 from refold.analysis.judging.judgment import Judgment, applied_certificate, recorded_judgment
 from refold.analysis.judging.regimes import Target
 from refold.analysis.judging.tables import acceptance, certification_tables, judgment_tables
-from refold.analysis.outlines.nodes import Node, Tone, counted
-from refold.analysis.outlines.problems import problem_outline, proof_status
+from refold.analysis.outlines.nodes import counted, plural
 from refold.analysis.report import judge_figures as figures
-from refold.analysis.report.content import Listing, Panel, Report, Row, Section, Summary, passage_chars
+from refold.analysis.report.content import Panel, Report, Section, Summary
+from refold.analysis.report.problems import problem_listing
 from refold.analysis.report.spending import spend_figures, spend_section
 from refold.analysis.status import Status
 from refold.events.reader import Reader, Run
-from refold.projections.judging import ProblemState, Refold, fold_problems
-from refold.projections.problem_tree import ProblemTree, problem_trees
+from refold.projections.judging import Refold, fold_problems
 
-TITLE_CHARS = 160
-
-_FACETS = ("decision", "proof", "reason", "subject")
-_TERMS = (
-    "C_typ and C_prf are the shares of a problem's votes whose answers have a well-typed statement and a "
-    "proof. The margin M is the proved answer's share, less that of its strongest unproved rival."
-)
-_LEAD = "Open one to see its answers by votes, their statements in Lean, and the proofs that were tried."
+_TERMS = {
+    "vote": "one sampled answer to a problem",
+    "certificate": "a rule for accepting answers, with a bound on its error rate from labelled problems",
+    "C_typ": "the share of a problem's votes whose answers have a well-typed statement",
+    "C_prf": "the share whose answers have a proof",
+    "M": "the margin: the proved answer's share, less that of its strongest unproved rival",
+}
 
 
 def judge_report(reader: Reader, run: Run, status: Status, target: Target) -> Report:
@@ -39,11 +34,12 @@ def judge_report(reader: Reader, run: Run, status: Status, target: Target) -> Re
     if stored:
         decided = recorded_judgment(reader, run.id)
         headline, findings, decisions = acceptance(decided, stored), _checked(decided), decided.decisions
-        sections.insert(0, Section("Decisions", _TERMS, tables=judgment_tables(decided)))
+        sections.insert(0, Section("Decisions", tables=judgment_tables(decided), terms=_TERMS))
     if status.spend:
         sections.append(spend_section(status))
     summary = Summary(headline, findings, _figures(found.coverage) | spend_figures(status))
-    return Report(summary, sections, _listing(reader, run, states, decisions))
+    certificate = stored or found.certificates.get("covcal")
+    return Report(summary, sections, problem_listing(reader, run, states, decisions, certificate))
 
 
 def _own_certificate(found: Certification, *, beside_stored: bool) -> list[Section]:
@@ -54,7 +50,7 @@ def _own_certificate(found: Certification, *, beside_stored: bool) -> list[Secti
     if beside_stored:  # its abstentions are not the ones that were recorded
         tables = [each for each in tables if len(each.columns) > 2]
     title = "What this run's own labels certify" if beside_stored else "Certificate"
-    sections = [Section(title, _TERMS, _panels(found), [certificate])]
+    sections = [Section(title, "", _panels(found), [certificate], terms={} if beside_stored else _TERMS)]
     if tables:
         sections.append(Section("Selectors", tables=sorted(tables, key=lambda each: len(each.columns) <= 2)))
     return sections
@@ -62,9 +58,7 @@ def _own_certificate(found: Certification, *, beside_stored: bool) -> list[Secti
 
 def _checked(decided: Judgment) -> list[str]:
     known = [each.correct for each in decided.decisions if each.guaranteed and each.correct is not None]
-    said = (
-        f"Of the accepted answers, {len(known):,} have a gold answer, and {sum(known):,} of those are right."
-    )
+    said = f"Accepted answers with a gold answer: {len(known):,}. Right among those: {sum(known):,}."
     return [said] if known else []
 
 
@@ -95,9 +89,9 @@ def _findings(found: Certification) -> list[str]:
     for name, each in (("COVCAL", found), ("Votes alone", found.votes)):
         tested = f"{each.test_accepted:,} of {counted(found.problems.get('test', 0), 'test problem')}"
         outcome = (
-            f"certified on the {each.cal_accepted or 0:,} calibration problems that it accepts, which "
-            f"bound its error rate by {each.upper_bound or 0:.1%}. It then accepts {tested}, with "
-            f"{counted(each.test_errors, 'error')}."
+            f"certified on the {counted(each.cal_accepted or 0, 'calibration problem')} that it "
+            f"accepts, which bound its error rate by {each.upper_bound or 0:.1%}. "
+            f"It then accepts {tested}, with {counted(each.test_errors, 'error')}."
         )
         said.append(f"{name}: {outcome if each.certified else f'not certified. {each.why_not}'}")
     return [" ".join(said), *([f"Samples: {found.sampled_by}."] if found.sampled_by else [])]
@@ -105,7 +99,10 @@ def _findings(found: Certification) -> list[str]:
 
 def _figures(coverage: Coverage) -> dict[str, str]:
     shares = {"proved answers right": coverage.selected.accuracy, "most-voted right": coverage.votes.accuracy}
-    counts = {"problems judged": f"{coverage.problems:,}", "with a proof": f"{coverage.proved:,}"}
+    counts = {
+        f"{plural(coverage.problems, 'problem')} judged": f"{coverage.problems:,}",
+        "with a proof": f"{coverage.proved:,}",
+    }
     return counts | {name: f"{share:.1%}" for name, share in shares.items() if share is not None}
 
 
@@ -133,28 +130,3 @@ def _panels(found: Certification) -> list[Panel]:
             f"Accuracy of the most-voted answer at equal agreement, {intervals}",
         ),
     ]
-
-
-def _listing(
-    reader: Reader, run: Run, states: Mapping[str, ProblemState], decided: Sequence[Decision]
-) -> Listing:
-    decisions = {each.id: each for each in decided}
-    most = passage_chars(sum(1 + len(each.drafts) for each in states.values()))
-
-    def entries() -> Iterator[tuple[Row, Node]]:
-        for tree in problem_trees(reader, run.id, states):
-            yield _row(tree, decisions.get(tree.problem)), problem_outline(tree, most)
-
-    return Listing("problem", _LEAD, _FACETS, entries(), most)
-
-
-def _row(tree: ProblemTree, decision: Decision | None) -> Row:
-    proof, _ = proof_status(tree)
-    badge, reason = (decision.outcome, decision.reason) if decision else (proof, "")
-    tone: Tone = "good" if decision and decision.guaranteed else "plain"
-    if decision and decision.correct is False:
-        badge, tone = f"{badge}, wrong", "bad"
-    answer = f"answer {decision.answer}" if decision and decision.answer else reason
-    facets = [badge], [proof], [reason] if reason else [], [tree.subject] if tree.subject else []
-    title = " ".join(tree.text[:TITLE_CHARS].split()) + "…" * (len(tree.text) > TITLE_CHARS)
-    return Row(tree.problem, title, " · ".join(filter(None, (tree.subject, answer))), badge, tone, facets)

@@ -3,23 +3,27 @@
 import gzip
 import re
 from base64 import b64encode
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from importlib.resources import files
-from itertools import islice
+from itertools import chain, islice
 
 import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from refold.analysis.outlines.nodes import counted
-from refold.analysis.report.content import Listing, Report, Row
+from refold.analysis.outlines.nodes import Node, counted
+from refold.analysis.report.content import Report, Row
 from refold.analysis.report.drawing import inline_svg
 from refold.analysis.status import Status
 from refold.analysis.tables import cell_text
+from refold.events.files import FILE_JOBS
 from refold.events.reader import Run
 
 CHUNK = 32  # outlines compressed together; the page unpacks a chunk when one of them is opened
 
+_SCRIPTS = ("elements", "address", "code", "outline", "list", "grid", "rule", "start")
+_KINDS = {"files": "File repair", "check": "Bulk check", "serve": "Server"}
 _COMMAND = re.compile(r"`([\w ,-]+)`")
 _STATES = {
     "running": "This run is still going, and the page is a snapshot",
@@ -29,9 +33,12 @@ _STATES = {
 
 
 def page(report: Report, run: Run, status: Status) -> str:
-    style, script = (
-        files(__package__).joinpath(name).read_text(encoding="utf-8") for name in ("page.css", "page.js")
-    )
+    return "".join(page_parts(report, run, status))
+
+
+def page_parts(report: Report, run: Run, status: Status) -> Iterator[str]:
+    """A little at a time, so that a large page need not fit in memory."""
+    style, script = _source("page.css"), "\n".join(_source(f"scripts/{name}.js") for name in _SCRIPTS)
     environment = Environment(
         loader=PackageLoader(__package__, "."),
         autoescape=True,
@@ -40,19 +47,26 @@ def page(report: Report, run: Run, status: Status) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"cell": _cell, "prose": _prose}
-    rows, chunks = _pack(report.listing)
-    return environment.get_template("page.html.jinja").render(
+    entries = iter(report.listing.entries)
+    first = list(islice(entries, 1))
+    return environment.get_template("page.html.jinja").generate(
         report=report,
+        sections=[section for section in report.sections if section.drawn or section.tables],
+        left_out=[panel for each in report.sections for panel in each.panels if isinstance(panel.plot, str)],
+        listed=bool(first),
         run=run,
         caveat=_caveat(status),
         about=_about(run, status),
         svgs={name: Markup(inline_svg(name, plot)) for name, plot in report.plots.items()},
-        index=_packed({"facets": report.listing.facets, "chunk": CHUNK, "rows": rows}),
-        chunks=chunks,
+        data=_data(report, run, chain(first, entries)),
         style=Markup(style),
         script=Markup(script),
         digests={"style": _digest(style), "script": _digest(script)},
     )
+
+
+def _source(name: str) -> str:
+    return files(__package__).joinpath(name).read_text(encoding="utf-8")
 
 
 def _about(run: Run, status: Status) -> str:
@@ -60,7 +74,7 @@ def _about(run: Run, status: Status) -> str:
     models = dict.fromkeys([arm.model for arm in status.arms] + [each.model for each in status.spend])
     toolchains = (version for name, version in started.toolchains.items() if "prompts" not in name)
     said = (
-        f"{started.job.capitalize()} run {run.id}",
+        f"{_KINDS.get(started.job, started.job.capitalize())} run {run.id}",
         started.name,
         status.state,
         ", ".join(models),
@@ -74,18 +88,37 @@ def _caveat(status: Status) -> str:
         return ""
     why = f": {status.reason.rstrip('.')}" if status.reason else ""
     said = f"{_STATES[status.state]}{why}."
-    if unfinished := status.planned - status.finished:
+    if status.job not in FILE_JOBS and (unfinished := status.planned - status.finished):
         left_out = counted(unfinished, f"unfinished {status.unit.removesuffix('s')}")
         said += f" Every figure but spend leaves out its {left_out}."
     return said
 
 
-def _pack(listing: Listing) -> tuple[list[Row], list[str]]:
-    rows, chunks, entries = [], [], iter(listing.entries)
+def _data(report: Report, run: Run, entries: Iterator[tuple[Row, Node]]) -> Iterator[tuple[str, str]]:
+    """What the scripts unpack, by the id of its element."""
+    listing, originals = report.listing, list(report.listing.originals)
+    rows: list[msgspec.Raw] = []
+    entries = chain(entries, originals)
     while batch := list(islice(entries, CHUNK)):
-        rows += [row for row, _ in batch]
-        chunks.append(_packed([outline for _, outline in batch]))
-    return rows, chunks
+        yield f"chunk-{len(rows) // CHUNK}", _packed([outline for _, outline in batch])
+        rows += _encoded(row for row, _ in batch)
+    for number, recording in enumerate(report.recordings):
+        yield f"pools-{number}", _packed(_encoded(recording.episodes))
+    yield "grid-lines", _packed(listing.grid)
+    index = {
+        "run": run.id,
+        "facets": listing.facets,
+        "chunk": CHUNK,
+        "rows": rows,
+        "listed": len(rows) - len(originals),
+        "recordings": [(each.controller, each.rule, list(each.fields.items())) for each in report.recordings],
+    }
+    yield "index", _packed(index)
+
+
+def _encoded(items: Iterable[object]) -> list[msgspec.Raw]:
+    """As JSON they take far less memory."""
+    return [msgspec.Raw(msgspec.json.encode(item)) for item in items]
 
 
 def _packed(document: object) -> str:

@@ -10,6 +10,7 @@ from refold.analysis.comparison import Comparison
 from refold.analysis.equal_cost import PassAtK
 from refold.analysis.fork_outcomes import Forks
 from refold.analysis.outlines.episodes import named
+from refold.analysis.outlines.nodes import counted
 from refold.analysis.prediction import Prediction
 from refold.analysis.report.drawing import (
     BLUE,
@@ -24,6 +25,7 @@ from refold.analysis.report.drawing import (
     Plot,
     bars,
     label,
+    labels,
     legend,
 )
 from refold.analysis.tables import span
@@ -48,9 +50,11 @@ def funnel(audit: Audit) -> Plot:
     return bars(counts, [GREY] * 4 + [BLUE] * 2 + [ORANGE] * 2, "pools, or episodes")
 
 
-def deciding_fields(audit: Audit) -> Plot:
+def deciding_fields(audit: Audit, imported: bool) -> Plot:
     colours = [BLUE if rank == audit.rank else GREY for rank in range(1, len(audit.decided_by) + 1)]
-    return bars({named(field): pools for field, pools in audit.decided_by.items()}, colours, "pools decided")
+    return bars(
+        {named(field, imported): pools for field, pools in audit.decided_by.items()}, colours, "pools decided"
+    )
 
 
 def authority_by_rank(audit: Audit) -> Plot:
@@ -93,13 +97,15 @@ def _lines(axes: Axes, xs: Sequence[int], lines: Mapping[str, Sequence[float]], 
         (line,) = axes.plot(xs, ys, color=colour, ls=dashes, ds=style, clip_on=False)
         line.set(marker=marker, markersize=size, markeredgewidth=0, markevery=1 + len(xs) // 14)
     axes.grid(axis="y")
-    names = [label(name, 20) for name in lines]
+    short = labels(lines, 20)
+    names = [short[name] for name in lines]
     legend(axes, names, 3 if sum(map(len, names[:3])) < 36 and len(names) != 4 else 2)
 
 
 def forest(comparisons: Sequence[Comparison]) -> Plot:
     ends = [x for each in comparisons for x in (each.difference, *(each.interval or ()))]
     reach = 1.15 * max(5, *map(abs, ends))
+    short = labels((side.label for each in comparisons for side in (each.a, each.b)), 22)
 
     def draw(axes: Axes) -> None:
         for row, each in enumerate(comparisons):
@@ -108,7 +114,7 @@ def forest(comparisons: Sequence[Comparison]) -> Plot:
             if each.interval:
                 axes.plot(each.interval, [row, row], color=BLUE, linewidth=2, solid_capstyle="round")
             axes.plot(each.difference, row, "o", color=BLUE, markersize=6)
-            axes.text(-reach, row - 0.46, f"{label(each.a.label, 22)} − {label(each.b.label, 22)}")
+            axes.text(-reach, row - 0.46, f"{short[each.a.label]} − {short[each.b.label]}")
             axes.text(-reach, row - 0.21, _estimate(each), color=MUTED, fontsize=8)
         axes.set(xlim=(-reach, reach), ylim=(len(comparisons) - 0.65, -0.7), yticks=[])
         axes.set_xlabel("difference in episodes solved, points")
@@ -118,13 +124,14 @@ def forest(comparisons: Sequence[Comparison]) -> Plot:
 
 def _estimate(found: Comparison) -> str:
     if not found.differing_families:  # the bootstrap's interval then has no width, and would look precise
-        return f"none of {found.families:,} families differs, p = 1"
+        return f"no difference in {counted(found.families, 'family')}, p = 1"
     interval = span(found.interval, 1) or "(no interval)"
     return f"{found.difference:+z.1f} {interval}, p = {found.sign_flip_p:.2g}"
 
 
 def auc(prediction: Prediction) -> Plot:
     features = list(prediction.samples[0].features)
+    short = labels(features, 20)
     block = len(features) + 1.2  # rows for one sample, under its heading
     rows = [group * block + row for group in (0, 1) for row in range(len(features))]
 
@@ -138,7 +145,7 @@ def auc(prediction: Prediction) -> Plot:
         for group, heading in enumerate(("all episodes", "without first-call successes")):
             axes.text(0, group * block - 0.75, heading, color=MUTED, style="italic")
             axes.plot([0.5, 0.5], [group * block - 0.4, (group + 1) * block - 1.8], c=MUTED, lw=0.8, ls="--")
-        axes.set_yticks(rows, [label(name.replace("_", " "), 20) for name in features] * 2, color=INK)
+        axes.set_yticks(rows, [short[name].replace("_", " ") for name in features] * 2, color=INK)
         axes.set(xlim=(0, 1), ylim=(rows[-1] + 0.6, -1.4), xlabel="AUC (0.5 is chance)")
         axes.grid(axis="y")
 
@@ -174,6 +181,8 @@ def pass_against(points: Sequence[PassAtK], unit: str) -> Plot:
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=unit != "dollars"))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.grid(axis="y")
-        legend(axes, [label(" ".join(key) if several else key[0]) for key in arms], 1 if several else 2)
+        names = [" ".join(key) if several else key[0] for key in arms]
+        short = labels(names, 40 if several else 20)
+        legend(axes, [short[name] for name in names], 1 if several else 2)
 
     return Plot(2.3 + 0.16 * len(arms) * several, draw)

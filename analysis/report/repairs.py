@@ -1,29 +1,44 @@
 """The report of a repair run, a fork run or an import."""
 
+from collections.abc import Sequence
+
 from refold.analysis.fork_outcomes import Forks, fork_results, fork_tables
-from refold.analysis.outlines.nodes import counted
+from refold.analysis.outlines.nodes import counted, plural, was
 from refold.analysis.report import repair_figures as figures
 from refold.analysis.report.audits import Audited, authority_section, prediction_section
 from refold.analysis.report.comparisons import Compared
-from refold.analysis.report.content import Panel, Report, Section, Summary
+from refold.analysis.report.content import Panel, Report, Section, Standing, Summary, tallies
 from refold.analysis.report.episodes import episode_listing
+from refold.analysis.report.recordings import recordings
 from refold.analysis.report.solves import solve_curves
 from refold.analysis.report.spending import spend_figures, spend_section
+from refold.analysis.report.standings import standings
 from refold.analysis.status import Status, progress_table, sampling_tables
-from refold.events.errors import RefoldError
 from refold.events.reader import Reader, Run
-from refold.events.runs import WITH_CONTROLLERS
 from refold.projections.transcript import Transcript
 
 _INHERITED = "A fork inherits its early rounds, so the audit and the comparisons are those of run {}."
+_EPISODE = "An episode is one attempt at one task. A controller decides which candidate proof to go on from."
+_OUTCOME_TERMS = {
+    "family": "the tasks that come from one theorem; tests treat a family as one observation",
+    "points": "percentage points of episodes solved",
+    "p": "the chance of a difference this large if the two controllers were equally good",
+    "calls charged": "the model calls that an episode used, even if another controller shared them",
+}
+_SAMPLING_TERMS = {
+    "sampling": "independent attempts at a task, with no feedback from the verifier",
+    "pass@k": "the chance that a task is solved within k calls",
+}
+_FORK_TERMS = {
+    "fork": "a recorded episode, run again from one round with another candidate committed",
+    "gain": "the fork solves what the recorded episode did not",
+    "harm": "the reverse",
+}
 
 
 def repair_report(reader: Reader, run: Run, status: Status, audited: Audited) -> Report:
-    if run.started.job not in WITH_CONTROLLERS:
-        raise RefoldError(
-            f"run {run.id} ({run.started.job}) has no episodes to report on. See `refold status`."
-        )
     transcript = Transcript(reader, run, rule=audited.rule)
+    ranked = [] if run.started.job == "fork" else standings(transcript)
     if not status.finished:
         lack = "The run has no task to repair" if status.state == "complete" else "No episode has finished"
         headline, finding = f"{lack}, so there is nothing to conclude.", ""
@@ -34,32 +49,32 @@ def repair_report(reader: Reader, run: Run, status: Status, audited: Audited) ->
         headline, finding = forks.conclusion, _INHERITED.format(forks.sample.original)
         sections = [_forks(forks)]
     else:
-        compared, authority = Compared(reader, run), authority_section(reader, run, audited)
-        headline, finding = _headline(status, compared), authority.finding
-        outcomes = Section("Outcomes", "", [_solves(transcript), compared.panel()], [progress_table(status)])
-        sections = [authority, outcomes] if finding else [outcomes, authority]
+        compared, authority = Compared(reader, run, ranked), authority_section(reader, run, audited)
+        headline, finding = _headline(status, compared, ranked), authority.finding
+        panels = [_solves(transcript), compared.panel()]
+        sections = [Section("Outcomes", _EPISODE, panels, [progress_table(status)], terms=_OUTCOME_TERMS)]
         sections += [_sampling(status)] if status.pass_at_k else []
-        sections.append(prediction_section(reader, run))
-    summary = Summary(headline, [finding] if finding else [], _figures(transcript, status))
-    return Report(summary, [*sections, spend_section(status)], episode_listing(transcript))
+        sections += [authority, prediction_section(reader, run)]
+    summary = Summary(headline, [finding] if finding else [], _figures(transcript, status), ranked)
+    pools = recordings(transcript) if ranked else []
+    return Report(summary, [*sections, spend_section(status)], episode_listing(transcript), pools)
 
 
-def _headline(status: Status, compared: Compared) -> str:
+def _headline(status: Status, compared: Compared, ranked: Sequence[Standing]) -> str:
     unit = "episode" if status.state == "complete" else "finished episode"
-    verb = "was" if status.solved == 1 else "were"
-    solved = f"{status.solved:,} of {counted(status.finished, unit)} {verb} solved"
+    solved = f"{status.solved:,} of {counted(status.finished, unit)} {was(status.solved)} solved"
+    if len(ranked) > 2 and ranked[0].rate > ranked[1].rate:
+        best = ranked[0]
+        solved = f"{best.controller} did best, solving {best.solved:,} of {counted(best.finished, unit)}"
     return f"{solved}, and {compared.verdict()}." if compared.found else f"{solved}."
 
 
 def _figures(transcript: Transcript, status: Status) -> dict[str, str]:
     starts = transcript.starts.values()
     solved = {"solved": f"{status.solved / status.finished:.0%}"} if status.finished else {}
-    counts = {
-        "episodes finished": status.finished,
-        "tasks": len({each.task for each in starts}),
-        "families": len({each.family for each in starts}),
-    }
-    return solved | {name: f"{count:,}" for name, count in counts.items()} | spend_figures(status)
+    finished = {f"{plural(status.finished, 'episode')} finished": f"{status.finished:,}"}
+    counts = {"task": len({each.task for each in starts}), "family": len({each.family for each in starts})}
+    return solved | finished | tallies(counts) | spend_figures(status)
 
 
 def _solves(transcript: Transcript) -> Panel:
@@ -78,10 +93,11 @@ def _sampling(status: Status) -> Section:
         for unit, field in figures.COST_FIELDS.items()
         if all(getattr(point, field) for point in status.pass_at_k)
     ]
-    return Section("Beside sampling", "", panels, sampling_tables(status))
+    return Section("pass@k", "", panels, sampling_tables(status), terms=_SAMPLING_TERMS)
 
 
 def _forks(found: Forks) -> Section:
     plot = "Only controls have finished." if found.consequential is None else figures.fork_effects(found)
     caption = "Against the recorded outcome, unless said otherwise. A control keeps the recorded choice."
-    return Section("Forks", "", [Panel("forks", "Gains and harms", plot, caption)], fork_tables(found))
+    panel = Panel("forks", "Gains and harms", plot, caption)
+    return Section("Forks", "", [panel], fork_tables(found), terms=_FORK_TERMS)

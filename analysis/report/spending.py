@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from refold.analysis.outlines.nodes import plural
 from refold.analysis.report.content import Panel, Section
 from refold.analysis.report.drawing import BLUE, GREY, bars
 from refold.analysis.status import Status, spend_tables
@@ -33,4 +34,4 @@ def spend_figures(status: Status) -> dict[str, str]:
     if not status.spend:
         return {}
     cost = {} if status.dollars is None else {"spent": money(status.dollars)}
-    return {"calls paid": f"{status.calls_paid:,}"} | cost
+    return {f"{plural(status.calls_paid, 'call')} paid": f"{status.calls_paid:,}"} | cost

@@ -4,14 +4,17 @@ from pathlib import Path
 
 from refold.analysis.judging.regimes import Target
 from refold.analysis.report.audits import Audited
+from refold.analysis.report.checks import check_report
+from refold.analysis.report.content import Report
 from refold.analysis.report.drawing import Plot, render
 from refold.analysis.report.judgments import judge_report
-from refold.analysis.report.page import page
+from refold.analysis.report.page import page_parts
 from refold.analysis.report.repairs import repair_report
-from refold.analysis.status import status
+from refold.analysis.status import Status, status
 from refold.events.base import Record
 from refold.events.errors import RefoldError
-from refold.events.reader import open_reader
+from refold.events.reader import Reader, Run, open_reader
+from refold.runtime.exports.files_report import files_report
 from refold.runtime.files.outputs import Output
 
 
@@ -35,13 +38,23 @@ def write_report(
     with open_reader(log) as reader, Output(out, "a report").writing() as partial:
         found = reader.run(run)
         progress = status(reader, found.id)
-        if found.started.job == "judge":
-            report = judge_report(reader, found, progress, target)
-        else:
-            report = repair_report(reader, found, progress, audited)
-        partial.write_bytes(page(report, found, progress).encode())
+        report = report_of(reader, found, progress, audited, target)
+        with partial.open("wb") as file:
+            file.writelines(part.encode() for part in page_parts(report, found, progress))
     files = _write_figures(report.plots, figures, found.id) if figures else []
     return Written(found.id, report.summary.headline, out, files)
+
+
+def report_of(reader: Reader, run: Run, progress: Status, audited: Audited, target: Target) -> Report:
+    match run.started.job:
+        case "judge":
+            return judge_report(reader, run, progress, target)
+        case "check" | "serve":
+            return check_report(reader, run)
+        case "files" | "upgrade":
+            return files_report(reader, run, progress)
+        case "repair" | "fork" | "import":
+            return repair_report(reader, run, progress, audited)
 
 
 def _write_figures(plots: dict[str, Plot], folder: Path, run: str) -> list[Path]:

@@ -1,10 +1,11 @@
-"""Runs to report on: one in which every text is hostile, and a judge run written event by event."""
+"""Runs to report on: one in which every text is hostile, and others written event by event."""
 
 import msgspec
 import toy
 from runs import run_toy
 
 from refold.events.checks import Check, Diagnostic, Stage, Task
+from refold.events.files import EditKept, FaultLeft, FileListed, FileSettings, Fix
 from refold.events.judging import (
     ClassLabel,
     JudgeSettings,
@@ -15,7 +16,10 @@ from refold.events.judging import (
     StatementChecked,
 )
 from refold.events.log import open_log
+from refold.events.proofs import CheckOptions, CheckSettings, ProofChecked
+from refold.events.repair import Edit
 from refold.events.runs import RunEnded, RunStarted
+from refold.runtime.experiments.file import design_experiment
 from refold.runtime.models.base import Reply
 from refold.runtime.verifiers.languages import LANGUAGES, Language
 
@@ -46,18 +50,52 @@ async def run_hostile(log):
         del LANGUAGES["echo"]
 
 
-async def record_judged(log, problems, *, gold=True, unjudged=0, distinct=None, stuck=None):
+async def record_judged(log, problems, *, gold=True, unjudged=0, distinct=None, stuck=None, asked=""):
     """Three of four problems have their answer proved. In the fourth, most votes are wrong."""
     async with open_log(log) as writer:
         entries = []
         for number in range(problems + unjudged):
             name, proved = f"p{number}", number % 4 < 3
-            text = writer.store(f"problem {number % (distinct or number + 1)} {MARKUP}")
+            text = writer.store(f"problem {number % (distinct or number + 1)} {MARKUP}{asked}")
             entries.append((name, ProblemListed(text, "7" if gold else None, f"subject {number % 2}", ())))
             if number < problems and number != stuck:
                 entries += ((name, event) for event in _judged(proved, gold))
         entries.append((None, RunEnded(complete=not unjudged)))
         await writer.start_run(RunStarted("judge", "0", msgspec.to_builtins(JudgeSettings())), entries)
+
+
+async def record_checked(log, job="check", proofs=3):
+    """The first proof is solved, the second has an error on its third line, and the third is unusable."""
+    error = Diagnostic("error", 3, 2, f"unsolved goals {MARKUP}" + "\nh : p" * 40)
+    checks = [
+        Check("solved", Stage.VERIFIED, axioms=("propext",)),
+        Check("failed", Stage.ERRORS, (), (error,), errors=1),
+        Check("failed", Stage.UNCHECKED, ("the imports are not built",)),
+    ]
+    async with open_log(log) as writer:
+        text = writer.store("/- two\nlines -/\ntheorem t : 1 = 2 := by simp\n")
+        entries = [
+            (None, ProofChecked(f"proof{row}", "lean", None, text, (), check, 0.1, row, unusable=row == 3))
+            for row, check in enumerate(checks[:proofs], 1)
+        ]
+        settings = msgspec.to_builtins(CheckSettings("", proofs, CheckOptions(), ()))
+        await writer.start_run(RunStarted(job, "0", settings), [*entries, (None, RunEnded(complete=True))])
+
+
+async def record_files(log, job="upgrade", broken=True):
+    """One theorem of A.lean is repaired and one is left."""
+    async with open_log(log) as writer:
+        text = writer.store("theorem a : p := old\ntheorem b : q := lost\n")
+        fix = Fix(changes=("old → new",), review=True)
+        events = [
+            FileListed("A.lean", text, Task("A.lean", "A.lean", "lean", "")),
+            EditKept("A.lean", ("a",), (1,), Edit(17, 20, writer.store("new")), fix),
+            FaultLeft("A.lean", "b", 2, f"unknown constant {MARKUP}"),
+        ]
+        entries = [(None, event) for event in (*events[: 3 if broken else 1], RunEnded(complete=True))]
+        design = design_experiment(toy.toy_tasks(1), {"models": toy.register(toy.ToyModel()).name})
+        settings = msgspec.to_builtins(design.settings) | msgspec.to_builtins(FileSettings("."))
+        await writer.start_run(RunStarted(job, "0", settings), entries)
 
 
 def _judged(proved, gold):

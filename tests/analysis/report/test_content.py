@@ -1,16 +1,19 @@
+import random
+from pathlib import Path
+
 import anyio
 import pytest
 import toy
 from imported import import_rows, outcome_rows
 from planted import run_planted
-from reported import record_judged
+from reported import record_checked, record_files, record_judged
 from runs import ask, run_toy
 
 from refold.analysis.judging.regimes import Target
 from refold.analysis.report import content
 from refold.analysis.report.audits import Audited
-from refold.analysis.report.drawing import inline_svg
-from refold.analysis.report.judgments import judge_report
+from refold.analysis.report.drawing import inline_svg, labels
+from refold.analysis.report.mathematics import typeset
 from refold.analysis.report.page import page
 from refold.analysis.report.repairs import repair_report
 from refold.analysis.report.solves import solve_curves
@@ -20,6 +23,10 @@ from refold.events.log import open_log
 from refold.events.reader import open_reader
 from refold.projections.transcript import Transcript
 from refold.runtime.experiments.forking import fork
+from refold.runtime.exports.report import report_of
+from refold.runtime.importing.run import import_file
+
+CASES = Path(__file__).parent / "cases"
 
 
 @pytest.fixture
@@ -33,10 +40,7 @@ class Made:
     def __init__(self, log, drawn=(), audited=None, target=None):
         with open_reader(log) as reader:
             run, progress = reader.run(), status(reader)
-            if run.started.job == "judge":
-                self.report = judge_report(reader, run, progress, target or Target())
-            else:
-                self.report = repair_report(reader, run, progress, audited or Audited())
+            self.report = report_of(reader, run, progress, audited or Audited(), target or Target())
             self.entries = list(self.report.listing.entries)
         self.headline = self.report.summary.headline
         panels = [panel for section in self.report.sections for panel in section.panels]
@@ -57,6 +61,84 @@ async def test_a_planted_difference_is_the_headline_and_every_figure_is_there(lo
     )
     assert f"-{points} [" in made.svgs["comparisons"]
     assert len(made.report.plots) == 7 and not made.reasons
+    assert [(each.controller, each.solved) for each in made.report.summary.standings] == [
+        ("promoted", better),
+        ("branchcredit", worse),
+    ]
+    assert "No later field can change a recorded outcome" in made.report.summary.findings[0]
+
+
+@pytest.mark.parametrize(("case", "solved", "points"), [("six", 26, 30), ("six2", 38, 85)])
+async def test_among_six_controllers_every_pair_is_compared_and_the_best_leads(log, case, solved, points):
+    await import_file(CASES / f"{case}.csv", log)
+    made = Made(log)
+    assert made.headline == (
+        f"best did best, solving {solved} of 40 episodes, and best beats worst by {points}.0 points."
+    )
+    assert len(made.report.sections[0].panels[1].tables[0].rows) == 15
+
+
+async def test_imported_columns_are_not_given_our_meanings(log):
+    await import_file(CASES / "rp.csv", log)
+    made = Made(log, ["deciding-fields"], Audited("r", rule="v,i,r,p"))
+    report = made.report
+    said = repr((made.entries, made.svgs, report.summary, report.listing.lead, report.recordings[0].fields))
+    assert "decided by r" in said and "v (verified)" in said
+    assert "repeats" not in said and "progress" not in said
+
+
+def test_long_names_get_labels_that_differ_where_the_names_do():
+    names = [f"branchcredit-temp{heat}-width2-budget6" for heat in ("0.2", "0.7", "1.0")]
+    assert [short[7:14] for short in labels(names, 20).values()] == ["temp0.2", "temp0.7", "temp1.0"]
+    draw = random.Random(0)
+    for _ in range(200):
+        names = {"".join(draw.choices("a-b\n", (30, 3, 1, 1), k=draw.randrange(60))) for _ in range(8)}
+        found = labels(sorted(names), 20)
+        assert len(set(found.values())) == len(names) and max(map(len, found.values())) <= 23
+
+
+@pytest.mark.parametrize("job", ["check", "serve"])
+async def test_checked_proofs_are_counted_by_verdict(log, job):
+    await record_checked(log, job)
+    made = Made(log)
+    assert made.headline == "1 of 3 proofs was solved."
+    assert [row.badge for row, _ in made.entries] == ["solved", "failed", "unusable"]
+    await record_checked(log, job, proofs=0)
+    assert Made(log).headline.startswith("No proof has been checked")
+
+
+@pytest.mark.parametrize("job", ["files", "upgrade"])
+async def test_a_run_over_files_says_what_was_repaired_and_what_was_left(log, job):
+    await record_files(log, job)
+    made = Made(log)
+    assert made.headline == "1 declaration in 1 file was repaired, and 1 fault was left."
+    ((row, node),) = made.entries
+    assert row.badge == "partly repaired" and "+theorem a : p := new" in node.passages[0].text
+    assert [(each.title, each.badge) for each in node.children] == [("a", "to review"), ("b", "left")]
+    await record_files(log, job, broken=False)
+    assert Made(log).headline == "Nothing needed repair in 1 file."
+
+
+@pytest.mark.parametrize(
+    ("text", "formulas"),
+    [
+        (r"Let $x$ and \(y\) have \[x < y\] and $$x^2.$$", 4),
+        (r"\begin{align*} x &= 1 \\ y &= 2 \end{align*}", 1),
+        (r"It costs $5 or $6.", 0),
+        (r"It costs \$5, or $\$x$.", 1),
+        (r"$\frac{$ and $\def\a{\a\a}\a$", 0),
+    ],
+)
+def test_formulas_are_told_from_prices_and_from_what_cannot_be_read(text, formulas):
+    assert sum(not isinstance(piece, str) for piece in typeset(text)) == formulas
+
+
+def test_no_text_makes_typesetting_fail_or_link():
+    parts = [*"${}^_&x ", r"\frac", r"\left(", r"\[", r"\]", r"\href{there}{x}", r"\style{color:red}{x}"]
+    draw = random.Random(0)
+    for _ in range(500):
+        made = repr(typeset("$" + "".join(draw.choices(parts, k=6)) + "$"))
+        assert "'href':" not in made and "'style':" not in made
 
 
 def test_the_headline_corrects_for_the_number_of_comparisons(log, tmp_path):
@@ -64,7 +146,8 @@ def test_the_headline_corrects_for_the_number_of_comparisons(log, tmp_path):
     import_rows(tmp_path, rows)
     assert "a beats b by 100.0 points" in Made(log).headline
     import_rows(tmp_path, rows + outcome_rows("c", [True, False] * 3))
-    assert "no difference between the controllers is established" in Made(log).headline
+    hedged = "a leads b by 100.0 points (p = 0.031 alone), but no difference between the controllers is"
+    assert hedged in Made(log).headline
 
 
 def test_a_pair_that_cannot_be_compared_is_named(log, tmp_path):

@@ -1,5 +1,6 @@
 """The page in a real browser."""
 
+import random
 import shutil
 from xml.etree import ElementTree
 
@@ -7,10 +8,14 @@ import anyio
 import pytest
 import toy
 from imported import import_rows, outcome_rows
+from planted import run_planted
 from playwright.sync_api import expect, sync_playwright
-from reported import MARKUP, record_judged, run_hostile
+from reported import MARKUP, record_checked, record_files, record_judged, run_hostile
 from runs import COUPLED, PATIENCE, ask, count, run_toy
 
+from refold.events.reader import open_reader
+from refold.projections.replay import replay
+from refold.runtime.experiments.forking import fork
 from refold.runtime.exports.report import write_report
 
 pytestmark = pytest.mark.needs("chromium")
@@ -23,7 +28,8 @@ OFFLINE = [
     "--disable-component-update",
     "--disable-sync",
 ]
-RUNS = ("toy", "hostile", "imported", "judge")
+RUNS = ("toy", "hostile", "imported", "judge", "check", "upgrade", "planted", "fork")
+WIDTHS = (1280, 340)
 
 
 @pytest.fixture(scope="module")
@@ -34,9 +40,14 @@ def log(tmp_path_factory):
     anyio.run(lambda: run_toy(log, toy.toy_tasks(30), controllers=COUPLED))
     anyio.run(run_hostile, log)
     import_rows(folder, outcome_rows(MARKUP, [True, False]) + outcome_rows("_\x01b", [False, False]))
-    anyio.run(record_judged, log, 80)
+    anyio.run(lambda: record_judged(log, 80, asked=r" Is $\frac{1}{2} < x^2$?"))
+    anyio.run(record_checked, log)
+    anyio.run(record_files, log)
+    anyio.run(lambda: run_planted(log, toy.toy_tasks(2), ["branchcredit"], chances=(1, 0)))
+    anyio.run(lambda: fork(log, "promoted", control=True))
     for number, name in enumerate(RUNS, 1):
-        write_report(log, folder / f"{name}.html", run=f"r{number}")
+        if name != "planted":
+            write_report(log, folder / f"{name}.html", run=f"r{number}")
     return log
 
 
@@ -58,8 +69,9 @@ def visit(browser, log):
         page.on("pageerror", trouble.append)
         page.on("request", lambda request: request.is_navigation_request() or trouble.append(request.url))
 
-        def open_page(name):
-            page.goto(log.with_name(f"{name}.html").as_uri())
+        def open_page(name, width=WIDTHS[0], address=""):
+            page.set_viewport_size({"width": width, "height": 700})
+            page.goto(log.with_name(f"{name}.html").as_uri() + address)
             page.wait_for_selector(".row")
             return page
 
@@ -127,7 +139,7 @@ def test_markup_in_a_controllers_name_stays_text_in_figures_tables_and_filters(v
     assert MARKUP in page.locator("td").all_text_contents()
     page.select_option("[name=controller]", label=MARKUP)
     expect(page.locator("#count")).to_have_text("2 of 4 episodes")
-    expect(page.locator("#funnel")).to_contain_text("Not drawn.")
+    assert page.locator("h2").all_inner_texts() == ["Outcomes", "Tasks", "Episodes"]
     assert page.locator("#live").count() == 0
 
 
@@ -154,10 +166,115 @@ def test_a_figure_saved_from_a_dark_page_is_svg_in_the_colours_for_paper(visit):
     assert {each.text: each.get("fill") for each in texts}["multi-candidate pools"] == "#1f2328"
 
 
-@pytest.mark.parametrize("name", RUNS)
+def press(page, name):
+    """By keyboard."""
+    page.get_by_role("button", name=name, exact=True).first.press("Enter")
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+def test_a_search_a_filter_and_an_open_episode_survive_reload_and_back(visit, width):
+    page = visit("toy", width)
+    page.keyboard.press("/")
+    page.keyboard.type("t29")
+    page.select_option("[name=controller]", "promoted")
+    expect(page.locator("#count")).to_have_text("1 of 90 episodes")
+    page.locator(".row > summary").press("Enter")
+    page.reload()
+    expect(page.locator(".tree")).to_be_in_viewport()
+    expect(page.locator("#search")).to_have_value("t29")
+    expect(page.locator("[name=controller]")).to_have_value("promoted")
+    page.go_back()
+    expect(page.locator(".row[open]")).to_have_count(0)
+    for shown in ("3 of 90 episodes", "90 episodes"):
+        page.go_back()
+        expect(page.locator("#count")).to_have_text(shown)
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+def test_two_episodes_of_a_task_stand_side_by_side_and_are_marked_where_they_part(visit, log, width):
+    ((task, first, second, parted),) = ask(
+        log,
+        """WITH made AS (FROM commitments JOIN episodes e USING (run, episode) WHERE run = 'r1')
+        SELECT a.task, a.episode, b.episode, a.round FROM made a JOIN made b USING (task, round)
+        WHERE a.controller = 'branchcredit' AND b.controller = 'promoted' AND a.j != b.j
+        ORDER BY a.task, a.round LIMIT 1""",
+    )
+    page = visit("toy", width, f"#task={task}")
+    for controller in ("branchcredit", "promoted"):
+        page.locator(f"[aria-label^='{task}, {controller}']").press("Enter")
+    page.reload()
+    expect(page.locator(".parted .parting")).to_contain_text(f"They part at round {parted}: of the same")
+    expect(page.locator(".parted .whose")).to_have_text([first, second])
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_a_fork_stands_beside_the_episode_that_it_left(visit, log):
+    page = visit("fork")
+    expect(page.locator("#count")).to_have_text("4 episodes")
+    press(page, "Compare t0")
+    expect(page.locator(".parted .whose").first).to_have_text("r7-1")
+    expect(page.locator(".parted")).to_contain_text("forced by the fork")
+
+
+def test_a_rule_made_in_the_page_changes_what_replay_says(visit, log):
+    page, draw = visit("toy"), random.Random(0)
+
+    def check(rule):
+        found = replay(reader, rule, run="r1", controllers=["branchcredit"])
+        expect(page.locator("#rule-command")).to_contain_text(f"--rule={found.rule}")
+        expect(page.locator("#rule-result")).to_contain_text(
+            f"changes {found.changed_selections} of {found.multi_candidate} selections, "
+            f"in {found.changed_paths} of {found.episodes} episodes, and {found.changed_outcomes} recorded"
+        )
+        return found.changed_outcomes
+
+    with open_reader(log) as reader:
+        press(page, "Move c earlier")
+        for _ in range(4):
+            page.keyboard.press("Enter")  # the button keeps the focus as it moves
+        press(page, "Drop n")
+        check("v,i,c,p,-e,-h,-r,-j")
+        page.locator("#rule-changes button").first.press("Enter")
+        expect(page.locator(".tree")).to_be_in_viewport()
+        rules = (
+            ",".join(draw.choice(("", "-")) + field for field in draw.sample("vipehnrcj", draw.randint(1, 9)))
+            for _ in range(12)
+        )
+        outcomes = []
+        for rule in rules:
+            page.evaluate("rule => { location.hash = `rule=${rule}` }", rule)
+            outcomes.append(check(rule))
+    assert any(outcomes)
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+def test_an_error_sits_under_its_numbered_line_and_expands_in_full(visit, width):
+    page = visit("check", width, "#verdict=failed")
+    code = open_first(page).locator("pre.code")
+    expect(code.locator("[data-line='3'] + .mark.error")).to_contain_text(f"unsolved goals {MARKUP}")
+    expect(code.locator(".keyword")).to_have_text(["theorem", "by"])
+    expect(code.locator(".comment")).to_have_text(["/- two", "lines -/"])
+    assert code.evaluate("code => code.scrollHeight > code.clientHeight")
+    press(page, "Show in full")
+    assert code.evaluate("code => code.scrollHeight === code.clientHeight")
+
+
+def test_a_diff_is_numbered_as_the_file_that_it_leaves(visit):
+    tree = open_first(visit("upgrade"))
+    expect(tree.locator(".added[data-line='1']")).to_have_text("+theorem a : p := new")
+    expect(tree.locator("[data-line='2']")).to_contain_text("theorem b")
+
+
+def test_a_problem_is_typeset_and_its_decision_is_given_with_the_votes(visit):
+    tree = open_first(visit("judge", address="#decision=abstained"))
+    expect(tree.locator("math mfrac")).to_have_text("12")
+    expect(tree.locator("math mo")).to_have_text("<")
+    expect(tree).to_contain_text("has 3 of 4 votes against a rival's 1. The rule needs exactly one proved")
+
+
+@pytest.mark.parametrize("name", [name for name in RUNS if name != "planted"])
 def test_nothing_overflows_a_phone(visit, name):
-    page = visit(name)
-    page.set_viewport_size({"width": 340, "height": 700})
+    page = visit(name, 340)
     open_first(page)
     assert page.evaluate("document.documentElement.scrollWidth") <= 340
 
