@@ -28,7 +28,7 @@ from clusters import Cluster
 from loopback import Loopback
 
 LANES = 16
-CHECKS_EACH = 100
+CHECKS_EACH = 10
 SIZES = (1_000, 200_000)
 
 
@@ -88,8 +88,8 @@ def measure(options: argparse.Namespace) -> list[Row]:
     with TemporaryDirectory() as folder, Cluster(Path(folder)) as cluster:
         cluster.add_workers(2, preload=["toy"])
         rows = [row for size in SIZES for row in anyio.run(compare, cluster, size)]
-        remote = per_call(lambda episodes: whole_run(episodes, "--cluster", cluster.address), 10, 1000)
-    local = per_call(whole_run, 10, 1000)
+        remote = per_call(lambda episodes: whole_run(episodes, "--cluster", cluster.address), 10, 200)
+    local = per_call(whole_run, 10, 200)
     return [
         *rows,
         Row("a whole hosted call, the coordinator's CPU", "the same with no cluster", remote, local, "ms"),
