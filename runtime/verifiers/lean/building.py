@@ -54,7 +54,7 @@ async def _compile(toolchain: Toolchain, folder: Path, modules: Sequence[str], s
         if finished.status:
             raise BuildFailed(finished.cause)
 
-    (scratch / "Program.lean").write_text(_joined(folder, modules), encoding="utf-8")
+    (scratch / "Program.lean").write_text(joined(folder, modules), encoding="utf-8")
     await run("lean", "Program.lean", "-c", "program.c")
     # The time goes to Lean's own library, so optimising our code would only slow the build.
     await run("leanc", "-O0", "-c", "program.c", "-o", "program.o")
@@ -65,7 +65,7 @@ async def _compile(toolchain: Toolchain, folder: Path, modules: Sequence[str], s
     return scratch / "worker"
 
 
-def _joined(folder: Path, modules: Sequence[str]) -> str:
+def joined(folder: Path, modules: Sequence[str]) -> str:
     """The modules as one file, which builds in half the time, as Lean is then imported only once."""
     texts = [(folder / f"{module}.lean").read_text(encoding="utf-8") for module in modules]
     imports = dict.fromkeys(

@@ -21,7 +21,7 @@ SOURCES = Path(__file__).resolve().parent / "Worker"
 # Each comes after those that it imports.
 MODULES = (
     *("Compat", "Terms", "Compare", "Replay", "Protocol", "Commands", "Guard", "Goals", "Step", "File"),
-    *("Audit", "Survey", "Export", "Footprint", "Attempt", "Main"),
+    *("Audit", "Survey", "Export", "Footprint", "Attempt", "Alignment", "Main"),
 )
 
 

@@ -86,6 +86,13 @@ class LeanVerifier:
             required = tuple(map(unquoted, baseline.required))
             if baseline.check.stage == Stage.UNCHECKED and not required:
                 raise RefoldError(f"{task.id}: {baseline.unrepairable}")
+            if baseline.elsewhere and not required:
+                return Check(
+                    "failed",
+                    Stage.CONTEXT,
+                    ("the task's errors lie outside every proof",),
+                    baseline.elsewhere,
+                )
 
         async def was_proved() -> bool:
             return len((await self._examine(subject, required)).failing) < len(required)
@@ -143,7 +150,11 @@ def _full_names(subject: Subject, names: Iterable[str]) -> tuple[str, ...]:
     declared = [unquoted(command.name) for command in outline(subject.text) if command.name] if names else []
     found = []
     for name in map(unquoted, names):
-        meant = [name] if name in declared else [full for full in declared if full.endswith(f".{name}")]
+        meant = [full for full in declared if full == name] or [
+            each for each in declared if each.endswith(f".{name}")
+        ]
+        if meant[1:] and len(set(meant)) == 1:
+            raise RefoldError(f"{subject.name}: `{name}` is declared twice. Rename one of them.")
         if len(set(meant)) > 1:
             raise RefoldError(f"{subject.name}: `{name}` could be {' or '.join(meant)}. Give the full name.")
         found.append(meant[0] if meant else name)

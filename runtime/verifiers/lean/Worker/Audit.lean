@@ -9,8 +9,6 @@ open Lean
 
 namespace Refold
 
-def plainName (name : Name) : String := ((privateToUserName? name).getD name).toString (escape := false)
-
 /-- The constant that a declaration makes. One with no name has the shortest. -/
 def Outcome.constantFor? (outcome : Outcome) (name : String) (part : Syntax) : Option ConstantInfo :=
   if isNameless part then (outcome.declared.qsort (·.name.getNumParts < ·.name.getNumParts))[0]?
@@ -19,13 +17,10 @@ def Outcome.constantFor? (outcome : Outcome) (name : String) (part : Syntax) : O
 /-- The task's own word that something is an axiom. Lean also makes one of a declaration that it refuses,
 and of a native evaluation. -/
 def Step.axioms (step : Step) (outcome : Outcome) : Array Name :=
-  if outcome.failed || (parts step.parsed.stx).any (fun part => isProvable part || isKind part "guardMsgsCmd") then #[]
+  let mayBeRefused (part : Syntax) := isProvable part || isKind part "guardMsgsCmd"
+  if outcome.failed || (parts step.parsed.stx).any mayBeRefused then #[]
   else ((outcome.declared.filter (· matches .axiomInfo _)).map (·.name)).filter fun name =>
     !looksInternal name || step.names.any (·.1 == plainName name)
-
-/-- What a required declaration states. -/
-def Step.statement (step : Step) : IO Outcome :=
-  (step.stub?.filter fun _ => !hasLocalDefinitions step.parsed.stx).getD step.full
 
 /-- A required definition with its recursion as written, which may not terminate yet. -/
 def Step.asWritten (step : Step) (session : Session) : IO Outcome := do
@@ -38,7 +33,8 @@ def objectionTo? (imports : Imports) (env : Environment) (declared : Option (Arr
   if standardAxioms.contains name && !isLocal env name then return none
   if name == ``sorryAx then return "rests on a declaration that is not proved (`sorryAx`)"
   if let some declared := declared then
-    if ← if isLocal env name then pure (declared.contains name) else imports.declares name then return none
+    let isDeclared ← if isLocal env name then pure (declared.contains name) else imports.declares name
+    if isDeclared then return none
   return s!"rests on the axiom `{userName name}`"
 
 structure Finding where
@@ -56,9 +52,7 @@ private def requireSame (task : Outcome) (candidate : Environment) (name : Name)
   match ← ((agrees name name).run { task := task.env, candidate, fillable } |>.run agreed).run with
   | .ok (_, agreed) => modify ({ · with agreed })
   | .error culprit =>
-    let what := if culprit == name then label else userName culprit
-    let what := if (what.splitOn "_macroRules_").length > 1 then "a notation" else s!"`{what}`"
-    throw s!"{what} no longer means what it does in the task"
+    throw s!"`{if culprit == name then label else userName culprit}` no longer means what it does in the task"
 
 private def compareRequired (session : Session) (step : Step) (required : Array String) (candidate : Environment)
     (outcome : Outcome) : AuditM Unit := do
@@ -66,6 +60,8 @@ private def compareRequired (session : Session) (step : Step) (required : Array 
   for (name, part) in step.names do
     let some info := outcome.constantFor? name part | throw s!"Lean cannot read `{name}` in the task"
     unless isLocal candidate info.name do throw s!"`{name}` was not declared"
+    -- Members of a `mutual` block may share one term, in which their holes cannot be told apart.
+    unless required.contains name || (placeholdersIn part).isEmpty do throw s!"`{name}` must be required too"
     declared := declared.push (name, info.name)
   let others := declared.filterMap fun (name, constant) => if required.contains name then none else some constant
   let own := outcome.added.filter fun info => !others.any (·.isPrefixOf info.name)
@@ -73,7 +69,7 @@ private def compareRequired (session : Session) (step : Step) (required : Array 
     fillable := own.foldl (·.insert ·.name) found.fillable
     required := found.required ++ (declared.map (·.2)).filter (!others.contains ·) }
   -- A definition's local definitions are data too, even if it does not use them.
-  let inner := if step.stub?.isSome then #[] else outcome.declared.filter fun info =>
+  let inner := if step.names.all (isTheorem ·.2) || outcome.isProof then #[] else outcome.declared.filter fun info =>
     !(info matches .thmInfo _) && isWritten outcome.env info.name && !declared.any (·.2 == info.name)
   for (label, name) in declared ++ inner.map fun info => (userName info.name, info.name) do
     try requireSame outcome candidate name label catch objection =>

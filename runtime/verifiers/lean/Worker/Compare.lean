@@ -32,7 +32,6 @@ private def isIrrelevant (term : Expr) : MetaM Bool := do
 def patternOf (env : Environment) (term : Expr) : IO Expr := do
   let erase (term : Expr) : MetaM TransformStep := do
     if let .mdata _ inner := term then return .visit inner
-    if term.isAppOfArity ``autoParam 2 then return .visit term.appFn!.appArg!
     if ← isIrrelevant term then return .done proofMark
     if term.isAppOf ``sorryAx && term.getAppNumArgs ≥ 2 then
       return .done (if term.getAppArgs[1]!.isConstOf ``Bool.false then holeMark else brokenMark)
@@ -44,7 +43,7 @@ where
   asLet? (term : Expr) : Option (Expr × Expr × Expr) :=
     match term with
     | .letE _ type value body _ => some (type, value, body)
-    | .app (.app (.app (.app (.const ``letFun _) type) _) value) (.lam _ _ body _) => some (type, value, body)
+    | .app (.app (.app (.app (.const `letFun _) type) _) value) (.lam _ _ body _) => some (type, value, body)
     | _ => none
 
 structure Sides where
@@ -89,7 +88,6 @@ partial def fits (owner : Name) (fillable : Bool) (pattern term : Expr) : Compar
     match patternOf.asLet? term with
     | some (_, value, body) => fit pattern (body.instantiate1 value)
     | none => throw owner
-  if term.isAppOfArity ``autoParam 2 then return ← fit pattern term.appFn!.appArg!
   match patternOf.asLet? pattern, patternOf.asLet? term with
   | some (type, value, body), some (type', value', body') =>
     -- A filling may use a variable that Lean dropped from the task as unused.
@@ -106,7 +104,8 @@ partial def fits (owner : Name) (fillable : Bool) (pattern term : Expr) : Compar
     | .const name levels, .const name' levels' =>
       unless levels.length == levels'.length && (levels.zip levels').all fun (a, b) => a.isEquiv b do
         throw owner
-      try agrees name name' catch culprit => throw (if looksInternal culprit || name != name' then owner else culprit)
+      try agrees name name' catch culprit =>
+        throw (if looksInternal culprit || name != name' then owner else culprit)
     | .sort level, .sort level' => unless level.isEquiv level' do throw owner
     | _, _ => unless pattern == term do throw owner
   modify fun agreed => { agreed with terms := agreed.terms.insert (fillable, pattern, term) }
@@ -133,7 +132,7 @@ partial def agrees (name name' : Name) : CompareM Unit := do
   fit false ours.type theirs.type
   let isFillable := fillable.contains name
   match ours, theirs with
-  | .thmInfo _, _ | .axiomInfo _, _ => pure ()
+  | .thmInfo _, _ | .axiomInfo _, .axiomInfo _ | .axiomInfo _, .thmInfo _ => pure ()
   | .defnInfo ours, .defnInfo definition =>
     try fit isFillable ours.value definition.value catch culprit =>
       let some body := (unfolding? candidate theirs).filter fun _ => isFillable | throw culprit

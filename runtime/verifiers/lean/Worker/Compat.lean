@@ -39,7 +39,8 @@ def ownMessages (state : Command.State) : Array Message := state.messages.toList
 #before def loadPlugins (paths : Array System.FilePath) : IO Unit := paths.forM (loadDynlib ·)
 
 -- Before, a theorem took the variables that its proof used.
-#since 12 def including (scope : Command.Scope) (ids : List Name) : Command.Scope := { scope with includedVars := ids }
+#since 12 def including (scope : Command.Scope) (ids : List Name) : Command.Scope :=
+  { scope with includedVars := ids }
 #before def including (scope : Command.Scope) (_ : List Name) : Command.Scope := scope
 
 /-- Whether later commands see nothing of a proof but whether it is `rfl`. Before, `dsimp` read its term. -/
@@ -55,5 +56,12 @@ def proofsAreHidden : Bool := version.minor ≥ 23
   let _ : MonadEnv (StateM Environment) := { getEnv := get, modifyEnv := modify }
   some ((collectAxioms name : StateM Environment _).run' env)
 #before def recordedAxioms? (_ : Environment) (_ : Name) : Option (Array Name) := none
+
+/-- Older releases do not tag this message. -/
+def untaggedSorryWarning := "declaration uses 'sorry'"
+
+/-- Up to 4.21, the compiler kept its stages as constants, which are not well typed. -/
+def isCompilerStage (info : ConstantInfo) : Bool :=
+  info.isUnsafe && (info.name matches .str _ "_cstage1" | .str _ "_cstage2")
 
 end Refold

@@ -26,7 +26,8 @@ private partial def gather (env : Environment) (name : Name) (withProof := true)
     let outcome ← step.full
     if let some real := outcome.env.constants.map₂.find? name then (env, info) := (outcome.env, real)
   if info.isUnsafe || info.isPartial then return
-  let declaration := if withProof then declarationOf env info else .axiomDecl { info.toConstantVal with isUnsafe := false }
+  let declaration :=
+    if withProof then declarationOf env info else .axiomDecl { info.toConstantVal with isUnsafe := false }
   let (names, terms) := contents declaration
   if names.any (← get).seen.contains then return
   modify fun all => { all with seen := names.foldl (·.insert ·) all.seen }

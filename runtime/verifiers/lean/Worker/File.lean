@@ -87,7 +87,8 @@ private def Node.next (node : Node) (memory : IO.Ref Memory) (stx : Syntax) (out
   let data := resting.filter fun info => (info matches .defnInfo _) && !isAuxiliary outcome.env info.name
   return { node.counting stx with
     id := ← freshId memory, state := outcome.state
-    unchecked := resting.foldl (·.insert ·.name) node.unchecked, fragile := data.foldl (·.insert ·.name) node.fragile
+    unchecked := resting.foldl (·.insert ·.name) node.unchecked
+    fragile := data.foldl (·.insert ·.name) node.fragile
     inDoubt := node.inDoubt || !isStub && outcome.failed && !node.fragile.isEmpty }
 
 /-- A broken theorem that Lean did not declare is stated instead, so that what follows does not fail with it. -/
@@ -98,7 +99,8 @@ def orStated (outcome : Outcome) (stub? : Option (IO Outcome)) : IO Outcome := d
 def stated (session : Session) (parsed : Parsed) (state : Command.State) (exampleId : String)
     (ownVariables : List Name := []) : Option (IO Outcome) :=
   (stubOf? parsed.stx).map fun stx => do
-    let manner : Manner := { deadline := ← session.deadline, withoutKernel := true, isStub := true, exampleId, ownVariables }
+    let manner : Manner :=
+      { deadline := ← session.deadline, withoutKernel := true, isStub := true, exampleId, ownVariables }
     elaborate session { parsed with stx, errors := #[] } state manner
 
 private def makeStep (session : Session) (memory : IO.Ref Memory) (text : String) (parsed : Parsed) (node : Node) :
@@ -114,7 +116,8 @@ private def makeStep (session : Session) (memory : IO.Ref Memory) (text : String
       let stub ← once action
       let after ← once do
         let nothing : Outcome := { state := node.state, env := node.state.env, added := #[], work := {} }
-        node.next memory stx (← if isExample last then pure nothing else stub) true
+        let outcome ← if isExample last then pure nothing else stub
+        node.next memory stx outcome true
       memory.modify fun known => { known with stubs := known.stubs.insert key (stub, after) }
       pure (stub, after)
     stub? := some stub
@@ -122,7 +125,8 @@ private def makeStep (session : Session) (memory : IO.Ref Memory) (text : String
   let inFull (withGoals : Bool) : IO Outcome := do
     let manner : Manner := { deadline := ← session.deadline, withGoals, exampleId }
     -- An exact reading has no skipped proofs. In any other, what a candidate rests on goes to the audit.
-    let outcome ← elaborate session parsed node.state { manner with withoutKernel := !node.unchecked.isEmpty && !withGoals }
+    let outcome ← elaborate session parsed node.state
+      { manner with withoutKernel := !node.unchecked.isEmpty && !withGoals }
     if outcome.work.timedOut then
       let limit := (← session.request.get).milliseconds
       memory.modify ({ · with exceeded := limit })
@@ -159,7 +163,8 @@ private def Reader.find (reader : Reader) : IO Step := do
   let alike := known.filter fun step =>
     slice text start (start + step.text.utf8ByteSize) == step.text &&
       (step.parsed.input.fileMap.toPosition ⟨step.parsed.start⟩).column == column
-  let aheadOf (step : Step) := slice text (start + step.text.utf8ByteSize) (start + step.text.utf8ByteSize + lookahead)
+  let aheadOf (step : Step) :=
+    slice text (start + step.text.utf8ByteSize) (start + step.text.utf8ByteSize + lookahead)
   for step in alike do
     if (← step.ahead.get) == aheadOf step then return step
   let parsed ← parse reader.input node.state reader.cursor
@@ -172,10 +177,15 @@ private def Reader.find (reader : Reader) : IO Step := do
   memory.modify fun known => { known with steps := known.steps.insert node.id kept }
   return step
 
-/-- The next command. Where an exact reading has been before, there is nothing to gain by skipping. -/
+/--
+The next command. An audit follows an exact reading where there has been one, as that costs nothing. Other
+requests may not, since the effort that they report would then depend on what came before.
+-/
 def Reader.peek (reader : Reader) : IO Step := do
   let step ← reader.find
-  return if step.before.unchecked.isEmpty && (← step.isProved.get) then { step with afterStub? := none } else step
+  let isAudit := (← reader.session.request.get).kind == "audit"
+  let isFree := isAudit && step.before.unchecked.isEmpty && (← step.isProved.get)
+  return if isFree then { step with afterStub? := none } else step
 
 def Reader.skips (reader : Reader) (step : Step) : Bool := !reader.exact && step.afterStub?.isSome
 
@@ -185,9 +195,14 @@ def Reader.past (reader : Reader) (step : Step) : Reader :=
   | some node => { reader with cursor, node, skipped := reader.skipped.push step }
   | none => { reader with cursor, node := step.afterFull }
 
+/-- What a declaration means: a theorem's statement, and all of anything else. -/
+def Step.statement (step : Step) : IO Outcome := do
+  let some stub := step.stub?.filter fun _ => !hasLocalDefinitions step.parsed.stx | step.full
+  if (← stub).isProof then stub else step.full
+
 /-- The outcome by which this reading goes on. -/
 def Reader.outcome (reader : Reader) (step : Step) : IO Outcome :=
-  (step.stub?.filter fun _ => reader.skips step).getD step.full
+  if reader.skips step then step.statement else step.full
 
 def Step.isLast (step : Step) : Bool := Parser.isTerminalCommand step.parsed.stx
 
@@ -195,7 +210,8 @@ def Step.isLast (step : Step) : Bool := Parser.isTerminalCommand step.parsed.stx
 def Reader.placed (reader : Reader) (step : Step) (work : Work) : Work :=
   let here := (reader.input.fileMap.toPosition ⟨reader.position⟩).line
   let move (line : Nat) := line + here - (step.parsed.input.fileMap.toPosition ⟨step.parsed.start⟩).line
-  let moved (notes : Array Note) := notes.map fun note => { note with line := move note.line, endLine := note.endLine.map move }
+  let moved (notes : Array Note) := notes.map fun note =>
+    { note with line := move note.line, endLine := note.endLine.map move }
   { work with notes := moved work.notes, placeholders := moved work.placeholders }
 
 /-- Goes past a declaration, and past what is left of it where the parser gave up. Gives the errors there. -/

@@ -14,25 +14,33 @@ private partial def lasting (stx : Syntax) : Array Syntax :=
     (lasting stx[0]).filter (fun part => isProvable part || isKind part "attribute") ++ lasting stx[2]
   else (parts stx).filter fun part => !(keywordOf part).startsWith "#" && !isKind part "moduleDoc"
 
+private def bindersOf : Expr → List (Name × BinderInfo)
+  | .forallE name _ body binder => (name.eraseMacroScopes, binder) :: bindersOf body
+  | .mdata _ inner => bindersOf inner
+  | _ => []
+
 /--
 The names by which later text could notice the command, or `none` if it could without any. Only plain theorems
 go unnoticed: anything else may change what a term means, or be found by a search.
 -/
-def footprintOf (space : Name) (stx : Syntax) (names originals : Array (String × Syntax)) (outcome : Outcome) :
-    Option (Array String) := do
+def footprintOf (space : Name) (stx : Syntax) (names originals : Array (String × Syntax))
+    (stated : Array ConstantInfo) (outcome : Outcome) : Option (Array String) := do
   guard (proofsAreHidden && (lasting stx).all fun part => isTheorem part || isExample part)
   let mut words := #[]
   for (name, part) in names.filter (isTheorem ·.2) do
     let original := ((originals.find? (·.1 == name)).map (·.2)).getD .missing
     guard (!hasLocalDefinitions original)
-    unless (signatureOf part).structEq (signatureOf original) && isRfl part == isRfl original do
+    let interfaceIn (constants : Array ConstantInfo) :=
+      (constants.find? (plainName ·.name == name)).map fun info => (info.levelParams, bindersOf info.type)
+    let hasSameDocs := (modifiersOf part)[0].structEq (modifiersOf original)[0]
+    unless interfaceIn outcome.added == interfaceIn stated && isRfl part == isRfl original && hasSameDocs do
       guard (!hasAttributes (modifiersOf part))
       words := words.push (name.splitOn ".").getLast!
   for constant in outcome.written do
     let name := (privateToUserName? constant).getD constant
-    unless originals.any (·.1 == name.toString (escape := false)) do
-      -- Lean would number the name that it makes for a later instance.
-      guard (!(lastComponent name).startsWith "inst")
+    unless originals.any (·.1 == plainName name) || (lastComponent name).startsWith keptExample do
+      -- Lean may want such a name for a later instance or example.
+      guard (!["inst", "_"].any ((lastComponent name).startsWith ·))
       words := words ++ ((name.replacePrefix space .anonymous).components.map lastComponent).toArray
   return words
 

@@ -1,4 +1,5 @@
 import Worker.Commands
+import Worker.Compare
 
 /-!
 What a candidate may not write, from Lean's own parse and before it is elaborated. A repair lands in a
@@ -32,7 +33,8 @@ private def nativeWords := ["reduceBool", "reduceNat", "ofReduceBool", "ofReduce
 
 private def attributes := ["simp", "grind", "grind!", "grind?", "lia", "ext", "norm_cast", "push_cast", "gcongr",
   "aesop", "defeq", "refl", "symm", "trans", "congr", "mono", "fun_prop", "continuity", "measurability", "bound",
-  "elab_as_elim", "inline", "noinline", "specialize", "reducible", "semireducible", "irreducible", "implicit_reducible",
+  "elab_as_elim", "inline", "noinline", "specialize", "reducible", "semireducible", "irreducible",
+  "implicit_reducible",
   "instance_reducible", "instance", "expose", "simps", "match_pattern", "induction_eliminator",
   "cases_eliminator", "nolint", "deprecated", "inherit_doc", "coe"]
 
@@ -49,12 +51,16 @@ private def firstWord (stx : Syntax) : String :=
 structure Own where
   /-- The last component of each of its constants. -/
   words : Array String := #[]
-  /-- Whether it has a notation or an instance, which could give any term another meaning. -/
+  /-- Whether one is an instance that could give a numeral, or a sum of them, another meaning. -/
   sways := false
 
-def Own.after (own : Own) (stx : Syntax) : Own :=
-  let sways (part : Syntax) := ["notation", "mixfix"].any (isKind part) || hasWord part ["instance"]
-  { own with sways := own.sways || (parts stx).any sways }
+def Own.after (own : Own) (env : Environment) (added : Array ConstantInfo) : IO Own := do
+  let sways (info : ConstantInfo) : MetaM Bool := do
+    let name := lastComponent ((← Meta.isClass? info.type).getD .anonymous)
+    return name.startsWith "Coe" || ["OfNat", "Add", "Mul", "Pow"].any (name.endsWith ·)
+  let definitions := added.filter fun info => !(info matches .thmInfo _)
+  let found ← if definitions.isEmpty then pure false else (·.1) <$> inCore env {} (definitions.anyM sways).run'
+  return { words := own.words ++ added.map (lastComponent ·.name), sways := own.sways || found }
 
 private def plainKinds := [nullKind, numLitKind, strLitKind, `«term_+_», `«term_*_», `«term_^_», `«term[_]»]
 
@@ -80,14 +86,15 @@ private def nodeOffence? (withTypes : Bool) (own : Own) (node : Syntax) : Option
   let kind := lastComponent node.getKind
   let isOption := ["valConfigItem", "posConfigItem", "config"].contains kind ||
     node[1].getAtomVal.endsWith "config" && node[2].getAtomVal == ":="
-  if node.isAtom && programs.contains word then return s!"uses `{word}`, which runs code"
+  if (if node.isAtom then programs else ["autoParam"]).contains word then return s!"uses `{word}`, which runs code"
   if (if node.isAtom then trustsTheCompiler else nativeWords).contains word then
     return s!"uses `{word}`, which trusts the compiler instead of the kernel"
   if isKind node "unsafe" || isKind node "meta" || !withTypes && isKind node "partial" then
     return s!"uses `{kind}`, which steps outside Lean's logic"
   if !withTypes && node.isAtom && word == "deriving" then return "derives an instance, which is not allowed"
   if node.isAntiquots || node.isAntiquotSplice then return "uses `$`, which runs code in a notation"
-  if isOption && hasWord node ["native"] then return "uses `native`, which trusts the compiler instead of the kernel"
+  if isOption && hasWord node ["native"] then
+    return "uses `native`, which trusts the compiler instead of the kernel"
   if isOption && !node[3].isMissing && (own.sways || !isPlain own node[3]) then
     return "gives a tactic an option that is not a plain value, which Lean would run as code"
   if node[0].getAtomVal == "set_option" && !options.any (·.isPrefixOf node[1].getId) then
@@ -96,6 +103,7 @@ private def nodeOffence? (withTypes : Bool) (own : Own) (node : Syntax) : Option
   return s!"uses the attribute `{firstWord node[1]}`, which is not allowed"
 
 def offencesIn (withTypes : Bool) (own : Own) (scope : Options) (stx : Syntax) : Array Offence := Id.run do
+  let own := { own with sways := own.sways || (parts stx).size > 1 && hasWord stx ["instance"] }
   let mut found := (parts stx).filterMap fun part => (commandOffence? withTypes part).map (⟨·, part⟩)
   for part in (parts stx).filter isTheorem do
     if let some node := (valueOf part).find? (isKind · "attrInstance") then
@@ -113,11 +121,11 @@ types, and the compiler takes `f._unsafe_rec` for the code of `f`.
 def objectionToAdded? (info : ConstantInfo) : Option String := do
   let name := (privateToUserName? info.name).getD info.name
   let last := lastComponent name
-  let .defnInfo { type, value, .. } := info | none
-  if !name.isAtomic && last.startsWith "_" && !last.startsWith "_example_" then
+  let value ← match info with | .defnInfo it => some it.value | .opaqueInfo it => some it.value | _ => none
+  if !name.isAtomic && last.startsWith "_" && !last.startsWith keptExample then
     return s!"declares `{name}`, a name that Lean keeps for itself"
   let spaces := [`Lean.Elab, `Lean.Meta, `Lean.Core, `Lean.Syntax, `Lean.TSyntax, `Lean.Expr, `Lean.MVarId, `Aesop]
-  guard ((type.getUsedConstants ++ value.getUsedConstants).any fun used => spaces.any (·.isPrefixOf used))
+  guard ((info.type.getUsedConstants ++ value.getUsedConstants).any fun used => spaces.any (·.isPrefixOf used))
   return s!"adds the metaprogram `{name}`, which a tactic could run"
 
 end Refold

@@ -1,4 +1,4 @@
-import Worker.Attempt
+import Worker.Alignment
 import Worker.Survey
 
 /-! A process for files that all have the same imports: one JSON request a line, each followed by its terms. -/
@@ -30,7 +30,8 @@ def optionsOf (given : Array (String × String)) : Options :=
     else if let some number := value.toNat? then all.set name number else all.set name value
   (options.setBool `Elab.async false).setBool `internal.cmdlineSnapshots true
 
-def inputOf (request : Request) (text : String) := Parser.mkInputContext text request.path (normalizeLineEndings := false)
+def inputOf (request : Request) (text : String) :=
+  Parser.mkInputContext text request.path (normalizeLineEndings := false)
 
 /-- Imports what the first request does. Fails with what is wrong with that. -/
 def begin (request : Request) : ExceptT String IO Process := do
@@ -67,12 +68,15 @@ def Process.answer (process : Process) (request : Request) (terms : ByteArray) :
     let input := inputOf request request.task
     let (header, cursor, _) ← Parser.parseHeader input
     unless wordsOf header == process.header do throw (IO.userError "it was sent to a process with other imports")
-    pure (some { session, memory, input, cursor, text := request.task, exact := request.exact, node := pure root : Reader })
+    let reader : Reader :=
+      { session, memory, input, cursor, text := request.task, exact := request.exact, node := pure root }
+    pure (some reader)
   if request.kind == "attempt" then
     process.tainted.set true
     let input := inputOf request request.candidate
     let (header, cursor, errors) ← Parser.parseHeader input
-    if errors.hasErrors || wordsOf header != process.header then return ({ objections := #["changes the imports"] }, {})
+    if errors.hasErrors || wordsOf header != process.header then
+      return ({ objections := #["changes the imports"] }, {})
     return ← attempt session input cursor (reader?.elim (attemptAlone root.state) attemptBeside)
   if ← process.tainted.get then throw (IO.userError "this process has elaborated a candidate")
   if let (some reader, "survey") := (reader?, request.kind) then return (← survey reader request, {})

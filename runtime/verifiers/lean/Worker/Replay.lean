@@ -59,7 +59,8 @@ def standardAxioms := [``propext, ``Classical.choice, ``Quot.sound]
 def Imports.declares (imports : Imports) (name : Name) : IO Bool := do
   let env ← if imports.env.constants.contains name then pure imports.env else imports.whole
   let some index := env.getModuleIdxFor? name | return false
-  return !name.components.contains `_native && ![`Init, `Std, `Lean].contains env.header.moduleNames[index.toNat]!.getRoot
+  let library := env.header.moduleNames[index.toNat]!.getRoot
+  return !name.components.contains `_native && ![`Init, `Std, `Lean].contains library
 
 /-- The kernel would run compiled code for these. -/
 def nativeNames := [`Lean.reduceBool, `Lean.reduceNat, `Lean.ofReduceBool, `Lean.ofReduceNat]

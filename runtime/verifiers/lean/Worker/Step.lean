@@ -55,7 +55,8 @@ structure Parsed where
 
 def Parsed.stop (parsed : Parsed) : Nat := parsed.next.pos.byteIdx
 
-def parse (input : Parser.InputContext) (state : Command.State) (cursor : Parser.ModuleParserState) : IO Parsed := do
+def parse (input : Parser.InputContext) (state : Command.State) (cursor : Parser.ModuleParserState) :
+    IO Parsed := do
   let scope := state.scopes.head!
   let context : Parser.ParserModuleContext :=
     { env := state.env, options := scope.opts, currNamespace := scope.currNamespace, openDecls := scope.openDecls }
@@ -90,7 +91,7 @@ private unsafe def unshared (old new : PersistentHashMap.Node Name ConstantInfo)
 def addedConstants (before after : Environment) : Array ConstantInfo :=
   let old := before.constants.map₂
   let changed := unsafe unshared old.root after.constants.map₂.root #[]
-  changed.filter (!old.contains ·.name) |>.qsort (·.name.lt ·.name)
+  changed.filter (fun info => !old.contains info.name && !isCompilerStage info) |>.qsort (·.name.lt ·.name)
 
 def termsOf (env : Environment) (info : ConstantInfo) : List Expr := (contents (declarationOf env info)).2
 
@@ -107,7 +108,10 @@ def Outcome.failed (outcome : Outcome) : Bool := outcome.work.timedOut || outcom
 
 /-- The constants that the command declares by name. -/
 def Outcome.declared (outcome : Outcome) : Array ConstantInfo :=
-  outcome.added.filter fun info => !isAuxiliary outcome.env info.name || (lastComponent info.name).startsWith "_example_"
+  outcome.added.filter (!isAuxiliary outcome.env ·.name)
+
+/-- Whether all that it declares is proofs. An example may be data. -/
+def Outcome.isProof (outcome : Outcome) : Bool := outcome.declared.all fun info => !(info matches .defnInfo _)
 
 def Outcome.written (outcome : Outcome) : Array Name := (outcome.added.map (·.name)).filter (isWritten outcome.env)
 
@@ -152,11 +156,14 @@ private def notesOf (parsed : Parsed) (after : Command.State) (infos : Infos) (a
   for message in messagesOf after do
     if isAboutSorry message then continue
     let mut note ← Note.ofMessage message
+    if note.message == untaggedSorryWarning then continue
     if !infos.isEmpty && note.isError && notes.size < goalsShown && !note.message.contains '⊢' then
-      let earlier := notes.filter fun other => other.isError && (other.line, other.column) == (note.line, note.column)
+      let earlier := notes.filter fun other =>
+        other.isError && (other.line, other.column) == (note.line, note.column)
       let statement := match added.filter (!isAuxiliary after.env ·.name) with | #[one] => some one.type | _ => none
       let position := (parsed.input.fileMap.ofPosition message.pos).byteIdx
-      note := { note with goals := (← (goalsAt infos after.env statement position earlier.size).toBaseIO).toOption.getD #[] }
+      let goals ← (goalsAt infos after.env statement position earlier.size).toBaseIO
+      note := { note with goals := goals.toOption.getD #[] }
     notes := notes.push note
   return notes
 
@@ -168,7 +175,8 @@ private def run (session : Session) (parsed : Parsed) (before : Command.State) (
   let linters ← Command.lintersRef.get
   unless lint do Command.lintersRef.set #[]
   let commandState := { before with
-    scopes := adjust before.scopes.head! :: before.scopes.tail!, infoState := { enabled := manner.withGoals || lint } }
+    scopes := adjust before.scopes.head! :: before.scopes.tail!
+    infoState := { enabled := manner.withGoals || lint } }
   let action := Frontend.runCommandElabM <| withReader ({ · with cancelTk? := some token }) <|
     withLogging (Command.elabCommandTopLevel stx)
   let (_, result) ← IO.FS.withIsolatedStreams <| (action.run { inputCtx := parsed.input }).run
@@ -183,13 +191,16 @@ private def run (session : Session) (parsed : Parsed) (before : Command.State) (
   let work := {
     notes := ← notesOf parsed after infos added, effort := effortOf stx before after
     placeholders := ← placeholdersOf infos parsed.input.fileMap stx
-    unproved := (messagesOf after).any isAboutSorry || added.any fun info => (termsOf after.env info).any (·.hasSorry) }
+    unproved := (messagesOf after).any isAboutSorry ||
+      added.any fun info => (termsOf after.env info).any (·.hasSorry) }
   let state := withoutTasks { after with messages := {}, infoState := {}, traceState := {} }
-  return { state, env := after.env, added, work, trace := if escapesTheAudit stx then traceOf infos after.env else #[] }
+  let trace := if escapesTheAudit stx then traceOf infos after.env else #[]
+  return { state, env := after.env, added, work, trace }
 
 def elaborate (session : Session) (parsed : Parsed) (before : Command.State) (manner : Manner) : IO Outcome := do
   let { stx, .. } := parsed
-  if stx.isMissing then return { state := before, env := before.env, added := #[], work := { notes := parsed.errors } }
+  if stx.isMissing then
+    return { state := before, env := before.env, added := #[], work := { notes := parsed.errors } }
   if (stubOf? stx).isNone then return ← run session parsed before manner stx id
   let adjust (scope : Command.Scope) := Id.run do
     let mut opts := scope.opts
@@ -197,7 +208,7 @@ def elaborate (session : Session) (parsed : Parsed) (before : Command.State) (ma
     if manner.withoutKernel && !hasWord stx ["kernel", "decide!"] then opts := opts.setBool `debug.skipKernelTC true
     if manner.isStub then opts := (opts.setBool `warningAsError false).setBool `warn.sorry false
     return { scope with opts }
-  let kept (asTheorem : Bool) := keptAs? (.mkSimple s!"_example_{manner.exampleId}") asTheorem stx
+  let kept (asTheorem : Bool) := keptAs? (.mkSimple (keptExample ++ manner.exampleId)) asTheorem stx
   let some definition := kept false | do
     let outcome ← run session parsed before manner stx adjust
     return { outcome with state.scopes := before.scopes }

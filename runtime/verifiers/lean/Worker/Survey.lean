@@ -10,8 +10,8 @@ private def firstError (work : Work) : String :=
   ((work.notes.find? (·.isError)).map fun note => (note.message.splitOn "\n").head!).getD "it ran out of time"
 
 /-- A definition that a statement needs, and that is itself broken or left open. -/
-private partial def unfounded? (env : Environment) (unproved : NameSet) (pending : List Name) (seen : NameSet := {}) :
-    Option Name :=
+private partial def unfounded? (env : Environment) (unproved : NameSet) (pending : List Name)
+    (seen : NameSet := {}) : Option Name :=
   match pending with
   | [] => none
   | name :: rest =>
@@ -27,7 +27,8 @@ private def bodyOf : Expr → Expr
 /-- Notes what keeps a proof from solving a required declaration. -/
 private def inspect (session : Session) (step : Step) (names : Array (String × Syntax)) (unproved : NameSet)
     (report : Report) : IO Report := do
-  let refuse (cause : String) := { report with unrepairable := if report.unrepairable.isEmpty then cause else report.unrepairable }
+  let refuse (cause : String) :=
+    { report with unrepairable := if report.unrepairable.isEmpty then cause else report.unrepairable }
   let isProof := names.all fun (_, part) => isTheorem part || isExample part
   let mut outcome ← step.stub?.getD step.full
   if !isProof then
@@ -48,7 +49,8 @@ private def inspect (session : Session) (step : Step) (names : Array (String × 
       let .defnInfo { value, .. } := made | continue
       let pattern ← patternOf outcome.env value
       if made.name == info.name && bodyOf pattern == brokenMark then
-        return refuse s!"its error lies outside its proofs, and a definition's data may not change: {firstError outcome.work}"
+        let error := firstError outcome.work
+        return refuse s!"its error lies outside its proofs, and a definition's data may not change: {error}"
       if (pattern.find? fun part => part == holeMark || part == brokenMark).isSome && !holes.contains name then
         holes := holes.push name
   return { report with holes }
@@ -58,11 +60,15 @@ def survey (start : Reader) (request : Request) : IO Report := do
   let discover := request.required.isEmpty
   let mut (reader, pending, report) := (start, request.required, ({} : Report))
   let mut unproved : NameSet := {}
+  let mut seen : NameSet := {}
   let mut declared := #[]
   let mut proved : Array Outcome := #[]
   while discover || !pending.isEmpty do
     let step ← reader.peek
-    let provable := step.names.filter (isProvable ·.2)
+    -- A name stands for its first declaration, so a later namesake cannot be required.
+    let isRepeated := step.names.any (seen.contains <| .mkSimple ·.1)
+    seen := step.names.foldl (·.insert <| .mkSimple ·.1) seen
+    let provable := if isRepeated then #[] else step.names.filter (isProvable ·.2)
     let named := step.names.filter (pending.contains ·.1)
     if let some (name, part) := named.find? (!isProvable ·.2) then
       return { badName := s!"{keywordOf part} `{name}` has no proof to repair" }
@@ -85,10 +91,14 @@ def survey (start : Reader) (request : Request) : IO Report := do
       let outcome ← step.full
       declared := declared ++ step.axioms outcome
       if outcome.work.unproved || outcome.failed then
-        unproved := (outcome.declared.filter (fun info => !(info matches .thmInfo _))).foldl (·.insert ·.name) unproved
+        let data := outcome.declared.filter fun info => !(info matches .thmInfo _)
+        unproved := data.foldl (·.insert ·.name) unproved
       if discover then
         proved := proved.push outcome
-        report := { report with elsewhere := report.elsewhere ++ (reader.placed step outcome.work).notes.filter (·.isError) }
+        let work := reader.placed step outcome.work
+        let unreachable := if isRepeated then work.placeholders.map ({ · with severity := "error" }) else #[]
+        let errors := work.notes.filter (·.isError) ++ unreachable
+        report := { report with elsewhere := report.elsewhere ++ errors }
     if step.isLast then break
     reader := next
   if let some name := pending[0]? then return { badName := s!"no declaration is named `{name}`" }

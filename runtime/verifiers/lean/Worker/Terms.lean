@@ -199,9 +199,13 @@ def mentions (terms : List Expr) : Array Name := terms.foldl (· ++ ·.getUsedCo
 
 def isLocal (env : Environment) (name : Name) : Bool := env.constants.map₂.contains name
 
+/-- Begins the name of an example that is kept. No text can spell it. -/
+def keptExample := "_example»"
+
 /-- Whether some text declares the constant. -/
 def isWritten (env : Environment) (name : Name) : Bool :=
   let _ : MonadEnv (StateM Environment) := { getEnv := get, modifyEnv := modify }
+  (name matches .str _ _) && name.getString!.startsWith keptExample ||
   ((findDeclarationRangesCore? name : StateM Environment _).run' (privateView env)).run.isSome
 
 /-- Whether the name is of the kind that Lean makes for its own use, as it does for matchers. -/
@@ -217,6 +221,9 @@ def isAuxiliary (env : Environment) (name : Name) : Bool :=
 
 /-- Names the equation that gives a recursive definition's body. No text can spell it. -/
 def unfoldingName (definition : Name) : Name := .num definition 0
+
+/-- As `required` spells it. -/
+def plainName (name : Name) : String := ((privateToUserName? name).getD name).toString (escape := false)
 
 def userName (name : Name) : String := toString ((privateToUserName? name).getD name)
 

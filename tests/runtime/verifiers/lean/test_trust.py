@@ -1,6 +1,7 @@
 """What stands behind the guard: the sandbox, and an audit that believes nothing of the worker."""
 
 import socket
+import subprocess
 import sys
 
 import anyio
@@ -12,9 +13,10 @@ from msgspec.structs import replace
 from refold.events.checks import Limits, Task
 from refold.events.errors import RefoldError
 from refold.runtime.verifiers import sandbox
+from refold.runtime.verifiers.lean.building import joined
 from refold.runtime.verifiers.lean.messages import Report
 from refold.runtime.verifiers.lean.project import Setting
-from refold.runtime.verifiers.lean.self_test import self_test
+from refold.runtime.verifiers.lean.self_test import MODULES, SOURCES, self_test
 from refold.runtime.verifiers.lean.toolchain import find_toolchain
 from refold.runtime.verifiers.lean.verifier import LeanVerifier
 from refold.runtime.verifiers.lean.workers import Workers
@@ -138,3 +140,10 @@ async def test_a_toolchain_that_fails_the_quick_self_test_gives_no_verdict(monke
     async with open_pool(1) as pool:
         with pytest.raises(RefoldError, match="fails refold's self-test"):
             await pool.check(TRUE, TRUE.text, Limits())
+
+
+def test_the_checker_also_elaborates_with_the_do_notation_of_releases_before_4_32(tmp_path):
+    (tmp_path / "Program.lean").write_text(joined(SOURCES, MODULES), encoding="utf-8")
+    command = [anyio.run(find_toolchain).program("lean"), "-Dbackward.do.legacy=true", "Program.lean"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout

@@ -1,0 +1,180 @@
+import Worker.Attempt
+import Worker.Footprint
+
+/-! A candidate beside its task: each of its commands is the task's next protected one, or else its own. -/
+
+open Lean Elab
+
+namespace Refold
+
+private def describe (reader : Reader) (step : Step) : String :=
+  match step.names[0]? with
+  | some (name, _) => s!"`{name}`"
+  | none => s!"the `{keywordOf step.parsed.stx}` at line {(reader.input.fileMap.toPosition ⟨reader.position⟩).line}"
+
+/-- Everything that a declaration says of itself, but for its statement and what cannot matter to its users. -/
+private def hasSameModifiers (original part : Syntax) : Bool :=
+  let said (part : Syntax) :=
+    let modifiers := (modifiersOf part).getArgs.filter fun modifier =>
+      modifier.getNumArgs > 0 && !["docComment", "noncomputable", "nonrec"].any (isKind modifier[0])
+    let kind := if isTheorem part then mkAtom "theorem" else mkAtom (keywordOf part)
+    let priority := if keywordOf part == "instance" then #[(coreOf part)[0], (coreOf part)[2]] else #[]
+    let derived := if keywordOf part == "def" then #[(coreOf part)[4]] else #[]
+    mkNullNode (modifiers.push kind ++ priority ++ derived)
+  (said original).structEq (said part)
+
+/-- The candidate's names for a command. One with no name is the required one, unless that is still to come. -/
+private def namesBeside (step : Step) (isRequired : Bool) (parsed : Parsed) (space : Name) (rest : String) :
+    Array (String × Syntax) :=
+  (namesIn step.before space parsed.stx).map fun (name, part) =>
+    let isLater (original : Syntax) := !(signatureOf part).structEq (signatureOf original) &&
+      (rest.splitOn (((signatureOf original).reprint.getD "?").splitOn "\n").head!).length > 1
+    let original? := (step.names.find? (·.1 == name)).filter fun (_, original) => isRequired && !isLater original
+    (if isNameless part && original?.isNone then s!"added {parsed.start}" else name, part)
+
+/-- Takes a command that is not the task's next protected one. Gives the reader past what it stands for. -/
+private def takeOwn (start : Reader) (parsed : Parsed) (state : Command.State) : AttemptM Reader := do
+  let request ← (← read).request.get
+  let isRequired (step : Step) := step.names.any (request.required.contains ·.1)
+  let (first, space) := (← start.peek, state.scopes.head!.currNamespace)
+  let rest := slice request.candidate parsed.stop request.candidate.utf8ByteSize
+  let names := namesBeside first (isRequired first) parsed space rest
+  let isDeclared (name : String × Syntax) := names.any (·.1 == name.1)
+  let declared := (← get).declared ++ names.map (·.1)
+  let mut (reader, originals) := (start, #[])
+  while !(originals.size > 0 && request.required.all declared.contains && reader.position > start.position) do
+    let step ← reader.peek
+    unless isRequired step && step.names.any isDeclared do break
+    originals := originals.push step
+    unless step.names.all (declared.contains ·.1) do break
+    reader := (← reader.pastWhole step).1
+  -- Of what the guard refuses, the candidate may repeat what the task has outside the proofs of theorems.
+  let repeated := originals.foldl (init := #[]) fun all step =>
+    all ++ offencesIn false {} state.scopes.head!.opts ((stubOf? step.parsed.stx).getD step.parsed.stx)
+  let offences := (← offencesOf parsed state false).filter fun offence =>
+    !repeated.any (·.node.structEq offence.node)
+  let pairs := originals.foldl (· ++ ·.names) #[]
+  if offences.isEmpty then
+    if originals.isEmpty && first.names.any isDeclared then
+      reject #[s!"changes {describe start first}, which is protected"]
+    if Parser.isTerminalCommand parsed.stx || originals.isEmpty && names.any (request.required.contains ·.1) then
+      reject #[s!"{describe start first} is missing, or has changed"]
+  for (name, part) in names do
+    let some (_, original) := pairs.find? (·.1 == name) | continue
+    if parsed.errors.isEmpty && !original.hasMissing && !hasSameModifiers original part then
+      reject #[s!"changes the attributes or the kind of `{name}`"]
+  for step in originals do
+    let isKept (part : Syntax) := (parts parsed.stx).any (·.structEq part)
+    let lasting := (parts step.parsed.stx).filter (["attribute", "#guard_msgs"].contains <| keywordOf ·)
+    unless lasting.all isKept do
+      reject #[s!"drops a command that stands before {describe start step}"]
+  let exampleId := if originals.isEmpty then s!"added_{parsed.start}" else toString (first.before.examples + 1)
+  let outcome ← write parsed state offences exampleId
+  if Parser.isTerminalCommand parsed.stx then reject #[s!"{describe start first} is missing, or has changed"]
+  let isDefinition := pairs.any fun (_, part) => !isTheorem part && !isExample part
+  let definitions := if isDefinition then originals else #[]
+  let known ← definitions.foldlM (fun all step => (all ++ ·.written) <$> step.full) #[]
+  guardAdded parsed.stx outcome known
+  -- Lean names an instance by what is there already, so a helper could take the name that is audited.
+  if pairs.any (fun (_, part) => isNameless part && !isExample part) && outcome.work.isSound then
+    if let some name := known.find? (!outcome.written.contains ·) then
+      reject #[s!"takes the name `{userName name}` for something else"]
+  let noticed := if reader.position < reader.text.utf8ByteSize then originals else #[]
+  let stated ← noticed.foldlM (fun all step => (all ++ ·.added) <$> step.statement) #[]
+  let unfoldable :=
+    if originals.isEmpty then #[] else (outcome.declared.filter isUnfoldable).map (lastComponent ·.name)
+  modify fun attempt => { attempt with
+    declared
+    made.written := attempt.made.written.push (outcome, outcome.added.map (·.name))
+    made.definitions := attempt.made.definitions ++ if isDefinition then #[outcome] else #[]
+    report.unfoldable := attempt.report.unfoldable ++ unfoldable
+    report.inDoubt := attempt.report.inDoubt || first.before.doubts parsed.stx outcome
+    report.footprint :=
+      return (← attempt.report.footprint) ++ (← footprintOf space parsed.stx names pairs stated outcome) }
+  return reader
+
+private def restsOnSorry (session : Session) (memo : IO.Ref (Table Name (Array Name))) (outcome : Outcome)
+    (name : Name) : IO Bool := do
+  unless isLocal outcome.env name do return true
+  return (← axiomsIn outcome.env memo session.imports.axiomsOf? name).contains ``sorryAx
+
+/-- Takes a protected command that comes after something of the candidate's own. -/
+private def takeProtected (reader : Reader) (step : Step) (parsed : Parsed) (state : Command.State) :
+    AttemptM Unit := do
+  let session ← read
+  let { report, .. } ← get
+  let (exampleId, ownVariables) := (toString (step.before.examples + 1), (← get).variables)
+  let stub? := stated session parsed state exampleId ownVariables
+  let outcome ← (stub?.filter fun _ => !report.work.isSound).getD do
+    let manner : Manner := {
+      deadline := ← session.deadline, exampleId, ownVariables
+      withGoals := escapesTheAudit parsed.stx, asWritten := true }
+    orStated (← elaborate session parsed state manner) stub?
+  modify fun attempt => { attempt with state? := outcome.state, made.others := attempt.made.others.push outcome }
+  if report.work.isSound && !outcome.failed then
+    if escapesTheAudit parsed.stx then
+      if outcome.trace != (← step.shown).trace then
+        let objection := s!"{describe reader step} no longer means what it does in the task"
+        throw { objections := #[objection], spent := true }
+    if let some name := (← reader.outcome step).written.find? (!outcome.written.contains ·) then
+      reject #[s!"`{userName name}` is no longer declared by the task's own text"]
+  if report.work.isSound && !outcome.failed && reader.skipped.isEmpty then
+    for name in outcome.written do
+      unless ← restsOnSorry session (← get).axioms outcome name do continue
+      unless ← restsOnSorry session (← IO.mkRef {}) (← step.full) name do
+        reject #[s!"makes {describe reader step} rest on a declaration that is not proved"]
+  if report.work.isSound && outcome.failed then
+    if (← step.full).failed then return
+    let place := parsed.input.fileMap.toPosition ⟨parsed.start⟩
+    let late : Note := { line := place.line, column := place.column, message := "ran out of time" }
+    let errors := if outcome.work.timedOut then #[late] else outcome.work.notes.filter (·.isError)
+    amend fun report => { report with elsewhere := report.elsewhere ++ errors, inDoubt := !reader.skipped.isEmpty }
+
+def attemptBeside (start : Reader) : AttemptM (Array Step) := do
+  let request@{ candidate, required, .. } ← (← read).request.get
+  let mut (reader, skipped) := (start, #[])
+  repeat
+    let { input, cursor, state?, declared, report, .. } ← get
+    let (position, left) := (cursor.pos.byteIdx, candidate.utf8ByteSize - cursor.pos.byteIdx)
+    let isRestSame := left == reader.text.utf8ByteSize - reader.position && left ≤ request.sameSuffix
+    if isRestSame && required.all declared.contains && !(request.exact && report.work.isSound) then break
+    let step ← reader.peek
+    let isRequired := step.names.any (required.contains ·.1)
+    let stop := position + step.text.utf8ByteSize
+    let isKnown := state?.isNone && position == reader.position && stop + lookahead ≤ request.samePrefix
+    if !isKnown || isRequired then
+      let state := state?.getD step.before.state
+      let parsed ← parse input state cursor
+      -- Doc comments matter where they are run, or where a linter's warning is an error.
+      let hasSameDocs := ![`doc.verso, `warningAsError].any (state.scopes.head!.opts.getBool ·) ||
+        parsed.stx.structEq step.parsed.stx
+      let isSame := parsed.stop == stop && slice candidate position stop == step.text ||
+        parsed.errors.isEmpty && step.parsed.errors.isEmpty &&
+          isSameCommand parsed.stx step.parsed.stx && hasSameDocs
+      if isRequired || !isSame then
+        if isKind step.parsed.stx "moduleDoc" && !isRequired then
+          reader := reader.past step
+        else
+          if state?.isNone then
+            skipped := reader.skipped
+            amend ({ · with since := reader.position })
+          reader ← takeOwn reader parsed state
+        continue
+      if state?.isSome then takeProtected reader step parsed state
+      modify ({ · with cursor := parsed.next })
+    else
+      modify ({ · with cursor := { step.parsed.next with pos := ⟨stop⟩ } })
+    reader := reader.past step
+    if step.isLast then
+      let rest (text : String) (start : Nat) := slice text start text.utf8ByteSize
+      unless rest candidate (← get).cursor.pos.byteIdx == rest reader.text reader.position do
+        reject #["changes the text after `#exit`, which is protected"]
+      break
+  if let some name := required.find? (!(← get).declared.contains ·) then
+    throw { badName := s!"no declaration with a proof is named `{name}`" }
+  let isSame := (← get).state?.isNone
+  amend fun report =>
+    { report with through := reader.position, since := if isSame then reader.position else report.since }
+  return skipped
+
+end Refold
