@@ -1,4 +1,4 @@
-"""How the report grows: its size, and the CPU seconds to write it and for Chromium to show it."""
+"""How the report grows: its size, its memory, and the CPU seconds to write it and for Chromium to show it."""
 
 import json
 import os
@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from measuring import REFOLD, cpu_of
 from playwright.sync_api import Page, sync_playwright
 
-SIZES = (1_000, 10_000, 20_000)
+SIZES = (20_000,)  # unless the command line gives others
 ARMS = ("branchcredit", "creditfree", "promoted", "verifierguided")
 PADDING = 2_000  # random hexadecimal characters in each reply and proof, which compress far worse than Lean
 TOY = Path(__file__).parents[1] / "tests" / "support" / "toy.py"
@@ -56,18 +56,29 @@ def renderer_seconds(page: Page) -> float:
     return float(max(each["cpuTime"] for each in processes["processInfo"] if each["type"] == "renderer"))
 
 
+def write_report(folder: Path) -> tuple[float, float]:
+    """CPU seconds, and the most megabytes resident."""
+    with subprocess.Popen([*REFOLD, "report"], cwd=folder, stderr=subprocess.DEVNULL) as process:
+        _, status, used = os.wait4(process.pid, 0)
+    assert status == 0
+    return used.ru_utime + used.ru_stime, used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
+def measure(folder: Path, size: int) -> tuple[float, ...]:
+    last, page = f"r1-{size}", folder / "report.html"
+    run = partial(subprocess.run, cwd=folder, check=True, capture_output=True)
+    commands = (["show", last], ["export", "pairs", "--out", "pairs.jsonl"])
+    others = (cpu_of(partial(run, [*REFOLD, *command])) for command in commands)
+    return (*write_report(folder), page.stat().st_size / 1e6, *browse(page, last), *others)
+
+
 def main() -> None:
-    print("| episodes | report | page, MB | load | find and open | show | export pairs |")
-    print("|---" * 7 + "|")
-    for size in SIZES:
+    print("| episodes | report | peak, MB | page, MB | load | find and open | show | export pairs |")
+    print("|---" * 8 + "|")
+    for size in map(int, sys.argv[1:] or SIZES):
         with TemporaryDirectory() as name:
-            folder, last = Path(name), f"r1-{size}"
-            run_toy(folder, size)
-            run = partial(subprocess.run, cwd=folder, check=True, capture_output=True)
-            commands = (["report"], ["show", last], ["export", "pairs", "--out", "pairs.jsonl"])
-            report, show, export = (cpu_of(partial(run, [*REFOLD, *command])) for command in commands)
-            page = folder / "report.html"
-            row = (report, page.stat().st_size / 1e6, *browse(page, last), show, export)
+            run_toy(Path(name), size)
+            row = measure(Path(name), size)
         print(f"| {size:,} |", " | ".join(f"{each:.1f}" for each in row), "|", flush=True)
 
 

@@ -13,8 +13,8 @@ from refold.projections.funnel import Audit, audit
 from refold.projections.rules import parse_rule
 
 _GATED = (
-    "The rule is gated: it ranks verification and integrity first. No later field can change a recorded "
-    "outcome, so 0 changed outcomes is no evidence about the score. `refold fork` tests that."
+    "No recorded outcome could differ, as the rule is gated: it always prefers a verified candidate. "
+    "To learn whether other choices would solve more, run `refold fork`."
 )
 _TERMS = {
     "pool": "the candidates of one round, of which the rule commits one",

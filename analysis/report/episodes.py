@@ -1,5 +1,6 @@
 """A run's episodes, as the list that a reader filters and opens."""
 
+import gc
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
@@ -7,6 +8,7 @@ from functools import partial
 from refold.analysis.outlines.episodes import MEANINGS, TONES, episode_outline, named
 from refold.analysis.outlines.nodes import Node, shortened
 from refold.analysis.report.content import Grid, GridLine, Listing, Row, passage_chars
+from refold.analysis.report.roster import Roster
 from refold.projections.scope import controllers_of
 from refold.projections.transcript import Transcript
 from refold.projections.tree import EpisodeTree, episode_trees
@@ -15,18 +17,23 @@ _FACETS = ("outcome", "controller", "model", "seed", "deciding field", "branch")
 _LEAD = "Open one to see its rounds. Fields are in the rule's order, and the one that decided is outlined"
 
 
-def episode_listing(transcript: Transcript) -> Listing:
-    most = passage_chars(len(transcript.replies))
-    started = transcript.run.started
+def episode_listing(roster: Roster, calls: int) -> Listing:
+    """The texts share their room among `calls` calls."""
+    most, started = passage_chars(calls), roster.run.started
     words = {
         field: named(field, started.job == "import") for field in MEANINGS if field in (*started.fields, "j")
     }
     meanings = (said.replace(" ", "\N{NO-BREAK SPACE}") for field, said in words.items() if said != field)
     lead = f"{_LEAD}: {', '.join(meanings)}." if started.fields else ""
-    grid = _fork_grid(transcript) if started.job == "fork" else _grid(transcript)
-    return Listing(
-        "episode", lead, _FACETS, _entries(transcript, most), most, grid, _originals(transcript, most)
-    )
+    grid = _fork_grid(roster) if started.job == "fork" else _grid(roster)
+    return Listing("episode", lead, _FACETS, _listed(roster, most), most, grid, _originals(roster, most))
+
+
+def _listed(roster: Roster, most: int) -> Iterator[tuple[Row, Node]]:
+    for number, names in enumerate(roster.batches()):
+        if number:
+            gc.collect()  # the last batch's caches refer to themselves
+        yield from _entries(roster.transcript(names), most)
 
 
 def _entries(transcript: Transcript, most: int) -> Iterator[tuple[Row, Node]]:
@@ -34,7 +41,7 @@ def _entries(transcript: Transcript, most: int) -> Iterator[tuple[Row, Node]]:
         yield _row(tree), episode_outline(tree, most)
 
 
-def _originals(forks: Transcript, most: int) -> Iterator[tuple[Row, Node]]:
+def _originals(forks: Roster, most: int) -> Iterator[tuple[Row, Node]]:
     by_run = defaultdict(set)
     for started in forks.starts.values():
         if started.origin:
@@ -43,10 +50,10 @@ def _originals(forks: Transcript, most: int) -> Iterator[tuple[Row, Node]]:
         yield from _entries(Transcript(forks.reader, forks.reader.run(run), sorted(names)), most)
 
 
-def _grid(transcript: Transcript) -> Grid | None:
-    columns = list(controllers_of(transcript.run))
+def _grid(roster: Roster) -> Grid | None:
+    columns = list(controllers_of(roster.run))
     lines: dict[tuple[str, str, int], GridLine] = {}
-    for name, started in transcript.starts.items():
+    for name, started in roster.starts.items():
         if (key := (started.task, started.model, started.seed)) not in lines:
             lines[key] = GridLine(
                 started.task, f"{started.model} · seed {started.seed}", [[] for _ in columns]
@@ -54,14 +61,14 @@ def _grid(transcript: Transcript) -> Grid | None:
         lines[key].cells[columns.index(started.controller)].append(name)
     return (
         Grid(columns, list(lines.values()))
-        if lines and len(transcript.starts) > len({key[0] for key in lines})
+        if lines and len(roster.starts) > len({key[0] for key in lines})
         else None
     )
 
 
-def _fork_grid(transcript: Transcript) -> Grid | None:
+def _fork_grid(roster: Roster) -> Grid | None:
     lines: dict[tuple[str, int], GridLine] = {}
-    for name, started in transcript.starts.items():
+    for name, started in roster.starts.items():
         if origin := started.origin:
             line = GridLine(
                 started.task, f"{origin.episode} · round {origin.round}", [[origin.episode], [], []]

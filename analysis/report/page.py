@@ -3,7 +3,7 @@
 import gzip
 import re
 from base64 import b64encode
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from hashlib import sha256
 from importlib.resources import files
 from itertools import chain, islice
@@ -101,9 +101,9 @@ def _data(report: Report, run: Run, entries: Iterator[tuple[Row, Node]]) -> Iter
     entries = chain(entries, originals)
     while batch := list(islice(entries, CHUNK)):
         yield f"chunk-{len(rows) // CHUNK}", _packed([outline for _, outline in batch])
-        rows += _encoded(row for row, _ in batch)
+        rows += (msgspec.Raw(msgspec.json.encode(row)) for row, _ in batch)  # far smaller as JSON
     for number, recording in enumerate(report.recordings):
-        yield f"pools-{number}", _packed(_encoded(recording.episodes))
+        yield f"pools-{number}", _packed(list(recording.episodes))
     yield "grid-lines", _packed(listing.grid)
     index = {
         "run": run.id,
@@ -114,11 +114,6 @@ def _data(report: Report, run: Run, entries: Iterator[tuple[Row, Node]]) -> Iter
         "recordings": [(each.controller, each.rule, list(each.fields.items())) for each in report.recordings],
     }
     yield "index", _packed(index)
-
-
-def _encoded(items: Iterable[object]) -> list[msgspec.Raw]:
-    """As JSON they take far less memory."""
-    return [msgspec.Raw(msgspec.json.encode(item)) for item in items]
 
 
 def _packed(document: object) -> str:

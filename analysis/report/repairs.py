@@ -10,12 +10,12 @@ from refold.analysis.report.comparisons import Compared
 from refold.analysis.report.content import Panel, Report, Section, Standing, Summary, tallies
 from refold.analysis.report.episodes import episode_listing
 from refold.analysis.report.recordings import recordings
+from refold.analysis.report.roster import Roster
 from refold.analysis.report.solves import solve_curves
 from refold.analysis.report.spending import spend_figures, spend_section
 from refold.analysis.report.standings import standings
 from refold.analysis.status import Status, progress_table, sampling_tables
 from refold.events.reader import Reader, Run
-from refold.projections.transcript import Transcript
 
 _INHERITED = "A fork inherits its early rounds, so the audit and the comparisons are those of run {}."
 _EPISODE = "An episode is one attempt at one task. A controller decides which candidate proof to go on from."
@@ -37,8 +37,8 @@ _FORK_TERMS = {
 
 
 def repair_report(reader: Reader, run: Run, status: Status, audited: Audited) -> Report:
-    transcript = Transcript(reader, run, rule=audited.rule)
-    ranked = [] if run.started.job == "fork" else standings(transcript)
+    roster = Roster(reader, run, rule=audited.rule)
+    ranked = [] if run.started.job == "fork" else standings(roster)
     if not status.finished:
         lack = "The run has no task to repair" if status.state == "complete" else "No episode has finished"
         headline, finding = f"{lack}, so there is nothing to conclude.", ""
@@ -51,34 +51,39 @@ def repair_report(reader: Reader, run: Run, status: Status, audited: Audited) ->
     else:
         compared, authority = Compared(reader, run, ranked), authority_section(reader, run, audited)
         headline, finding = _headline(status, compared, ranked), authority.finding
-        panels = [_solves(transcript), compared.panel()]
+        panels = [_solves(roster), compared.panel()]
         sections = [Section("Outcomes", _EPISODE, panels, [progress_table(status)], terms=_OUTCOME_TERMS)]
         sections += [_sampling(status)] if status.pass_at_k else []
         sections += [authority, prediction_section(reader, run)]
-    summary = Summary(headline, [finding] if finding else [], _figures(transcript, status), ranked)
-    pools = recordings(transcript) if ranked else []
-    return Report(summary, [*sections, spend_section(status)], episode_listing(transcript), pools)
+    summary = Summary(headline, [finding] if finding else [], _figures(roster, status), ranked)
+    pools = recordings(roster) if ranked else []
+    calls = status.calls_charged if run.started.job == "fork" else status.calls_paid  # a fork inherits some
+    return Report(summary, [*sections, spend_section(status)], episode_listing(roster, calls or 0), pools)
 
 
 def _headline(status: Status, compared: Compared, ranked: Sequence[Standing]) -> str:
     unit = "episode" if status.state == "complete" else "finished episode"
     solved = f"{status.solved:,} of {counted(status.finished, unit)} {was(status.solved)} solved"
-    if len(ranked) > 2 and ranked[0].rate > ranked[1].rate:
-        best = ranked[0]
-        solved = f"{best.controller} did best, solving {best.solved:,} of {counted(best.finished, unit)}"
-    return f"{solved}, and {compared.verdict()}." if compared.found else f"{solved}."
+    if not compared.found:
+        return f"{solved}."
+    verdict, best = compared.verdict(), ranked[0]
+    if len(ranked) > 2 and best.rate > ranked[1].rate:
+        leads = f"{best.controller} did best, with {best.solved:,} of {counted(best.finished, unit)} solved"
+        own = verdict.removeprefix(f"{best.controller} ")
+        return f"{leads}; {verdict}." if own == verdict else f"{leads}, and {own}."
+    return f"{solved}, and {verdict}."
 
 
-def _figures(transcript: Transcript, status: Status) -> dict[str, str]:
-    starts = transcript.starts.values()
+def _figures(roster: Roster, status: Status) -> dict[str, str]:
+    starts = roster.starts.values()
     solved = {"solved": f"{status.solved / status.finished:.0%}"} if status.finished else {}
     finished = {f"{plural(status.finished, 'episode')} finished": f"{status.finished:,}"}
     counts = {"task": len({each.task for each in starts}), "family": len({each.family for each in starts})}
     return solved | finished | tallies(counts) | spend_figures(status)
 
 
-def _solves(transcript: Transcript) -> Panel:
-    curves = solve_curves(transcript)
+def _solves(roster: Roster) -> Panel:
+    curves = solve_curves(roster)
     plot = figures.solves_against_calls(curves) if curves else "The import has outcomes and no rounds."
     caption = "The share of finished episodes solved within so many calls. Lines may coincide."
     return Panel("solves", "Solves against calls", plot, caption)

@@ -3,25 +3,25 @@
 from collections import Counter, defaultdict
 from itertools import accumulate
 
+from refold.analysis.report.roster import Roster
 from refold.events.repair import RoundCommitted
 from refold.projections.scope import controllers_of
-from refold.projections.transcript import Transcript
 
 
-def solve_curves(transcript: Transcript) -> dict[str, list[float]]:
+def solve_curves(roster: Roster) -> dict[str, list[float]]:
     """By controller, the share of its finished episodes that are solved within 0, 1, 2, ... calls."""
+    spent = Counter[str]()
+    first_solve: dict[str, int] = {}
+    for name, event in roster.rounds():
+        spent[name] += len(event.calls or event.pool)
+        if _solves(event):
+            first_solve.setdefault(name, spent[name])
     solved_at: defaultdict[str, Counter[int | None]] = defaultdict(Counter)
-    longest = 0
-    for name, started in transcript.starts.items():
-        if name in transcript.ends and (rounds := transcript.rounds[name]):
-            spent = list(accumulate(len(event.calls or event.pool) for event in rounds))
-            solves = (calls for calls, event in zip(spent, rounds, strict=True) if _solves(event))
-            solved_at[started.controller][next(solves, None)] += 1
-            longest = max(longest, spent[-1])
+    for name in spent:
+        solved_at[roster.starts[name].controller][first_solve.get(name)] += 1
+    longest = max(spent.values(), default=0)
     return {
-        name: _shares(solved_at[name], longest)
-        for name in controllers_of(transcript.run)
-        if name in solved_at
+        name: _shares(solved_at[name], longest) for name in controllers_of(roster.run) if name in solved_at
     }
 
 

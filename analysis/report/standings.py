@@ -1,40 +1,43 @@
 """What each controller solved, and what it was charged for that."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from refold.analysis.outlines.nodes import counted
 from refold.analysis.report.content import Standing
+from refold.analysis.report.roster import Roster
 from refold.analysis.tables import money
+from refold.events.repair import EpisodeFinished
+from refold.events.runs import ModelReplied
 from refold.projections.scope import controllers_of
-from refold.projections.transcript import Transcript
 
 
-def standings(transcript: Transcript) -> list[Standing]:
+def standings(roster: Roster) -> list[Standing]:
     """Over finished episodes, the best first."""
-    episodes = defaultdict(list)
-    for name, started in transcript.starts.items():
-        if name in transcript.ends:
-            episodes[started.controller].append(name)
+    ends = defaultdict(list)
+    for name, end in roster.ends.items():
+        ends[roster.starts[name].controller].append(end)
+    prices = {at.event.request: at.event.dollars for at in roster.reader.events(roster.run.id, ModelReplied)}
+    tokens = Counter[str]()
+    dollars: defaultdict[str, list[float | None]] = defaultdict(list)
+    for name, event in roster.rounds():
+        controller = roster.starts[name].controller
+        tokens[controller] += sum(call.input_tokens + call.output_tokens for call in event.calls)
+        dollars[controller] += (prices.get(call.request, 0.0) for call in event.calls)
     found = [
-        Standing(
-            controller, sum(transcript.ends[name].solved for name in own), len(own), _cost(transcript, own)
-        )
-        for controller in controllers_of(transcript.run)
-        if (own := episodes[controller])
+        Standing(name, sum(end.solved for end in own), len(own), _cost(own, tokens[name], dollars[name]))
+        for name in controllers_of(roster.run)
+        if (own := ends[name])
     ]
     return sorted(found, key=lambda each: -each.rate)
 
 
-def _cost(transcript: Transcript, episodes: Sequence[str]) -> str:
-    charged = [transcript.ends[name].calls for name in episodes]
-    if None in charged:
-        return ""
-    said = [counted(sum(filter(None, charged)), "call")]
-    calls = [call for name in episodes for event in transcript.rounds[name] for call in event.calls]
-    if tokens := sum(call.input_tokens + call.output_tokens for call in calls):
+def _cost(ends: Sequence[EpisodeFinished], tokens: int, dollars: Sequence[float | None]) -> str:
+    """Without what is not known."""
+    calls = [end.calls for end in ends]
+    said = [] if None in calls else [counted(sum(filter(None, calls)), "call")]
+    if tokens:
         said.append(counted(tokens, "token"))
-    prices = [reply.dollars for call in calls if (reply := transcript.replies.get(call.request))]
-    if None not in prices and any(prices):
-        said.append(money(sum(filter(None, prices))))
+    if None not in dollars and any(dollars):
+        said.append(money(sum(filter(None, dollars))))
     return ", ".join(said)

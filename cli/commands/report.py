@@ -24,7 +24,7 @@ def command(
     run: RunId = None,
     json: Json = False,
 ) -> None:
-    """Write a run as one HTML page that needs no network: the conclusion, the figures, and every episode.
+    """Write a run as one HTML page that needs no network: its results, and all that led to them.
 
     Example: refold report --out report.html --figures figures
 

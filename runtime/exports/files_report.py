@@ -59,7 +59,9 @@ def _findings(found: Repair, changed: int) -> list[str]:
         said.append(f"Review {counted(review, 'repair')} that changed something other than a proof.")
     if changed:
         written = sum(each.written for each in found.files)
-        said.append(f"{written:,} of {counted(changed, 'changed file')} {was(written)} written to disk.")
+        said.append(
+            f"{counted(written, 'file')} {was(written)} written." if written else "No file was written."
+        )
     return said
 
 
@@ -75,7 +77,11 @@ def _tables(files: Sequence[FileRepair]) -> list[Table]:
         _table("Left to repair", (*place, "reason"), left),
         _table("To review", (*place, "change"), review),
         _table("Repaired", (*place, "how"), repaired),
-        _table("The commonest edits", ("edit", "declarations"), edits.most_common()),
+        _table(
+            "The commonest edits",
+            ("edit", "declarations"),
+            [each for each in edits.most_common() if each[1] > 1],
+        ),
     )
     return [each for each in tables if each.rows]
 

@@ -21,11 +21,12 @@ function drawMath(piece) {
   return made;
 }
 
-function drawPassage(passage) {
+// Messages start closed when errors stand at their lines, unless they say why a proof was rejected.
+function drawPassage(passage, placed) {
   const { kind, title, text, typeset = [text], marks = [] } = passage;
   const body = kind === "code" || kind === "diff" ? drawCode(passage) : element("pre", kind, ...typeset.map(drawMath));
   const drawn = element("details", "passage", element("summary", "", title), body);
-  drawn.open = kind !== "reply";
+  drawn.open = kind !== "reply" && !(kind === "messages" && placed);
   const whole = [text, ...marks.map((mark) => mark[2])].join("\n");
   if (kind !== "prose" && (whole.length > FOLDED_CHARS || whole.split("\n").length > FOLDED_LINES)) {
     const fold = (folded) => {
@@ -42,8 +43,12 @@ function drawPassage(passage) {
   return drawn;
 }
 
-function drawBody({ fields, passages = [], children }) {
-  const drawn = [fields && drawFields(fields), ...passages.map(drawPassage)];
+function drawBody({ badge, fields, passages = [], children }) {
+  const drawn = [fields && drawFields(fields)];
+  for (const passage of passages) {
+    const placed = drawn.some((each) => each?.querySelector(".mark.error"));
+    drawn.push(drawPassage(passage, placed && badge !== "rejected"));
+  }
   if (!children) return drawn;
   const siblings = children.every((child) => child.fields);
   return [...drawn, element("ol", siblings ? "siblings" : "branches", ...children.map(drawNode))];

@@ -10,18 +10,18 @@ from reported import record_checked, record_files, record_judged
 from runs import ask, run_toy
 
 from refold.analysis.judging.regimes import Target
-from refold.analysis.report import content
+from refold.analysis.report import content, roster
 from refold.analysis.report.audits import Audited
 from refold.analysis.report.drawing import inline_svg, labels
 from refold.analysis.report.mathematics import typeset
 from refold.analysis.report.page import page
 from refold.analysis.report.repairs import repair_report
+from refold.analysis.report.roster import Roster
 from refold.analysis.report.solves import solve_curves
 from refold.analysis.status import status
 from refold.events.errors import RefoldError
 from refold.events.log import open_log
 from refold.events.reader import open_reader
-from refold.projections.transcript import Transcript
 from refold.runtime.experiments.forking import fork
 from refold.runtime.exports.report import report_of
 from refold.runtime.importing.run import import_file
@@ -65,7 +65,7 @@ async def test_a_planted_difference_is_the_headline_and_every_figure_is_there(lo
         ("promoted", better),
         ("branchcredit", worse),
     ]
-    assert "No later field can change a recorded outcome" in made.report.summary.findings[0]
+    assert "No recorded outcome could differ, as the rule is gated" in made.report.summary.findings[0]
 
 
 @pytest.mark.parametrize(("case", "solved", "points"), [("six", 26, 30), ("six2", 38, 85)])
@@ -73,7 +73,7 @@ async def test_among_six_controllers_every_pair_is_compared_and_the_best_leads(l
     await import_file(CASES / f"{case}.csv", log)
     made = Made(log)
     assert made.headline == (
-        f"best did best, solving {solved} of 40 episodes, and best beats worst by {points}.0 points."
+        f"best did best, with {solved} of 40 episodes solved, and beats worst by {points}.0 points."
     )
     assert len(made.report.sections[0].panels[1].tables[0].rows) == 15
 
@@ -146,7 +146,7 @@ def test_the_headline_corrects_for_the_number_of_comparisons(log, tmp_path):
     import_rows(tmp_path, rows)
     assert "a beats b by 100.0 points" in Made(log).headline
     import_rows(tmp_path, rows + outcome_rows("c", [True, False] * 3))
-    hedged = "a leads b by 100.0 points (p = 0.031 alone), but no difference between the controllers is"
+    hedged = "and leads b by 100.0 points (p = 0.031 alone), but no difference between the controllers is"
     assert hedged in Made(log).headline
 
 
@@ -163,7 +163,7 @@ async def test_a_solve_counts_from_when_its_whole_round_is_charged(log):
     arms = ["branchcredit", "verifierguided"]
     await run_toy(log, toy.toy_tasks(2), toy.ToyModel(answer=answer), controllers=arms, calls=4)
     with open_reader(log) as reader:
-        curves = solve_curves(Transcript(reader, reader.run()))
+        curves = solve_curves(Roster(reader, reader.run()))
     assert curves == {"branchcredit": [0, 0, 0, 0, 0.5], "verifierguided": [0, 0, 0, 0.5, 0.5]}
 
 
@@ -231,6 +231,20 @@ async def test_a_larger_run_keeps_less_of_each_text(log, monkeypatch):
     assert longest() > 5000
     monkeypatch.setattr(content, "TEXT_BUDGET", 12 * 1000)
     assert 500 < longest() <= 1000
+
+
+async def test_a_run_with_sampling_has_its_pass_at_k(log):
+    await run_toy(log, toy.toy_tasks(4), controllers=["branchcredit", "sampling"])
+    made = Made(log, ["pass-by-calls"])
+    assert "pass@k" in [section.title for section in made.report.sections]
+    assert ">sampling<" in made.svgs["pass-by-calls"]
+
+
+async def test_episodes_read_in_batches_are_those_read_at_once(log, monkeypatch):
+    await run_toy(log, toy.toy_tasks(2), controllers=["branchcredit", "promoted"])
+    at_once = Made(log).entries
+    monkeypatch.setattr(roster, "BATCH", 3)  # which parts two episodes that share their calls
+    assert Made(log).entries == at_once and len(at_once) == 4
 
 
 def test_a_judge_run_is_certified_at_the_target_that_is_given(log):
