@@ -113,9 +113,9 @@ def measure(options: argparse.Namespace) -> list[Row]:
         return []
     sides: dict[str, Callable[[Path], Timed]] = {
         "`refold check ROWS`": lambda folder: by_command(folder, theorems, tasks=False),
-        "`refold check ROWS`, each with its task": lambda folder: by_command(folder, theorems, tasks=True),
         "`refold.check`, a call each": lambda folder: by_python(folder, theorems),
         "`refold serve`": lambda folder: by_http(folder, theorems, refold_server("--workers", 1)),
+        "`refold check ROWS`, each with its task": lambda folder: by_command(folder, theorems, tasks=True),
     }
     spent = {name: seconds(name, side) for name, side in (peers | sides).items()}
     return [
