@@ -89,6 +89,15 @@ def conversions(command: Command, fault: Fault, known: Knowledge) -> Iterator[Me
         yield Mend([put(fault.span, converted)], 1.4, f"{quoted(term)} is now {quoted(converted)}")
 
 
+def lost_coercion(command: Command, fault: Fault) -> Iterator[Mend]:
+    """`x ← action` no longer wraps the result in `some` for an `x` that is an `Option`."""
+    found = _OTHER_TYPE.search(fault.message)
+    is_bound = command.text[command.start : fault.span.start].rstrip().endswith(("←", "<-"))
+    if found and is_bound and "(Option " in fault.message[found.end() :].partition("\n")[0]:
+        words = f"the result of {quoted(command.source(fault.span))} is wrapped in `some`"
+        yield Mend([Change(fault.span.start, fault.span.start, "some <$> ")], 1.2, words, is_sure=True)
+
+
 def _around(command: Command, fault: Fault, known: Knowledge) -> list[tuple[Span, Sequence[Span], Constant]]:
     """The imported constants that are applied at a fault, with their arguments, the nearest first."""
     applied = {node.parts[0].end: node for node in command.of_kind("app")}

@@ -116,6 +116,7 @@ class Search:
                 *arguments.inferred_instance(command, fault),
                 *arguments.missing_instance(command, fault),
                 *arguments.applications(command, fault, known),
+                *arguments.lost_coercion(command, fault),
                 *arguments.conversions(command, fault, known),
                 *steps(command, fault, is_name=False),
             ]

@@ -20,25 +20,21 @@ async def upgrade_file(source: Source, context: Context) -> None:
     workspace = context.workspace(source)
     modules = await context.modules(source)
     while found := imports.outdated(source.state.text, modules):
-        module, successors = found
-        words = f"`import {module.text}` " + (
-            f"is now {', '.join(map(quoted, successors))}" if successors else "is gone"
-        )
-        text, line = (
-            imports.replaced(source.state.text, module, successors),
-            source.state.original_line(module.start),
-        )
-        source.keep(text, ("import",), (line,), Fix(changes=(words,), review=True))
+        old, successors = found
+        fate = f"is now {', '.join(map(quoted, successors))}" if successors else "is gone"
+        fix = Fix(changes=(f"`import {old.text}` {fate}",), review=True)
+        line = source.state.original_line(old.start)
+        source.keep(imports.replaced(source.state.text, old, successors), ("import",), (line,), fix)
     await workspace.build_imports(source)
-    task = workspace.task(source)
-    name = (await context.lean.of(task)).module
-    own = name if name in modules else None
-    if own and await _is_sound(source, context, own):
+    if (module := modules.named(source.path)) and await _is_sound(source, context, module):
         return
+    task = workspace.task(source)
+    # Lake builds a file by name only if it belongs to a library or a program.
+    module = module if (await context.lean.of(task)).module == module or context.is_imported(source) else None
     async with open_mender(source, task, context, modules.own_packages) as mender:
         failing = await Walk(source, context, mender, modules).run()
     if context.settings.write and source.state.kept and not source.state.is_interrupted:
-        await _confirm(source, context, own, failing)
+        await _confirm(source, context, module, failing)
 
 
 async def _is_sound(source: Source, context: Context, module: str) -> bool:

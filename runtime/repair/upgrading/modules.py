@@ -57,6 +57,12 @@ class Modules:
     def __contains__(self, module: str) -> bool:
         return module in self._files
 
+    def named(self, file: Path) -> str | None:
+        """The module that one of the project's files would be."""
+        folders = (each for each in self._folders if self._root and file.is_relative_to(each))
+        folder = max(folders, key=lambda each: len(each.parts), default=None)
+        return ".".join(file.relative_to(folder).with_suffix("").parts) if folder else None
+
     def is_own(self, module: str) -> bool:
         file = self._files[module]
         is_inside = self._root is not None and file.is_relative_to(self._root)

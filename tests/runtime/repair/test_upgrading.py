@@ -109,6 +109,7 @@ async def test_a_project_builds_after_one_upgrade_and_only_write_changes_it(mode
         'macro "lengths" : tactic => `(tactic| simp only [List.length_eq_zero])\n'
         "def table : Std.HashMap Nat Nat := {}\n"
         "def yes := let it := inferInstanceAs (Decidable True); it\n"
+        "def now : IO (Option Nat) := do\n  let mut t : Option Nat := none\n  t ← IO.monoMsNow\n  return t\n"
         "def rest (s : String) : String := s.drop 1\n",
         "P/Fine.lean": "import P.Base\ndef same := table\n",
         "P/Use.lean": "import P.Fine\ntheorem t (xs : List Nat) : xs.length = 0 ↔ xs = [] := by lengths\n",
