@@ -250,6 +250,7 @@ class Session:
             *(Fault("stale", span(each.span), each.message) for each in report.stale),
         ]
         whole = span(report.span)
+        nodes = [each for each in report.nodes if each.parts]  # a keyword's kind is its own text
         return Command(
             self._text,
             index,
@@ -261,7 +262,7 @@ class Session:
             report.declared,
             report.heartbeats,
             report.namespaces,
-            [Node(each.kind, span(each.span), list(map(span, each.parts))) for each in report.nodes],
+            [Node(each.kind, span(each.span), list(map(span, each.parts))) for each in nodes],
             list(dict.fromkeys(Reference(span(each.span), each.name) for each in report.references)),
             list(map(span, report.proofs)),
             report.uses,

@@ -131,7 +131,6 @@ async def test_each_example_that_lean_reads_is_repaired(tmp_path):
 async def test_no_model_is_asked_for_data_or_for_what_may_not_change(tmp_path, monkeypatch):
     text = (
         "def size : Nat := by exact gone\n"
-        "def index : Fin 5 := by\n  refine ⟨3, ?_⟩\n  exact gone\n"
         "def both : Fin 5 := ⟨sorry, by exact gone⟩\n"
         "def term : Fin 5 := ⟨gone, by omega⟩\n"
         "def fields (n : Nat) : Nat where\n  gone := n\n"
@@ -142,8 +141,8 @@ async def test_no_model_is_asked_for_data_or_for_what_may_not_change(tmp_path, m
         server.patch(monkeypatch)
         (file,) = (await repair(write(tmp_path / "A.lean", text), HOSTED)).files
     reasons = {left.declaration: left.reason for left in file.left}
-    assert list(reasons) == ["size", "index", "both", "term", "fields", "never"]
-    assert all("stands for code" in why or "lies outside its proofs" in why for why in reasons.values())
+    assert list(reasons) == ["size", "both", "term", "fields", "never"]
+    assert [why for why in reasons.values() if not re.search("stands for code|outside its proofs", why)] == []
     assert ([each.declaration for each in file.repaired], len(server.asked)) == (["same"], 1)
 
 

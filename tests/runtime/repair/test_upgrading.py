@@ -108,8 +108,9 @@ async def test_a_project_builds_after_one_upgrade_and_only_write_changes_it(mode
         "P/Base.lean": "import Init.Data.Gone\n\n"
         'macro "lengths" : tactic => `(tactic| simp only [List.length_eq_zero])\n'
         "def table : Std.HashMap Nat Nat := {}\n"
-        "def yes := let it := inferInstanceAs (Decidable True); it\n"
-        "def now : IO (Option Nat) := do\n  let mut t : Option Nat := none\n  t ← IO.monoMsNow\n  return t\n"
+        "def yes := let it := inferInstanceAs (Decidable True); it.decide\n"
+        "def now (b : Bool) : IO (Option Nat) := do\n"
+        "  let mut t := none\n  if b then\n    t ← IO.monoMsNow\n  return t\n"
         "def rest (s : String) : String := s.drop 1\n",
         "P/Fine.lean": "import P.Base\ndef same := table\n",
         "P/Use.lean": "import P.Fine\ntheorem t (xs : List Nat) : xs.length = 0 ↔ xs = [] := by lengths\n",
