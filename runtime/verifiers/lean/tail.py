@@ -13,7 +13,7 @@ from refold.runtime.verifiers.lean.messages import Report
 _INSPECTS = re.compile(r"\brun_(cmd|elab|meta|tac)\b|\bby_elab\b|[cC]ollectAxioms")
 _NAMESPACE = re.compile(r"\bnamespace\s+(\S+)")
 _DECLARED = re.compile(
-    r"\b(?:def|abbrev|opaque|instance|theorem|lemma|inductive|structure|class)\s+([^\s:({]+)"
+    r"\b(?:def|abbrev|opaque|instance|theorem|lemma|inductive|structure|class)\s+(?=([^\s:({]+))"
 )
 _GUARDS = re.compile(r"#guard_msgs")
 _SHOWS_A_PROOF = re.compile(r"#print|sorry")

@@ -65,8 +65,7 @@ private def takeOwn (start : Reader) (parsed : Parsed) (state : Command.State) :
       reject #[s!"changes the attributes or the kind of `{name}`"]
   for step in originals do
     let isKept (part : Syntax) := (parts parsed.stx).any (·.structEq part)
-    let lasting := (parts step.parsed.stx).filter (["attribute", "#guard_msgs"].contains <| keywordOf ·)
-    unless lasting.all isKept do
+    unless (lasting step.parsed.stx).all fun part => isProvable part || isKept part do
       reject #[s!"drops a command that stands before {describe start step}"]
   let exampleId := if originals.isEmpty then s!"added_{parsed.start}" else toString (first.before.examples + 1)
   let outcome ← write parsed state offences exampleId
@@ -118,6 +117,9 @@ private def takeProtected (reader : Reader) (step : Step) (parsed : Parsed) (sta
         throw { objections := #[objection], spent := true }
     if let some name := (← reader.outcome step).written.find? (!outcome.written.contains ·) then
       reject #[s!"`{userName name}` is no longer declared by the task's own text"]
+  -- With proofs skipped there is no telling what rests on a `sorry`.
+  if !reader.skipped.isEmpty && report.footprint.isNone && !outcome.written.isEmpty then
+    modify ({ · with isUnsure := true })
   if report.work.isSound && !outcome.failed && reader.skipped.isEmpty then
     for name in outcome.written do
       unless ← restsOnSorry session (← get).axioms outcome name do continue
@@ -128,7 +130,8 @@ private def takeProtected (reader : Reader) (step : Step) (parsed : Parsed) (sta
     let place := parsed.input.fileMap.toPosition ⟨parsed.start⟩
     let late : Note := { line := place.line, column := place.column, message := "ran out of time" }
     let errors := if outcome.work.timedOut then #[late] else outcome.work.notes.filter (·.isError)
-    amend fun report => { report with elsewhere := report.elsewhere ++ errors, inDoubt := !reader.skipped.isEmpty }
+    amend fun report => { report with
+      elsewhere := report.elsewhere ++ errors, inDoubt := report.inDoubt || !reader.skipped.isEmpty }
 
 def attemptBeside (start : Reader) : AttemptM (Array Step) := do
   let request@{ candidate, required, .. } ← (← read).request.get

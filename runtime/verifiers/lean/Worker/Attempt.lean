@@ -20,6 +20,8 @@ structure Attempt where
   /-- The names that it has declared, as `required` spells them. -/
   declared : Array String := #[]
   own : Own := {}
+  /-- Whether a pass would be in doubt. -/
+  isUnsure := false
   /-- The axioms of its file's constants, as far as they have been asked for. -/
   axioms : IO.Ref (Table Name (Array Name))
   /-- The section variables that it has added. -/
@@ -49,7 +51,7 @@ def write (parsed : Parsed) (state : Command.State) (offences : Array Offence) (
     let work := { notes := parsed.errors, placeholders := ← placeholdersOf #[] parsed.input.fileMap parsed.stx }
     throw { work := (← get).report.work ++ work }
   if losesAnExample parsed.stx && !hasWord parsed.stx ["#guard_msgs"] && parsed.errors.isEmpty then
-    reject #["has an example in a `mutual` block or before `in`, where it cannot be audited"]
+    reject #["has an example joined to another command, where it cannot be audited"]
   let began ← IO.monoMsNow
   let deadline := (← session.deadline) - (← get).spent
   let outcome ← elaborate session parsed state {
@@ -107,7 +109,8 @@ def attempt (session : Session) (input : Parser.InputContext) (cursor : Parser.M
   let axioms ← IO.mkRef {}
   match ← ((walk.run session).run { input, cursor, axioms }).run with
   | .error report => return (report, {})
-  | .ok (skipped, { report, made, .. }) =>
+  | .ok (skipped, { report, made, isUnsure, .. }) =>
+    let report := { report with inDoubt := report.inDoubt || isUnsure && report.work.isSound }
     let terms ← if report.work.isSound && !report.inDoubt then made.export skipped else pure {}
     return (report, terms)
 

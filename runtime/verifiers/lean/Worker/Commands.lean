@@ -63,9 +63,18 @@ def declaredName? (space : Name) (part : Syntax) : Option Name :=
   if name.isAnonymous then none
   else some (if name.getRoot == `_root_ then name.replacePrefix `_root_ .anonymous else space ++ name)
 
-/-- Changes the declaration at the end of `a in b in ...`. -/
+/-- Whether the command, put before `in`, leaves nothing behind. Any other may: `section in` does. -/
+def isPassing (part : Syntax) : Bool :=
+  ["open", "set_option", "variable", "universe", "include", "omit", "commandUnseal__", "commandSeal__"].any
+    (isKind part) || isKind part "attribute" && part[2].getSepArgs.all (isKind ·[0][0][0] "local")
+
+/-- The commands of `stx` whose effect may outlast it. -/
+partial def lasting (stx : Syntax) : Array Syntax :=
+  if stx.isOfKind ``Parser.Command.in then (parts stx[0]).filter (!isPassing ·) ++ lasting stx[2] else parts stx
+
+/-- Changes the declaration at the end of `a in b in ...`, if nothing else there has a lasting effect. -/
 partial def mapLast (change : Syntax → Option Syntax) (stx : Syntax) : Option Syntax :=
-  if stx.isOfKind ``Parser.Command.in then stx.setArg 2 <$> mapLast change stx[2]
+  if stx.isOfKind ``Parser.Command.in && (parts stx[0]).all isPassing then stx.setArg 2 <$> mapLast change stx[2]
   else if isProvable stx && (parts stx).size == 1 && !stx.isOfKind ``Parser.Command.mutual then change stx
   else none
 

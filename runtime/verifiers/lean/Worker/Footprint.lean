@@ -8,14 +8,13 @@ namespace Refold
 
 private def hasAttributes (stx : Syntax) : Bool := has stx (isKind · "attrInstance")
 
-/-- The commands of `stx` whose effect outlasts it. -/
-private partial def lasting (stx : Syntax) : Array Syntax :=
-  if stx.isOfKind ``Parser.Command.in then
-    (lasting stx[0]).filter (fun part => isProvable part || isKind part "attribute") ++ lasting stx[2]
-  else (parts stx).filter fun part => !(keywordOf part).startsWith "#" && !isKind part "moduleDoc"
+private def isQuery (part : Syntax) : Bool := (keywordOf part).startsWith "#" || isKind part "moduleDoc"
 
+/-- What equality of terms leaves out, and a later use can tell. -/
 private def bindersOf : Expr → List (Name × BinderInfo)
-  | .forallE name _ body binder => (name.eraseMacroScopes, binder) :: bindersOf body
+  | .forallE name type body binder | .lam name type body binder =>
+    (name.eraseMacroScopes, binder) :: bindersOf type ++ bindersOf body
+  | .app a b | .letE _ a _ b _ => bindersOf a ++ bindersOf b
   | .mdata _ inner => bindersOf inner
   | _ => []
 
@@ -25,13 +24,13 @@ go unnoticed: anything else may change what a term means, or be found by a searc
 -/
 def footprintOf (space : Name) (stx : Syntax) (names originals : Array (String × Syntax))
     (stated : Array ConstantInfo) (outcome : Outcome) : Option (Array String) := do
-  guard (proofsAreHidden && (lasting stx).all fun part => isTheorem part || isExample part)
+  guard (proofsAreHidden && (lasting stx).all fun part => isTheorem part || isExample part || isQuery part)
   let mut words := #[]
   for (name, part) in names.filter (isTheorem ·.2) do
     let original := ((originals.find? (·.1 == name)).map (·.2)).getD .missing
     guard (!hasLocalDefinitions original)
     let interfaceIn (constants : Array ConstantInfo) :=
-      (constants.find? (plainName ·.name == name)).map fun info => (info.levelParams, bindersOf info.type)
+      (constants.find? (plainName ·.name == name)).map fun info => (info.levelParams, info.type, bindersOf info.type)
     let hasSameDocs := (modifiersOf part)[0].structEq (modifiersOf original)[0]
     unless interfaceIn outcome.added == interfaceIn stated && isRfl part == isRfl original && hasSameDocs do
       guard (!hasAttributes (modifiersOf part))
