@@ -222,7 +222,7 @@ def comparison_tables(result: Comparison) -> list[Table]:
     besides = f" Besides their rule they differ in {'; '.join(result.confounds)}." if result.confounds else ""
     return [
         Table(
-            f"{result.pairs} pairs of episodes", ("count", a.label, b.label), rows, f"{_note(a)} {_note(b)}"
+            f"Paired episodes: {result.pairs}", ("count", a.label, b.label), rows, f"{_note(a)} {_note(b)}"
         ),
         Table(f"{a.label} minus {b.label}", ("statistic", "value"), tests, result.conclusion + besides),
         *([equal_cost_table(result.equal_cost)] if result.equal_cost else []),

@@ -62,7 +62,8 @@ class _Terminal(Progress):
             )
         elif time.monotonic() - self._shown > NOTICE_SECONDS:
             self._shown = time.monotonic()
-            notices.info(self._label, run=self.run, done=self._done, of=self._total, solved=self._solved)
+            done = f"{self._done} of {self._total} {self._label} done, {self._solved} solved"
+            notices.info(f"{time.strftime('%H:%M:%S')} Run {self.run}: {done}.")
 
     def stop(self) -> None:
         if not self.bar.disable:
@@ -72,7 +73,7 @@ class _Terminal(Progress):
 
 class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        note(f"{time.strftime('%H:%M:%S')} {record.levelname.lower()} {record.getMessage()}")
+        note(f"{'warning: ' * (record.levelno >= logging.WARNING)}{record.getMessage()}")
 
 
 def sit(

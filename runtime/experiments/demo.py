@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from refold.events.errors import RefoldError
 from refold.runtime.experiments.file import design_experiment
 from refold.runtime.experiments.starting import run_experiment
-from refold.runtime.notices import notices
 from refold.runtime.runs.execution import Facilities, Outcome
 from refold.runtime.tasks.mining import mine
 from refold.runtime.verifiers.lean.toolchain import install_lean
@@ -28,7 +27,6 @@ async def run_demo(log: Path, facilities: Facilities = Facilities()) -> Outcome:
     toolchain = await install_lean()
     files = [file for name in FILES if (file := toolchain.sources / name).is_file()]
     async with open_pool(facilities.workers) as pool:
-        notices.info("mining tasks", lean=toolchain.version, files=len(files))
         tasks = await mine(files, pool, TASKS) if files else []
         if not tasks:
             raise RefoldError(

@@ -162,8 +162,6 @@ async def _execute(
     run_log = RunLog(log, run.id)
     wait = equipment.checker.wait_for_worker if isinstance(equipment.checker, Remote) else None
     gateway = Gateway(run_log, equipment.models, run.started.model_options, caps, spent, wait)
-    notices.info("execution begins", run=run.id, job=run.started.job, log=str(log.path))
+    notices.info(f"Run {run.id} is recorded in {log.path}.")
     equipment.facilities.progress.begin(run.id, "starting", total=1)
-    outcome = await Execution(run, run_log, gateway, equipment.checker, equipment.facilities).hold(work)
-    notices.info("execution ends", run=run.id, complete=outcome.complete)
-    return outcome
+    return await Execution(run, run_log, gateway, equipment.checker, equipment.facilities).hold(work)
