@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from refold.arguments import LOG, Place
 from refold.events.checks import Check, Limits, Task
 from refold.events.proofs import CheckOptions
-from refold.runtime.experiments.file import conformed
+from refold.runtime.experiments.toml_files import conformed
 from refold.runtime.files.tables import open_table, table_of
 from refold.runtime.runs.execution import Facilities
 from refold.runtime.service import bulk

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Unpack
 from refold.analysis.splits import HELD_OUT_SHARE
 from refold.arguments import LOG, Place, Settings
 from refold.events.checks import Task
-from refold.events.runs import Caps, ModelOptions
+from refold.events.runs import Caps, ModelOptions, Outcome
 from refold.projections.fork_points import POINTS
 from refold.projections.selective import AUTHORITY_TARGET
 from refold.runtime.experiments.estimate import Estimate, most_cost
-from refold.runtime.experiments.file import design_additions, design_experiment
+from refold.runtime.experiments.file import design_additions, stated_experiment
 from refold.runtime.experiments.starting import run_experiment
 from refold.runtime.experiments.toml_files import conformed
 from refold.runtime.runs import jobs
-from refold.runtime.runs.execution import Facilities, Outcome
+from refold.runtime.runs.execution import Facilities
 
 if TYPE_CHECKING:  # forking and learning load numpy, which a run does without
     from refold.analysis.fork_outcomes import Forks
@@ -31,12 +31,12 @@ async def run(
     tasks: Tasks, *, log: Place = LOG, facilities: Facilities = Facilities(), **settings: Unpack[Settings]
 ) -> Outcome:
     """Run tasks, task files or an experiment file. `Outcome.complete` is false if the run stopped early."""
-    return await run_experiment(design_experiment(_sources(tasks), settings), Path(log), facilities)
+    return await run_experiment(stated_experiment(_sources(tasks), settings), Path(log), facilities)
 
 
 def estimate(tasks: Tasks, **settings: Unpack[Settings]) -> Estimate:
     """The most that `run` could cost. No log, verifier or model is touched."""
-    return most_cost(design_experiment(_sources(tasks), settings))
+    return most_cost(stated_experiment(_sources(tasks), settings))
 
 
 async def resume(

@@ -10,14 +10,14 @@ from refold.analysis.judging.faithfulness import Faithfulness
 from refold.analysis.judging.judgment import Judgment
 from refold.arguments import LOG, Place
 from refold.events.judging import JudgeSettings
-from refold.events.runs import Caps, ModelOptions
-from refold.runtime.experiments.file import conformed
+from refold.events.runs import Caps, ModelOptions, Outcome
+from refold.runtime.experiments.toml_files import conformed
 from refold.runtime.files.numerals import Mark
 from refold.runtime.judge import job as judging
 from refold.runtime.judge import labelling
 from refold.runtime.judge.problems import Problem, read_problems
 from refold.runtime.judge.storing import answer_sheet, read_certificate, write_answers
-from refold.runtime.runs.execution import Facilities, Outcome
+from refold.runtime.runs.execution import Facilities
 from refold.runtime.tasks.sources import project_of
 
 

@@ -12,7 +12,7 @@ from refold.certifying import certify
 from refold.events.checks import Check, Diagnostic, Limits, Stage, Task
 from refold.events.errors import RefoldError
 from refold.events.judging import JudgeSettings
-from refold.events.runs import Caps, Sampling
+from refold.events.runs import Caps, Outcome, Sampling
 from refold.events.waiting import result_of
 from refold.experiments import estimate
 from refold.extending import register_model, register_score, register_verifier
@@ -21,7 +21,7 @@ from refold.reading import Log, certify_file
 from refold.repairing import repair_result
 from refold.runtime.judge.problems import Problem
 from refold.runtime.models.base import Reply, Request, TransientError
-from refold.runtime.runs.execution import Facilities, Outcome
+from refold.runtime.runs.execution import Facilities
 from refold.runtime.service.warm import Pool, blocking
 
 __all__ = [

@@ -54,7 +54,7 @@ async def mcp(
     Only files under `folder` can be named. `log` and `settings` are those of the `repair` tool.
     """
     from refold.repairing import repair
-    from refold.runtime.experiments.file import design_experiment
+    from refold.runtime.experiments.file import stated_experiment
     from refold.runtime.runs.execution import Facilities
     from refold.runtime.service.agents import Tools
     from refold.runtime.service.mcp_server import mcp_server
@@ -62,7 +62,7 @@ async def mcp(
     root = Path(folder).resolve()
     if not root.is_dir():
         raise RefoldError(f"{folder}: no such folder.")
-    limits = design_experiment([], settings).settings.limits  # and a bad setting is refused at once
+    limits = stated_experiment([], settings).settings.limits  # and a bad setting is refused at once
     async with open_checker(workers, None) as checker:
         tools = Tools(
             root,

@@ -4,7 +4,16 @@ from importlib import import_module
 
 from measuring import print_rows, read_options
 
-BENCHMARKS = ("lean_checking", "bulk_checking", "dafny_members", "runtime_cost", "appends", "replay", "classing", "cluster")
+BENCHMARKS = (
+    "lean_checking",
+    "bulk_checking",
+    "dafny_members",
+    "runtime_cost",
+    "appends",
+    "replay",
+    "classing",
+    "cluster",
+)
 
 if __name__ == "__main__":
     options = read_options()

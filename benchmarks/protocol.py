@@ -17,7 +17,7 @@ from refold.events.checks import Task
 from refold.events.reader import open_reader
 from refold.projections.funnel import Audit, audit
 from refold.projections.pools import Changes
-from refold.runtime.experiments.file import design_experiment
+from refold.runtime.experiments.file import stated_experiment
 from refold.runtime.experiments.forking import fork
 from refold.runtime.experiments.learning import learn
 from refold.runtime.experiments.starting import run_experiment
@@ -43,7 +43,7 @@ async def run_protocol(log: Path, families: int, seeds: list[int]) -> list[Line]
         facilities = Facilities(checker=pool)
 
         async def run(name: str, tasks: list[Task], controllers: list[str]) -> str:
-            design = design_experiment(tasks, {"name": name, "controllers": controllers, "seeds": seeds})
+            design = stated_experiment(tasks, {"name": name, "controllers": controllers, "seeds": seeds})
             outcome = await run_experiment(design, log, facilities)
             if not outcome.complete:
                 raise SystemExit(outcome.reason)

@@ -18,8 +18,9 @@ from rich.console import Console
 from refold.cli.options import DEFAULT_LOG
 from refold.cli.output import note
 from refold.events.concurrency import task_group
+from refold.events.runs import Outcome
 from refold.runtime.notices import notices
-from refold.runtime.runs.execution import Facilities, Outcome, Progress
+from refold.runtime.runs.execution import Facilities, Progress
 
 NOTICE_SECONDS = 15.0
 
@@ -76,7 +77,7 @@ class _Notes(logging.Handler):
         note(f"{'warning: ' * (record.levelno >= logging.WARNING)}{record.getMessage()}")
 
 
-def sit(
+def run_at_terminal(
     job: Callable[[Facilities], Awaitable[T]],
     log: Path,
     *,

@@ -9,7 +9,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from refold.cli import options
-from refold.cli.execution import resume_command, sit
+from refold.cli.execution import resume_command, run_at_terminal
 from refold.cli.output import note, print_json, say
 from refold.cli.settings import NONE_GIVEN, EpisodeOptions
 from refold.repairing import repair_result
@@ -73,7 +73,7 @@ def work_on_files(work: Callable[..., Awaitable[Repair]], paths: list[Path], giv
         "only": given.only or (),
         "changed_since": given.changed_since,
     }
-    result = sit(
+    result = run_at_terminal(
         lambda facilities: work(paths, log=given.log, facilities=facilities, **arguments),
         given.log,
         workers=given.workers,

@@ -13,7 +13,7 @@ import pytest
 
 import refold
 from refold.cli.main import COMMANDS, main
-from refold.runtime.experiments.file import Design
+from refold.runtime.experiments.file import ExperimentFile
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -82,7 +82,7 @@ def test_experiment_files_in_the_manual_are_valid():
     examples = [text for page in PAGES for _, text in blocks(page, "toml")]
     assert examples
     for text in examples:
-        msgspec.convert(tomllib.loads(text), Design)
+        msgspec.convert(tomllib.loads(text), ExperimentFile)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from refold.checking import check, check_rows
 from refold.cli import options
-from refold.cli.execution import exit_status, sit
+from refold.cli.execution import exit_status, run_at_terminal
 from refold.cli.output import note, print_json, say, to_json
 from refold.cli.signals import until_stopped
 from refold.events.checks import Limits
@@ -78,7 +78,7 @@ def command(
             dafny_options=dafny_options,
             log=log,
         )
-        checked = sit(
+        checked = run_at_terminal(
             lambda facilities: job(facilities=facilities),
             log,
             workers=workers,

@@ -3,7 +3,7 @@ from pathlib import Path
 from refold.analysis.authority import audit_tables, replay_tables
 from refold.analysis.status import status, status_tables
 from refold.cli import options
-from refold.cli.execution import exit_status, log_option, sit
+from refold.cli.execution import exit_status, log_option, run_at_terminal
 from refold.cli.output import note, print_json
 from refold.cli.tables import print_result, print_tables
 from refold.events.reader import open_reader
@@ -39,7 +39,7 @@ def command(
     if judge:
         return _judge(log, workers, json=json)
     note(f"Taking the proofs out of {TASKS} theorems of Lean's library, and repairing them with `tactics`.")
-    outcome = sit(lambda facilities: run_demo(log, facilities), log, workers=workers)
+    outcome = run_at_terminal(lambda facilities: run_demo(log, facilities), log, workers=workers)
     if outcome.complete:
         _print_findings(log, outcome.run, json=json)
     return exit_status(outcome, log)
@@ -49,7 +49,9 @@ def _judge(log: Path, workers: int | None, *, json: bool) -> int:
     from refold.analysis.judging.tables import certification_tables
     from refold.runtime.judge.demo import judge_demo
 
-    found, outcome = sit(lambda facilities: judge_demo(log, facilities=facilities), log, workers=workers)
+    found, outcome = run_at_terminal(
+        lambda facilities: judge_demo(log, facilities=facilities), log, workers=workers
+    )
     print_result(found, certification_tables(found, full=True), json=json, form="table")
     return exit_status(outcome, log)
 

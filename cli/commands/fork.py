@@ -1,7 +1,7 @@
 from refold.analysis.fork_outcomes import fork_results, fork_tables
 from refold.cli import options
 from refold.cli.assignments import Define, assignments
-from refold.cli.execution import exit_status, sit
+from refold.cli.execution import exit_status, run_at_terminal
 from refold.cli.tables import Format, print_result
 from refold.events.reader import open_reader
 from refold.events.runs import Caps
@@ -53,7 +53,7 @@ def command(
             forks = fork_results(reader, run)
     else:
         columns, caps = assignments("--define", define), Caps(max_calls, max_tokens, max_dollars)
-        forks = sit(
+        forks = run_at_terminal(
             lambda facilities: fork(
                 rule,
                 log=log,

@@ -2,7 +2,7 @@ from pathlib import Path
 
 from refold.analysis.judging.tables import judgment_tables
 from refold.cli import options
-from refold.cli.execution import exit_status, sit
+from refold.cli.execution import exit_status, run_at_terminal
 from refold.cli.tables import Format, print_result
 from refold.events.checks import Limits
 from refold.events.judging import JudgeSettings
@@ -135,7 +135,7 @@ def command(
     )
     caps = Caps(max_calls, max_tokens, max_dollars)
     stated = read_model_options(model_options) if model_options else None
-    found, outcome = sit(
+    found, outcome = run_at_terminal(
         lambda facilities: judge(
             problems,
             settings,

@@ -5,7 +5,7 @@ from cyclopts import Parameter
 
 from refold.cli import options
 from refold.cli.commands.status import print_status
-from refold.cli.execution import exit_status, sit
+from refold.cli.execution import exit_status, run_at_terminal
 from refold.cli.tables import print_result
 from refold.events.files import FILE_JOBS
 from refold.events.reader import open_reader
@@ -67,7 +67,7 @@ def command(
 
         return print_repair(repair_result(log=log, run=run), json=json)
 
-    outcome = sit(
+    outcome = run_at_terminal(
         lambda facilities: resume(
             log=log,
             run=run,

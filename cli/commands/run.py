@@ -5,7 +5,7 @@ from cyclopts import Parameter
 
 from refold.cli import options
 from refold.cli.commands.status import print_status
-from refold.cli.execution import exit_status, sit
+from refold.cli.execution import exit_status, run_at_terminal
 from refold.cli.output import print_json, print_table
 from refold.cli.settings import NONE_GIVEN, EpisodeOptions
 from refold.experiments import estimate, run
@@ -70,7 +70,7 @@ def command(
         most = estimate(tasks, **settings)
         print_json(most) if json else print_table(estimate_table(most))
         return 0
-    outcome = sit(
+    outcome = run_at_terminal(
         lambda facilities: run(tasks, log=log, facilities=facilities, **settings),
         log,
         workers=workers,

@@ -10,7 +10,7 @@ from refold.projections.fields import signature
 from refold.runtime.models.base import Attempt
 from refold.runtime.sharing import Once
 from refold.runtime.verifiers.base import Checker
-from refold.runtime.verifiers.edits import smallest_edit as smallest_edit
+from refold.runtime.verifiers.edits import smallest_edit
 from refold.runtime.verifiers.stopwatch import stopwatch
 
 

@@ -5,9 +5,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from refold.events.errors import RefoldError
-from refold.runtime.experiments.file import design_experiment
+from refold.events.runs import Outcome
+from refold.runtime.experiments.file import stated_experiment
 from refold.runtime.experiments.starting import run_experiment
-from refold.runtime.runs.execution import Facilities, Outcome
+from refold.runtime.runs.execution import Facilities
 from refold.runtime.tasks.mining import mine
 from refold.runtime.verifiers.lean.toolchain import install_lean
 from refold.runtime.verifiers.pool import open_pool
@@ -32,4 +33,4 @@ async def run_demo(log: Path, facilities: Facilities = Facilities()) -> Outcome:
             raise RefoldError(
                 f"{toolchain.sources}: this Lean's own sources gave no task to demonstrate with."
             )
-        return await run_experiment(design_experiment(tasks, DESIGN), log, replace(facilities, checker=pool))
+        return await run_experiment(stated_experiment(tasks, DESIGN), log, replace(facilities, checker=pool))

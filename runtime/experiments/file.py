@@ -12,8 +12,7 @@ from refold.events.errors import RefoldError
 from refold.events.repair import FIELDS, Bandit, RepairSettings, Weights
 from refold.events.runs import Caps, ModelOptions, Positive, Sampling, Template
 from refold.runtime.experiments.starting import Experiment, parse_controller
-from refold.runtime.experiments.toml_files import conformed as conformed
-from refold.runtime.experiments.toml_files import lower_keys, read_toml, with_templates
+from refold.runtime.experiments.toml_files import conformed, lower_keys, read_toml, with_templates
 from refold.runtime.experiments.widening import Additions
 from refold.runtime.tasks.reading import read_tasks
 
@@ -21,7 +20,7 @@ _DEFAULT = RepairSettings((), ())
 _LISTS = ("tasks", "models", "controllers", "seeds", "scores", "dafny_options")
 
 
-class Design(Record, frozen=True, forbid_unknown_fields=True):
+class ExperimentFile(Record, frozen=True, forbid_unknown_fields=True):
     """The keys of an experiment file."""
 
     tasks: tuple[str, ...] = ()
@@ -48,7 +47,7 @@ class Design(Record, frozen=True, forbid_unknown_fields=True):
     options: dict[str, ModelOptions] = {}
 
 
-def design_experiment(sources: Sequence[Path | Task], given: Mapping[str, Any]) -> Experiment:
+def stated_experiment(sources: Sequence[Path | Task], given: Mapping[str, Any]) -> Experiment:
     """An experiment from tasks, task files or one experiment file. Whatever is `given` overrides the file."""
     paths = [source for source in sources if isinstance(source, Path)]
     given = with_templates(_tidy(given), Path(), "the template")
@@ -57,27 +56,27 @@ def design_experiment(sources: Sequence[Path | Task], given: Mapping[str, Any]) 
         if len(sources) > 1:
             raise RefoldError(f"{files[0]}: an experiment file names its own tasks. Give it alone.")
         stated = _read_file(files[0], given.get("models"))
-    design = _convert(_overlay(stated, given), "the options")
-    tasks = _tasks(design, sources)
-    fields = (*FIELDS, *design.scores)
-    shared = {key: getattr(design, key) for key in RepairSettings.__struct_fields__ if hasattr(design, key)}
-    shared["controllers"] = tuple(parse_controller(text, fields) for text in design.controllers)
-    return Experiment(tasks, RepairSettings(**shared), design.name, design.caps, design.options, fields)
+    file = _convert(_overlay(stated, given), "the options")
+    tasks = _tasks(file, sources)
+    fields = (*FIELDS, *file.scores)
+    shared = {key: getattr(file, key) for key in RepairSettings.__struct_fields__ if hasattr(file, key)}
+    shared["controllers"] = tuple(parse_controller(text, fields) for text in file.controllers)
+    return Experiment(tasks, RepairSettings(**shared), file.name, file.caps, file.options, fields)
 
 
 def design_additions(sources: Sequence[Path | Task], given: Mapping[str, Any]) -> Additions:
     """What to add to a run. `given` has those keys of an experiment file that can grow."""
     paths = [str(source) for source in sources if isinstance(source, Path)]
     stated = {"tasks": paths, "models": [], "controllers": [], "seeds": []}
-    design = _convert(stated | with_templates(_tidy(given), Path(), "the template"), "the options")
-    return Additions(design.seeds, design.models, design.controllers, _tasks(design, sources), design.options)
+    file = _convert(stated | with_templates(_tidy(given), Path(), "the template"), "the options")
+    return Additions(file.seeds, file.models, file.controllers, _tasks(file, sources), file.options)
 
 
-def _tasks(design: Design, sources: Sequence[Path | Task]) -> list[Task]:
+def _tasks(file: ExperimentFile, sources: Sequence[Path | Task]) -> list[Task]:
     tasks = [source for source in sources if isinstance(source, Task)]
-    if design.tasks:
-        tasks += read_tasks(list(map(Path, design.tasks)), Path(design.project) if design.project else None)
-    return [task.with_dafny_options(design.dafny_options) for task in tasks]
+    if file.tasks:
+        tasks += read_tasks(list(map(Path, file.tasks)), Path(file.project) if file.project else None)
+    return [task.with_dafny_options(file.dafny_options) for task in tasks]
 
 
 def read_model_options(path: Path) -> dict[str, ModelOptions]:
@@ -95,14 +94,14 @@ def _read_toml(path: Path) -> dict[str, Any]:
 def _read_file(path: Path, models: Sequence[str] | None) -> dict[str, Any]:
     """`models` take the place of the file's own, whose options then go too."""
     stated = _read_toml(path)
-    design = _convert(stated, str(path))
-    if not design.tasks:
+    file = _convert(stated, str(path))
+    if not file.tasks:
         raise RefoldError(f'{path}: it names no tasks. Add a line such as tasks = ["tasks.jsonl"].')
-    stated["tasks"] = [str(path.parent / Path(task).expanduser()) for task in design.tasks]
-    if design.project:
-        stated["project"] = str(path.parent / Path(design.project).expanduser())
+    stated["tasks"] = [str(path.parent / Path(task).expanduser()) for task in file.tasks]
+    if file.project:
+        stated["project"] = str(path.parent / Path(file.project).expanduser())
     if models:
-        replaced, options = set(design.models).difference(models), stated.get("options", {})
+        replaced, options = set(file.models).difference(models), stated.get("options", {})
         stated["options"] = {name: each for name, each in options.items() if name not in replaced}
     return stated
 
@@ -126,10 +125,10 @@ def _overlay(under: dict[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _convert(stated: Mapping[str, Any], place: str) -> Design:
-    design = conformed(stated, Design, place)
+def _convert(stated: Mapping[str, Any], place: str) -> ExperimentFile:
+    file = conformed(stated, ExperimentFile, place)
     # JSON has no NaN or infinity, so a setting that held one would not be the one recorded.
-    recorded = conformed(msgspec.json.decode(msgspec.json.encode(design)), Design, place)
-    if recorded != design:
+    recorded = conformed(msgspec.json.decode(msgspec.json.encode(file)), ExperimentFile, place)
+    if recorded != file:
         raise RefoldError(f"{place}: a number is not finite. Leave out what should have no limit.")
-    return design
+    return file

@@ -14,7 +14,7 @@ from refold.events.checks import Task
 from refold.events.errors import RefoldError
 from refold.events.reader import open_reader
 from refold.events.repair import FIELDS, Controller, RepairSettings
-from refold.events.runs import Caps, ModelOptions, RunStarted
+from refold.events.runs import Caps, ModelOptions, Outcome, RunStarted
 from refold.projections.rules import CONTROLLERS, parse_rule
 from refold.projections.selective import SELECTIVE
 from refold.runtime.episodes.asking import Asking
@@ -22,7 +22,7 @@ from refold.runtime.episodes.prompts import REPAIR_VERSIONS
 from refold.runtime.episodes.scores import own_fields
 from refold.runtime.experiments import matrix
 from refold.runtime.runs import admission, jobs
-from refold.runtime.runs.execution import Facilities, Outcome
+from refold.runtime.runs.execution import Facilities
 
 SAMPLING = Controller("sampling", "v,i,-j", sampling=True)
 _BUILT_IN = CONTROLLERS | {each.name: each for each in (SELECTIVE, SAMPLING)}

@@ -10,9 +10,10 @@ from refold.analysis.judging.certification import Certification, certify
 from refold.analysis.judging.evidence import run_evidence
 from refold.events.judging import JudgeSettings
 from refold.events.reader import open_reader
+from refold.events.runs import Outcome
 from refold.runtime.judge.job import judge
 from refold.runtime.judge.problems import Problem
-from refold.runtime.runs.execution import Facilities, Outcome
+from refold.runtime.runs.execution import Facilities
 
 SAMPLER = "simulated, not drawn from a model"
 SAMPLES = 16

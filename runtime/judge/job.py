@@ -13,7 +13,7 @@ from refold.events.errors import RefoldError
 from refold.events.judging import BUILT_IN, CertificateApplied, JudgeSettings, ProblemDecided, ProblemListed
 from refold.events.log import Entry, Log
 from refold.events.reader import Reader, Run, open_reader
-from refold.events.runs import Caps, ModelOptions, RunResumed, RunStarted
+from refold.events.runs import Caps, ModelOptions, Outcome, RunResumed, RunStarted
 from refold.projections.judging import ProblemState, fold_problems, observe_one
 from refold.runtime.episodes.prompts import REPAIR_VERSIONS
 from refold.runtime.judge import prompts
@@ -24,7 +24,7 @@ from refold.runtime.judge.problems import Problem
 from refold.runtime.judge.proof_episodes import ProofEpisodes
 from refold.runtime.judge.settings import settled
 from refold.runtime.runs import jobs
-from refold.runtime.runs.execution import Execution, Facilities, Outcome
+from refold.runtime.runs.execution import Execution, Facilities
 from refold.runtime.runs.history import History, recorded_replies
 
 

@@ -18,7 +18,7 @@ from refold.events.repair import RepairSettings
 from refold.events.runs import RunKind
 from refold.projections.selective import SELECTIVE
 from refold.runtime.episodes.prompts import REPAIR_VERSIONS
-from refold.runtime.experiments.file import design_experiment
+from refold.runtime.experiments.file import stated_experiment
 from refold.runtime.experiments.starting import Experiment, start_of
 from refold.runtime.files.text import read_text
 from refold.runtime.interruption import Interrupted
@@ -59,7 +59,7 @@ async def start(
     if not tasks:
         return result_of("", str(root), ())
     imports_among(tasks)  # refuses a cycle before the log is touched
-    experiment = _one_arm(design_experiment(tasks, {**_DEFAULTS, "name": _NAMES[kind], **given}))
+    experiment = _one_arm(stated_experiment(tasks, {**_DEFAULTS, "name": _NAMES[kind], **given}))
     started = start_of(experiment)
     own = msgspec.to_builtins(FileSettings(str(root), write, scope.only))
     started = replace(started, job=kind, settings=started.settings | own)

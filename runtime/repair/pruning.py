@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from refold.events.base import Record
 from refold.events.checks import Check, Task
-from refold.runtime.episodes.candidates import smallest_edit
 from refold.runtime.provers.lean.settling import changed
 from refold.runtime.repair.diffs import lines_of
+from refold.runtime.verifiers.edits import smallest_edit
 
 
 class Version(Record, frozen=True):

@@ -13,10 +13,10 @@ from refold.events.errors import RefoldError
 from refold.events.files import EditKept, EditsWithdrawn, FaultLeft, FileWritten, Fix
 from refold.events.log import RunLog
 from refold.events.repair import Edit
-from refold.runtime.episodes.candidates import smallest_edit
 from refold.runtime.files.text import replacing
 from refold.runtime.notices import notices
 from refold.runtime.repair.state import FileState
+from refold.runtime.verifiers.edits import smallest_edit
 from refold.runtime.verifiers.lean.text.outline import shared_start
 
 _ANYONE_WRITES = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH

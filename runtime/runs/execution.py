@@ -11,8 +11,7 @@ from refold.events.concurrency import task_group
 from refold.events.errors import RefoldError
 from refold.events.log import RunLog
 from refold.events.reader import Run
-from refold.events.runs import Outcome as Outcome
-from refold.events.runs import RunEnded
+from refold.events.runs import Outcome, RunEnded
 from refold.runtime.interruption import Interrupted
 from refold.runtime.models.gateway import Gateway
 from refold.runtime.notices import notices

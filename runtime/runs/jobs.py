@@ -15,14 +15,14 @@ from refold.events.database import require_log
 from refold.events.errors import RefoldError
 from refold.events.log import Entry, Log, RunLog, open_log
 from refold.events.reader import Reader, Run
-from refold.events.runs import Caps, ModelOptions, RunEnded, RunKind, RunResumed, RunStarted
+from refold.events.runs import Caps, ModelOptions, Outcome, RunEnded, RunKind, RunResumed, RunStarted
 from refold.runtime.models.base import Model
 from refold.runtime.models.budget import Spend, fold_spend, require_prices
 from refold.runtime.models.gateway import Gateway
 from refold.runtime.models.routes import TACTICS, open_models
 from refold.runtime.notices import notices
 from refold.runtime.runs.admission import list_tasks
-from refold.runtime.runs.execution import Execution, Facilities, Outcome
+from refold.runtime.runs.execution import Execution, Facilities
 from refold.runtime.verifiers.base import Checker
 from refold.runtime.verifiers.cluster import Remote
 from refold.runtime.verifiers.opening import open_checker

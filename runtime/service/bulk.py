@@ -17,11 +17,11 @@ from refold.events.errors import RefoldError
 from refold.events.log import open_log
 from refold.events.proofs import CheckOptions, CheckSettings
 from refold.events.reader import Reader, Run, open_reader
-from refold.events.runs import RunEnded, RunStarted
+from refold.events.runs import Outcome, RunEnded, RunStarted
 from refold.runtime.files.tables import Table, open_table
 from refold.runtime.notices import notices
 from refold.runtime.runs import jobs
-from refold.runtime.runs.execution import Execution, Facilities, Outcome
+from refold.runtime.runs.execution import Execution, Facilities
 from refold.runtime.service.recorder import recording
 from refold.runtime.service.results import latest_checks, recorded_results, results_file, write_results
 from refold.runtime.service.rows import COLUMNS, read_submission

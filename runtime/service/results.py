@@ -12,8 +12,8 @@ from refold.events.database import literal
 from refold.events.errors import RefoldError
 from refold.events.proofs import ProofChecked
 from refold.events.reader import Reader, open_reader
+from refold.events.runs import Outcome
 from refold.runtime.files.outputs import Output
-from refold.runtime.runs.execution import Outcome
 from refold.runtime.service.submissions import Result
 
 _PAGE = 1024

@@ -19,7 +19,7 @@ from refold.events.log import open_log
 from refold.events.proofs import CheckOptions, CheckSettings, ProofChecked
 from refold.events.repair import Edit
 from refold.events.runs import RunEnded, RunStarted
-from refold.runtime.experiments.file import design_experiment
+from refold.runtime.experiments.file import stated_experiment
 from refold.runtime.models.base import Reply
 from refold.runtime.verifiers.languages import LANGUAGES, Language
 
@@ -93,7 +93,7 @@ async def record_files(log, job="upgrade", broken=True):
             FaultLeft("A.lean", "b", 2, f"unknown constant {MARKUP}"),
         ]
         entries = [(None, event) for event in (*events[: 3 if broken else 1], RunEnded(complete=True))]
-        design = design_experiment(toy.toy_tasks(1), {"models": toy.register(toy.ToyModel()).name})
+        design = stated_experiment(toy.toy_tasks(1), {"models": toy.register(toy.ToyModel()).name})
         settings = msgspec.to_builtins(design.settings) | msgspec.to_builtins(FileSettings("."))
         await writer.start_run(RunStarted(job, "0", settings), entries)
 

@@ -12,7 +12,7 @@ import toy
 
 from refold.events.errors import RefoldError
 from refold.events.reader import open_reader
-from refold.runtime.experiments.file import design_experiment
+from refold.runtime.experiments.file import stated_experiment
 from refold.runtime.experiments.starting import run_experiment
 from refold.runtime.runs.execution import Facilities
 
@@ -23,7 +23,7 @@ ALL_FOUR = [*COUPLED, "verifierguided"]
 
 async def run_toy(log, tasks, model=None, facilities=Facilities(), **design):
     model = toy.register(model or toy.ToyModel())
-    return await run_experiment(design_experiment(tasks, {"models": model.name, **design}), log, facilities)
+    return await run_experiment(stated_experiment(tasks, {"models": model.name, **design}), log, facilities)
 
 
 def ask(log, query):

@@ -7,13 +7,13 @@ from typing import TypeVar
 from refold.events.checks import Check, Limits, Task
 from refold.events.concurrency import side_by_side
 from refold.events.errors import RefoldError
-from refold.runtime.episodes.candidates import smallest_edit
 from refold.runtime.interruption import Interrupted
 from refold.runtime.sharing import Once
 from refold.runtime.verifiers.base import Baseline
 from refold.runtime.verifiers.cluster.link import UNCHANGED, Link, NoVerdict, setting_of
 from refold.runtime.verifiers.cluster.members import Members, open_members
 from refold.runtime.verifiers.cluster.messages import Method, Splice
+from refold.runtime.verifiers.edits import smallest_edit
 
 PREFIX_CHARS = 2048
 IMBALANCE = 1.25  # how much more than its share a worker may be given, for the sake of what it has cached

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from refold.events.checks import Check, Diagnostic, Limits, Stage, Task
 from refold.events.repair import Strategy
 from refold.events.runs import Sampling
-from refold.runtime.episodes.candidates import smallest_edit
 from refold.runtime.models.base import Attempt, Brief, ModelUnusable, Request
 from refold.runtime.models.replies.extraction import extract_code
 from refold.runtime.provers import Tactics
@@ -19,6 +18,7 @@ from refold.runtime.provers.lean.effort import CAP
 from refold.runtime.provers.lean.faults import rewritten
 from refold.runtime.provers.lean.settling import changed, choices, marked, settled
 from refold.runtime.provers.lean.sketching import holes
+from refold.runtime.verifiers.edits import smallest_edit
 from refold.runtime.verifiers.languages import language
 from refold.runtime.verifiers.pool import open_pool
 

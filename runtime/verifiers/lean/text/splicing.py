@@ -40,21 +40,21 @@ _TACTIC = re.compile(
 
 
 def splice(task: Task, parent: str, code: str) -> str | None:
-    draft = _Draft(task)
-    if not draft.targets:
+    spliced = _Spliced(task)
+    if not spliced.targets:
         return None
-    draft.take(parent, differing(task.text, parent)[1], inherited=True)
+    spliced.take(parent, differing(task.text, parent)[1], inherited=True)
     code = textwrap.dedent(code.replace("\r\n", "\n").removeprefix("\ufeff")).strip()
     commands = read_commands(code, 0, len(code))
     if any(command.kind in DECLARATIONS for command in commands):
-        return draft.text() if draft.take(code, commands, inherited=False) else None
+        return spliced.text() if spliced.take(code, commands, inherited=False) else None
     if all(command.kind in KEYWORDS and "in" not in command.statement for command in commands):
         return None
-    draft.prove(code)
-    return draft.text()
+    spliced.prove(code)
+    return spliced.text()
 
 
-class _Draft:
+class _Spliced:
     """A task's file, with some declarations replaced and others put before them."""
 
     def __init__(self, task: Task) -> None:

@@ -9,7 +9,7 @@ from refold.events.checks import Check, Diagnostic, Stage, Task
 from refold.events.errors import RefoldError
 from refold.runtime.episodes.prompts import Sizes
 from refold.runtime.episodes.prompts.templates import TemplatePrompter
-from refold.runtime.experiments.file import design_experiment, read_model_options
+from refold.runtime.experiments.file import read_model_options, stated_experiment
 from refold.runtime.experiments.starting import start_of
 from refold.runtime.models.base import Attempt, Brief, Reply
 from refold.runtime.models.replies.continuation import continuation
@@ -23,7 +23,7 @@ FIRST = Brief(TASK, "local", Attempt(None, 0, 0, "", FAILED), (), 17, 0, 1)
 
 
 def prompter(template, task=TASK):
-    settings = design_experiment([task], {"template": template}).settings
+    settings = stated_experiment([task], {"template": template}).settings
     return TemplatePrompter(task, FAILED, Sizes(60_000, 8_000), settings.template)
 
 
@@ -103,7 +103,7 @@ def test_an_options_file_gives_a_model_its_template_and_a_route_with_no_completi
     )
     options = read_model_options(tmp_path / "o.toml")
     with pytest.raises(RefoldError, match="anthropic/a has no raw completion"):
-        start_of(design_experiment([TASK], {"models": list(options), "options": options}))
+        start_of(stated_experiment([TASK], {"models": list(options), "options": options}))
 
 
 def test_a_template_cannot_reach_python():
