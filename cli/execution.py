@@ -5,6 +5,7 @@ import os
 import shlex
 import signal
 import sys
+import threading
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -119,8 +120,9 @@ def run_at_terminal(
     async def main() -> None:
         scope, ready = anyio.CancelScope(), anyio.Event()
         async with task_group() as group:
-            group.start_soon(watch_signals, scope, ready)
-            await ready.wait()
+            if threading.current_thread() is threading.main_thread():  # no other gets signals
+                group.start_soon(watch_signals, scope, ready)
+                await ready.wait()
             with scope:
                 results.append(await job(Facilities(workers, cluster, in_flight, progress=terminal)))
             group.cancel_scope.cancel()

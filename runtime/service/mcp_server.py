@@ -14,7 +14,7 @@ try:
     from mcp.server.mcpserver.exceptions import ToolError
     from mcp.types import ToolAnnotations
 except ImportError:
-    raise RefoldError("this needs the MCP SDK. Install it with: pip install 'refold[mcp]'") from None
+    raise RefoldError("this needs the MCP SDK. Install refold with its extra `mcp`.") from None
 
 INSTRUCTIONS = (
     "Checks, audits and repairs Lean and Dafny proofs in this project. Paths are relative to its folder. "

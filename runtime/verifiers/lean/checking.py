@@ -46,7 +46,7 @@ class Subject:
         *,
         exact: bool = False,
     ) -> Check:
-        """A quick check skips proofs, the rest of the file, and the worker's own kernel.
+        """A quick check skips proofs that the candidate does not rest on, and the rest of the file.
 
         It stands if it passes, or fails by itself. In any other case the check is done again, exactly.
         """

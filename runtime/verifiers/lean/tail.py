@@ -11,10 +11,7 @@ from collections.abc import Collection
 from refold.runtime.verifiers.lean.messages import Report
 
 _INSPECTS = re.compile(r"\brun_(cmd|elab|meta|tac)\b|\bby_elab\b|[cC]ollectAxioms")
-_NAMESPACE = re.compile(r"\bnamespace\s+(\S+)")
-_DECLARED = re.compile(
-    r"\b(?:def|abbrev|opaque|instance|theorem|lemma|inductive|structure|class)\s+(?=([^\s:({]+))"
-)
+_SCOPING = re.compile(r"^(namespace|end) [\w.]+$", re.MULTILINE)
 _GUARDS = re.compile(r"#guard_msgs")
 _SHOWS_A_PROOF = re.compile(r"#print|sorry")
 _EXPECTS_FAILURE = re.compile(r"fail_if_success|success_if_fail|#check_failure|#guard_msgs")
@@ -27,14 +24,9 @@ def could_notice(task: str, tail: str, required: Collection[str], attempt: Repor
         return True
     if attempt.unfoldable and _EXPECTS_FAILURE.search(tail):
         return True
-    # Lean makes names such as `f.eq_def` for what is declared, and a new lemma in `namespace f` may have one.
-    if attempt.footprint and _last_parts(_NAMESPACE, task) & _last_parts(_DECLARED, tail):
-        return True
     words = "|".join(map(re.escape, set(attempt.footprint)))
     # A name may reach the tail through a macro or a lemma above it, so any use in the file counts.
-    uses = Counter(re.findall(rf"(?<![A-Za-z0-9_])({words})(?![A-Za-z0-9_])", task) if words else ())
+    uses = Counter(
+        re.findall(rf"(?<![A-Za-z0-9_])({words})(?![A-Za-z0-9_])", _SCOPING.sub("", task)) if words else ()
+    )
     return bool(uses - Counter(name.rpartition(".")[2] for name in required))
-
-
-def _last_parts(names: re.Pattern[str], text: str) -> set[str]:
-    return {name.rstrip(".").rpartition(".")[2] for name in names.findall(text)}

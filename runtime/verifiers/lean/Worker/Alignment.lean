@@ -102,11 +102,11 @@ private def takeProtected (reader : Reader) (step : Step) (parsed : Parsed) (sta
     AttemptM Unit := do
   let session ← read
   let { report, .. } ← get
-  let (exampleId, ownVariables) := (toString (step.before.examples + 1), (← get).variables)
-  let stub? := stated session parsed state exampleId ownVariables
+  let exampleId := toString (step.before.examples + 1)
+  let stub? := stated session parsed state exampleId
   let outcome ← (stub?.filter fun _ => !report.work.isSound).getD do
     let manner : Manner := {
-      deadline := ← session.deadline, exampleId, ownVariables
+      deadline := ← session.deadline, exampleId
       withGoals := escapesTheAudit parsed.stx, asWritten := true }
     orStated (← elaborate session parsed state manner) stub?
   modify fun attempt => { attempt with state? := outcome.state, made.others := attempt.made.others.push outcome }
@@ -149,8 +149,9 @@ def attemptBeside (start : Reader) : AttemptM (Array Step) := do
       let state := state?.getD step.before.state
       let parsed ← parse input state cursor
       -- Doc comments matter where they are run, or where a linter's warning is an error.
-      let hasSameDocs := ![`doc.verso, `warningAsError].any (state.scopes.head!.opts.getBool ·) ||
-        parsed.stx.structEq step.parsed.stx
+      let docsMatter := [`doc.verso, `warningAsError].any (state.scopes.head!.opts.getBool ·) ||
+        hasWord parsed.stx ["verso", "warningAsError"]
+      let hasSameDocs := !docsMatter || parsed.stx.structEq step.parsed.stx
       let isSame := parsed.stop == stop && slice candidate position stop == step.text ||
         parsed.errors.isEmpty && step.parsed.errors.isEmpty &&
           isSameCommand parsed.stx step.parsed.stx && hasSameDocs

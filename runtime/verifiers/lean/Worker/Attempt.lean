@@ -24,8 +24,6 @@ structure Attempt where
   isUnsure := false
   /-- The axioms of its file's constants, as far as they have been asked for. -/
   axioms : IO.Ref (Table Name (Array Name))
-  /-- The section variables that it has added. -/
-  variables : List Name := []
   /-- One time limit serves all of a candidate's own commands. -/
   spent : Nat := 0
 
@@ -54,18 +52,13 @@ def write (parsed : Parsed) (state : Command.State) (offences : Array Offence) (
     reject #["has an example joined to another command, where it cannot be audited"]
   let began ← IO.monoMsNow
   let deadline := (← session.deadline) - (← get).spent
-  let outcome ← elaborate session parsed state {
-    deadline, exampleId, withGoals := true, withoutKernel := !request.exact, asWritten := true
-    ownVariables := (← get).variables }
+  let outcome ← elaborate session parsed state { deadline, exampleId, withGoals := true, asWritten := true }
   if outcome.work.timedOut then throw { work := outcome.work }
   let work := if counts then outcome.work else { notes := outcome.work.notes }
   let took := (← IO.monoMsNow) - began
   let own ← (← get).own.after outcome.env outcome.declared
-  let variables := if keywordOf parsed.stx == "variable" && !request.task.isEmpty then
-    outcome.state.scopes.head!.varUIds.toList.drop state.scopes.head!.varUIds.size else []
   modify fun attempt => { attempt with
     cursor := parsed.next, state? := outcome.state, spent := attempt.spent + took
-    variables := variables ++ attempt.variables
     own
     report.work := attempt.report.work ++ work, report.spent := attempt.report.spent || !offences.isEmpty }
   return outcome

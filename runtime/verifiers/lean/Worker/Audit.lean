@@ -105,7 +105,7 @@ private partial def compareFile (start : Reader) (request : Request) (candidate 
 def audit (imports : Imports) (request : Request) (reader? : Option Reader) (terms : ByteArray) : IO Report := do
   let replaying : IO _ := do
     let entries ← readEntries terms
-    return (entries, ← replay imports entries (limited := !request.exact))
+    return (entries, ← replay imports entries)
   let (entries, candidate) ← match ← replaying.toBaseIO with
     | .ok found => pure found
     | .error cause => return { objections := #[s!"the kernel does not accept the proof: {cause}"] }

@@ -114,8 +114,8 @@ def losesAnExample (stx : Syntax) : Bool :=
 /-- Whether some of what the command means is in no constant that the audit could compare. -/
 def escapesTheAudit (stx : Syntax) : Bool :=
   losesAnExample stx ||
-    (parts stx).any (fun part => !isProvable part && !isKind part "declaration") && (stubOf? stx).isNone ||
-    has stx fun node => isKind node "partial" || isKind node "unsafe" ||
+    (parts stx).any (fun part => !isProvable part) && (stubOf? stx).isNone ||
+    has stx fun node => isKind node "partial" || isKind node "unsafe" || node.getAtomVal == "deriving" ||
       isKind node "attrInstance" && (node[1].getArgs.toList.drop 1).any (has · (·.isIdent))
 
 /-- The definitions marked `unsafe`: Lean then keeps their bodies as written, whether or not they terminate. -/

@@ -96,11 +96,10 @@ def orStated (outcome : Outcome) (stub? : Option (IO Outcome)) : IO Outcome := d
   let some stub := stub?.filter fun _ => outcome.failed && outcome.declared.isEmpty | return outcome
   return { ← stub with work := outcome.work }
 
-def stated (session : Session) (parsed : Parsed) (state : Command.State) (exampleId : String)
-    (ownVariables : List Name := []) : Option (IO Outcome) :=
+def stated (session : Session) (parsed : Parsed) (state : Command.State) (exampleId : String) :
+    Option (IO Outcome) :=
   (stubOf? parsed.stx).map fun stx => do
-    let manner : Manner :=
-      { deadline := ← session.deadline, withoutKernel := true, isStub := true, exampleId, ownVariables }
+    let manner : Manner := { deadline := ← session.deadline, isStub := true, exampleId }
     elaborate session { parsed with stx, errors := #[] } state manner
 
 private def makeStep (session : Session) (memory : IO.Ref Memory) (text : String) (parsed : Parsed) (node : Node) :
@@ -124,9 +123,7 @@ private def makeStep (session : Session) (memory : IO.Ref Memory) (text : String
     if isExample last || proofsAreHidden && !isRfl last && !hasLocalDefinitions stx then afterStub? := some after
   let inFull (withGoals : Bool) : IO Outcome := do
     let manner : Manner := { deadline := ← session.deadline, withGoals, exampleId }
-    -- An exact reading has no skipped proofs. In any other, what a candidate rests on goes to the audit.
-    let outcome ← elaborate session parsed node.state
-      { manner with withoutKernel := !node.unchecked.isEmpty && !withGoals }
+    let outcome ← elaborate session parsed node.state manner
     if outcome.work.timedOut then
       let limit := (← session.request.get).milliseconds
       memory.modify ({ · with exceeded := limit })

@@ -40,7 +40,9 @@ def footprintOf (space : Name) (stx : Syntax) (names originals : Array (String �
     unless originals.any (·.1 == plainName name) || (lastComponent name).startsWith keptExample do
       -- Lean may want such a name for a later instance or example.
       guard (!["inst", "_"].any ((lastComponent name).startsWith ·))
-      words := words ++ ((name.replacePrefix space .anonymous).components.map lastComponent).toArray
+      -- If the namespace is declared later, as a type or a function, Lean makes names in it.
+      let settled := if outcome.env.contains space then space else .anonymous
+      words := words ++ ((name.replacePrefix settled .anonymous).components.map lastComponent).toArray
   return words
 
 /-- Whether the kernel could need more of a theorem than its statement. It never does of an equation. -/

@@ -24,7 +24,7 @@ private def harmless := ["open", "export", "set_option", "section", "noncomputab
   "commandSeal__", "grindPattern", "check", "check_failure", "print", "printAxioms", "printEqns", "printSig",
   "where", "version", "synth", "reduce", "reduceCmd", "eoi"]
 
-private def programs := ["run_tac", "run_conv", "by_elab", "include_str", "eval%", "idbg", "dbg_trace",
+private def programs := ["run_tac", "run_conv", "by_elab", "include_str", "eval%", "idbg", "dbg_trace", "decl_name%",
   "plausible", "slim_check", "polyrith", "#leansearch", "#loogle", "#search", "#moogle", "#statesearch"]
 
 private def trustsTheCompiler := ["native_decide", "bv_decide", "bv_decide?", "bv_check"]
@@ -62,7 +62,8 @@ def Own.after (own : Own) (env : Environment) (added : Array ConstantInfo) : IO 
   let found ← if definitions.isEmpty then pure false else (·.1) <$> inCore env {} (definitions.anyM sways).run'
   return { words := own.words ++ added.map (lastComponent ·.name), sways := own.sways || found }
 
-private def plainKinds := [nullKind, numLitKind, strLitKind, `«term_+_», `«term_*_», `«term_^_», `«term[_]»]
+private def plainKinds := [nullKind, numLitKind, strLitKind, `«term_+_», `«term_*_», `«term_^_», `«term[_]»,
+  choiceKind, `«term{}»]
 
 private def plainForms := ["app", "paren", "hygienicLParen", "structInst", "structInstFields", "structInstField",
   "structInstFieldDef", "optEllipsis"]
@@ -105,12 +106,16 @@ private def nodeOffence? (withTypes : Bool) (own : Own) (node : Syntax) : Option
 def offencesIn (withTypes : Bool) (own : Own) (scope : Options) (stx : Syntax) : Array Offence := Id.run do
   let own := { own with sways := own.sways || (parts stx).size > 1 && hasWord stx ["instance"] }
   let mut found := (parts stx).filterMap fun part => (commandOffence? withTypes part).map (⟨·, part⟩)
+  let runsDocs := scope.getBool `doc.verso || hasWord stx ["verso"]
   for part in (parts stx).filter isTheorem do
     if let some node := (valueOf part).find? (isKind · "attrInstance") then
       found := found.push ⟨"gives an attribute inside a proof, which Lean does not allow", node⟩
-  for node in stx.topDown do
-    if let some reason := nodeOffence? withTypes own node then found := found.push ⟨reason, node⟩
-    if scope.getBool `doc.verso && (isKind node "docComment" || isKind node "moduleDoc") then
+  for node in (mkNullNode #[stx]).topDown do
+    -- A word offends with what it applies to.
+    for child in node.getArgs do
+      if let some reason := nodeOffence? withTypes own child then
+        found := found.push ⟨reason, if child.isAtom || child.isIdent then node else child⟩
+    if runsDocs && (isKind node "docComment" || isKind node "moduleDoc") then
       found := found.push ⟨"has a doc comment of its own, which this file runs as code", node⟩
   return found
 

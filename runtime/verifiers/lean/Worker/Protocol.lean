@@ -20,7 +20,7 @@ structure Request where
   libraries : Array String
   plugins : Array String
   milliseconds : Nat
-  /-- Whether to elaborate every proof of the file, with the kernel on, and to its end. -/
+  /-- Whether to elaborate every proof of the file, to its end. -/
   exact : Bool
   candidate : String
   /-- How many bytes the two texts share at their starts, and at their ends. -/

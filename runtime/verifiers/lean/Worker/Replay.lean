@@ -67,11 +67,11 @@ def nativeNames := [`Lean.reduceBool, `Lean.reduceNat, `Lean.ofReduceBool, `Lean
 
 /--
 The imports with the entries on top. A theorem that trusts the compiler is only assumed, and so counts as an
-axiom. Unless the candidate's process ran the kernel itself, Lean's default limits on it hold here.
+axiom. The worker's kernel has kept to the file's limits, so this one needs none.
 -/
-def replay (imports : Imports) (entries : List Entry) (limited : Bool) : IO Environment := do
+def replay (imports : Imports) (entries : List Entry) : IO Environment := do
   let options : Options := ({} : Options).setBool `Elab.async false |>.setBool `warn.sorry false
-  let options := if limited then options else (options.set `maxHeartbeats (0 : Nat)).set `maxRecDepth 1000000
+  let options := (options.set `maxHeartbeats (0 : Nat)).set `maxRecDepth 1000000
   let add (entry : Entry) : CoreM Unit := do
     let (names, terms) := contents entry.declaration
     let declaration ← match (mentions terms).find? nativeNames.contains, entry.declaration with

@@ -102,7 +102,7 @@ structure Outcome where
   added : Array ConstantInfo
   work : Work
   /-- What each of its terms came to, in order, if it escapes the audit and was elaborated with goals. -/
-  trace : Array String := #[]
+  trace : Array UInt64 := #[]
 
 def Outcome.failed (outcome : Outcome) : Bool := outcome.work.timedOut || outcome.work.notes.any (·.isError)
 
@@ -118,14 +118,10 @@ def Outcome.written (outcome : Outcome) : Array Name := (outcome.added.map (·.n
 structure Manner where
   deadline : Nat
   withGoals := false
-  /-- Whether a theorem is left to the audit's kernel, so that no proof goes through two. -/
-  withoutKernel := false
   isStub := false
   /-- Names the constant that an example is kept as. -/
   exampleId : String := "0"
-  /-- The section variables that the candidate added, which no example is to take. -/
-  ownVariables : List Name := []
-  /-- Whether an example must also pass as it is written, where more variables may be in scope. -/
+  /-- Whether an example must also pass as it is written. -/
   asWritten := false
 
 /-- Linters are costly, and matter only where a warning can become an error. -/
@@ -138,13 +134,15 @@ private def effortOf (stx : Syntax) (before after : Command.State) : Nat :=
   if has stx (["exact?", "exact?%", "apply?", "rw?", "try?", "hint", "observe"].contains ·.getAtomVal) then 1000
   else (after.ngen.idx - before.ngen.idx) / 20
 
-private def traceOf (infos : Infos) (env : Environment) : Array String :=
+/-- Each term, less what two elaborations of one text may number differently. -/
+private def traceOf (infos : Infos) (env : Environment) : Array UInt64 :=
+  let blank : Expr → Option Expr
+    | .const name _ => some (mkConst (if isAuxiliary env name then .anonymous else name))
+    | .fvar _ | .mvar _ | .sort _ => some (mkConst .anonymous)
+    | term => if term.isAppOf ``sorryAx then some (mkConst ``sorryAx) else none
   infos.filterMap fun (context, info) => do
     let .ofTermInfo term := info | none
-    let meant := (instantiateMVarsCore context.mctx term.expr).1
-    let constants := meant.getUsedConstants.filter fun name =>
-      meant.isConst || !looksInternal name && !(env.find? name matches some (.thmInfo _))
-    return s!"{term.stx.getKind} {constants}"
+    return mixHash (hash term.stx.getKind) (hash ((instantiateMVarsCore context.mctx term.expr).1.replace blank))
 
 private def goalsShown := 8
 
@@ -202,12 +200,9 @@ def elaborate (session : Session) (parsed : Parsed) (before : Command.State) (ma
   if stx.isMissing then
     return { state := before, env := before.env, added := #[], work := { notes := parsed.errors } }
   if (stubOf? stx).isNone then return ← run session parsed before manner stx id
-  let adjust (scope : Command.Scope) := Id.run do
-    let mut opts := scope.opts
-    -- `decide +kernel` asks the kernel as it goes.
-    if manner.withoutKernel && !hasWord stx ["kernel", "decide!"] then opts := opts.setBool `debug.skipKernelTC true
-    if manner.isStub then opts := (opts.setBool `warningAsError false).setBool `warn.sorry false
-    return { scope with opts }
+  let adjust (scope : Command.Scope) :=
+    let quiet := (scope.opts.setBool `warningAsError false).setBool `warn.sorry false
+    if manner.isStub then { scope with opts := quiet } else scope
   let kept (asTheorem : Bool) := keptAs? (.mkSimple (keptExample ++ manner.exampleId)) asTheorem stx
   let some definition := kept false | do
     let outcome ← run session parsed before manner stx adjust
@@ -219,7 +214,7 @@ def elaborate (session : Session) (parsed : Parsed) (before : Command.State) (ma
   if let some claim := kept true then
     let outcome ← run session parsed before manner claim fun scope =>
       let opts := scope.opts.setBool `linter.unusedSectionVars false
-      adjust (including { scope with opts } (scope.varUIds.toList.filter (!manner.ownVariables.contains ·)))
+      adjust (including { scope with opts } scope.varUIds.toList)
     if !outcome.declared.isEmpty || outcome.work.timedOut then return { outcome with state := before }
   return { ← run session parsed before manner definition adjust with state := before }
 
