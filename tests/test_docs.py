@@ -50,7 +50,12 @@ def test_the_demo_repairs_real_theorems_and_says_what_another_rule_would_choose(
 
 @pytest.mark.xdist_group("demo")
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "console", "python", "sql")], ids=lambda page: page.name
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.needs("dafny")] * (page.name == "dafny.md"))
+        for page in PAGES
+        if blocks(page, "console", "python", "sql")
+    ],
 )
 def test_what_a_page_shows_works(page, demo, tmp_path):
     shutil.copy(demo / "refold.duckdb", tmp_path)

@@ -15,7 +15,7 @@ async def install(folder: Path, series: str, *, show_progress: bool) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         records = await rattler.solve(
-            ["conda-forge"], [f"lean4={series}.*"], virtual_packages=rattler.VirtualPackage.detect()
+            ["conda-forge"], [f"lean4 {series}.*"], virtual_packages=rattler.VirtualPackage.detect()
         )
         version = next(str(record.version) for record in records if record.name.normalized == "lean4")
         prefix = folder / f"lean-{version}"

@@ -62,7 +62,7 @@ def test_the_command_keeps_what_succeeds_and_says_what_is_left(refold, tmp_path)
     assert not {"first", "done", "maxSteps"} & set(file.read_text().replace("(", " ").split())
     assert "double_eq_two_mul" in refold("show", "r1-1").stdout
     solved = refold("sql", "SELECT solved FROM episodes ORDER BY episode", "--json").json
-    assert [row["solved"] for row in solved] == [True, False, True]
+    assert [row["solved"] for row in solved] == [True, False]  # the renamed lemma needs no episode
 
 
 def test_a_file_that_verifies_costs_no_call(refold, tmp_path):
