@@ -80,6 +80,13 @@ def test_a_required_name_may_leave_out_its_namespace_unless_that_is_ambiguous(le
             lean.examine(task_of(text, name))
 
 
+@pytest.mark.parametrize("namesake", ["A.t", "«A.t»"])
+def test_a_required_name_that_two_declarations_have_is_an_error(lean, namesake):
+    text = f"theorem A.t : True := trivial\ntheorem {namesake} : 1 = 2 := sorry\n"
+    with pytest.raises(RefoldError, match="declared twice"):
+        lean.check(task_of(text, "A.t"), text)
+
+
 def test_each_placeholder_shows_its_goal(lean):
     check = lean.check(TASK, HEAD + "constructor\n  · admit\n  · exact sorry\n")
     assert (check.verdict, check.only_placeholders, check.placeholders, check.errors) == (
