@@ -35,7 +35,6 @@ _CONTINUATIONS = frozenset(["by", "where", "deriving", "with", "fun", "then", "e
 )
 _AWAITS_MORE = frozenset([":=", ":", "by", "=>", ",", "do", "where", "→", "↔", "=", "∧", "∨", "<;>", "calc"])
 LOCAL_DEFINITIONS = frozenset(["let", "have", "letI", "haveI", "let_fun", "let_delayed", "let_tmp"])
-BLOCKS = frozenset(["do", "by"])  # in these, layout has a meaning and a `:=` need not end a statement
 
 
 def extents(tokens: Sequence[Token]) -> list[tuple[int, int, int, int]]:

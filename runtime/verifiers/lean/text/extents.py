@@ -1,4 +1,4 @@
-"""Where the terms, tactics and clauses of a body end, as far as brackets and layout can tell."""
+"""Where the terms and arguments of a body end, as far as brackets and layout can tell."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,6 @@ from refold.runtime.verifiers.lean.text.tokens import CLOSING, OPENING, Token, w
 
 _BINDERS = frozenset(["∀", "∃", "Σ", "∑", "∏", "exists", "use"])
 _BEFORE_A_TERM = OPENING | {":=", ",", ";", "=>", "↦", "|", "$", "then", "else", "from"}
-_MORE_TACTICS = frozenset(["all_goals", "any_goals", "·", ".", "<;>"])
 _LONGEST_LINE = 200  # tokens; a longer one is not laid out by hand
 
 
@@ -74,14 +73,6 @@ def end_of_argument(tokens: Sequence[Token], first: int) -> int:
     return len(tokens)
 
 
-def end_of_tactics(tokens: Sequence[Token], first: int, column: int, limit: int) -> int:
-    """The index after the tactics from `first` on that stand at `column` or to its right."""
-    for index, token, depth in with_depth(tokens, first):
-        if index >= limit or depth < 0 or (not depth and token.indent is not None and token.indent < column):
-            return index
-    return len(tokens)
-
-
 def column_of(tokens: Sequence[Token], index: int) -> int:
     line = _start_of_line(tokens, index)
     return (line.indent or 0) + tokens[index].start - line.start
@@ -89,18 +80,6 @@ def column_of(tokens: Sequence[Token], index: int) -> int:
 
 def indent_of_line(tokens: Sequence[Token], index: int) -> int:
     return _start_of_line(tokens, index).indent or 0
-
-
-def end_of_clause(tokens: Sequence[Token], keyword: int) -> int:
-    column = indent_of_line(tokens, keyword)
-    for index, token, depth in with_depth(tokens, keyword + 1):
-        is_outdented = column and token.indent is not None and token.indent <= column
-        continues = token.text in _MORE_TACTICS or tokens[index - 1].text == "decreasing_by"
-        ends_a_measure = token.text == ";" and tokens[keyword].text != "decreasing_by"
-        ends = token.text not in CLOSING and ((is_outdented and not continues) or ends_a_measure)
-        if depth < 0 or token.text in (*CLAUSES, "deriving") or (depth == 0 and ends):
-            return index
-    return len(tokens)
 
 
 def _least_column(command: Command, first: int) -> int:
