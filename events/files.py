@@ -92,6 +92,15 @@ class GuessRefuted(Event, frozen=True):
     reason: str
 
 
+class StandIn(Record, frozen=True):
+    """What the files that import a command with errors see in its place. It is never written."""
+
+    start: int
+    end: int
+    text: str
+    is_stated: bool  # the command is a theorem, and lacks only a proof
+
+
 class FaultLeft(Event, frozen=True):
     file: str
     declaration: str | None
@@ -101,6 +110,7 @@ class FaultLeft(Event, frozen=True):
     unfinished: bool = False  # the run stopped first, and tries again when it is resumed
     bad_setup: bool = False
     uses: tuple[str, ...] = ()  # the project's constants on which it depends
+    stand_in: StandIn | None = None
 
 
 class FileConfirmed(Event, frozen=True):
