@@ -1,10 +1,11 @@
 """Reading a log, whether or not a run is writing it. Nothing here can change it."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Generic, TypeVar, cast, overload
 
+import duckdb
 import msgspec
 
 from refold.events import database
@@ -15,6 +16,8 @@ from refold.events.kinds import DECODER
 from refold.events.live import LiveFolder
 from refold.events.runs import RunKind, RunResumed, RunStarted
 from refold.events.snapshots import open_snapshot
+
+TEXTS_AT_ONCE = 8_000
 
 E = TypeVar("E", bound=Event, covariant=True)
 S = TypeVar("S")
@@ -39,7 +42,9 @@ class Run(Record, frozen=True):
 class Reader:
     """One unchanging view of the log."""
 
-    def __init__(self, connection: Connection, path: Path, *, live: bool) -> None:
+    def __init__(self, connection: Connection, path: Path, *, live: bool, alone: bool = False) -> None:
+        """`alone`: nothing else uses the connection's database."""
+        self._alone = alone
         self.connection = connection
         self.path = path
         self.live = live  # a writer has the log
@@ -85,37 +90,61 @@ class Reader:
 
     @overload
     def events(
-        self, run: str, *kinds: type[E], episodes: Collection[str] | None = None
+        self,
+        run: str,
+        *kinds: type[E],
+        episodes: Collection[str] | None = None,
+        seqs: Collection[int] | None = None,
     ) -> Iterator[Recorded[E]]: ...
 
     def events(
-        self, run: str, *kinds: type[Event], episodes: Collection[str] | None = None
+        self,
+        run: str,
+        *kinds: type[Event],
+        episodes: Collection[str] | None = None,
+        seqs: Collection[int] | None = None,
     ) -> Iterator[Recorded[Event]]:
-        """A run's events in order: all of them, or those of some kinds and episodes."""
-        query = (
-            f"SELECT seq, episode, body, recorded_us FROM stored_events WHERE run = {database.literal(run)}"
-        )
+        """A run's events in order: all of them, or those of some kinds, episodes and numbers."""
+        wanted = f"run = {database.literal(run)}"
         if kinds:
-            query += f" AND kind IN ({', '.join(database.literal(kind.__name__) for kind in kinds)})"
-        if episodes is not None:
-            query += f" AND episode IN {_one_of(episodes)}"
+            wanted += f" AND kind IN ({', '.join(database.literal(kind.__name__) for kind in kinds)})"
+        if episodes is not None:  # by way of `seq`, so that no other body is decompressed
+            wanted += f" AND episode IN {_one_of(episodes)}"
+            wanted = f"seq IN (SELECT seq FROM stored_events WHERE {wanted})"
+        if seqs is not None:
+            wanted += f" AND seq IN (SELECT unnest({_list_of(seqs, 'BIGINT')}))"
         with self._own_cursor() as cursor:
-            cursor.execute(query + " ORDER BY seq")
+            cursor.execute(
+                f"SELECT seq, episode, body, recorded_us FROM stored_events WHERE {wanted} ORDER BY seq"
+            )
             while rows := cursor.fetchmany(2048):
                 for seq, episode, body, recorded_us in rows:
                     yield Recorded(seq, episode, self._decode(seq, body), recorded_us)
 
     def texts(self, names: Collection[TextId]) -> dict[TextId, str]:
-        query = f"SELECT id, text FROM stored_texts WHERE id IN {_one_of(names)}"
+        # By way of `rowid`, so that no other text is decompressed.
+        rows = f"SELECT rowid FROM log.stored_texts WHERE id IN {_one_of(names)}"
+        query = f"SELECT id, text FROM log.stored_texts WHERE rowid IN ({rows})"
         return dict(self.connection.execute(query).fetchall())
 
     def each_text(self, names: Sequence[TextId]) -> Iterator[str]:
-        """The texts in the order named, a few at a time, from one pass over the log."""
-        wanted = f"unnest({_list_of(names)}) WITH ORDINALITY AS wanted (id, place)"
-        with self._own_cursor() as cursor:
-            cursor.execute(f"SELECT text FROM {wanted} JOIN stored_texts USING (id) ORDER BY place")
-            while rows := cursor.fetchmany(256):
-                yield from (text for (text,) in rows)
+        """The texts in the order named, with only some of them in memory at a time."""
+        for first in range(0, len(names), TEXTS_AT_ONCE):
+            if first:
+                self.free_memory()
+            some = names[first : first + TEXTS_AT_ONCE]
+            yield from map(self.texts(some).__getitem__, some)
+
+    def free_memory(self) -> None:
+        """Drop the blocks of the file that DuckDB has cached, which it would keep until memory is full.
+
+        No other query of this reader may be under way.
+        """
+        # DuckDB refuses so low a limit, but only once it has dropped all that it can.
+        squeeze = "SET temp_directory = ''; SET memory_limit = '1MB'"
+        for statements in (squeeze, "RESET memory_limit; RESET temp_directory") if self._alone else ():
+            with suppress(duckdb.Error):  # also where users' SQL has locked the settings
+                self.connection.execute(statements)
 
     @contextmanager
     def _own_cursor(self) -> Iterator[Connection]:
@@ -135,10 +164,10 @@ def _one_of(names: Collection[str]) -> str:
     return f"(SELECT unnest({_list_of(names)}))"
 
 
-def _list_of(names: Collection[str]) -> str:
+def _list_of(values: Collection[object], sql_type: str = "VARCHAR") -> str:
     # As one JSON string: binding a Python list costs far more per item, and imports pandas.
-    packed = database.literal(msgspec.json.encode(list(names)).decode())
-    return f"""from_json({packed}, '["VARCHAR"]')"""
+    packed = database.literal(msgspec.json.encode(list(values)).decode())
+    return f"""from_json({packed}, '["{sql_type}"]')"""
 
 
 @contextmanager
@@ -149,6 +178,6 @@ def open_reader(path: Path, *, allow_doubled: bool = False) -> Iterator[Reader]:
         if not database.has_current_views(snapshot.format):
             database.use_own_views(snapshot.connection)
         try:
-            yield Reader(snapshot.connection, path, live=had_writer or folder.has_writer())
+            yield Reader(snapshot.connection, path, live=had_writer or folder.has_writer(), alone=True)
         finally:
             snapshot.connection.interrupt()  # after Ctrl-C a query runs on, and closing waits for it
