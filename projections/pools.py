@@ -22,7 +22,9 @@ Mask = NDArray[np.bool_]
 Numbers = NDArray[np.signedinteger[Any]]
 
 _BOOKKEEPING = ("#row", "#pool", "#episode", "round", "j", "committed")
+_FLAGS = ("v", "i")  # 0 or 1
 RESERVED = ("rowid", "round", "j", "committed")  # names that no field can have
+POOLS_AT_ONCE = 8192  # so that the arrays of a comparison stay in the processor's cache
 
 
 class Choices(Record, frozen=True):
@@ -89,17 +91,18 @@ class Pools:
         return holds
 
     def decide(self, rule: Rule) -> Decisions:
-        """The best so far meets the second candidate of every pool at once, then the third, and so on."""
+        """The best so far meets the second candidate of many pools at once, then the third, and so on."""
         best = self._first.copy()
         place = np.full(len(best), -1, dtype=np.int16)
-        pools, member = np.flatnonzero(self._size > 1), 1
-        while len(pools):
-            rivals = self._first[pools] + member
-            wins, term = self._compare(rule, rivals, best[pools])
-            best[pools] = np.where(wins, rivals, best[pools])
-            place[pools] = np.where(wins, term, np.maximum(term, place[pools]))
-            member += 1
-            pools = pools[self._size[pools] > member]
+        for start in range(0, len(best), POOLS_AT_ONCE):
+            pools, member = start + np.flatnonzero(self._size[start : start + POOLS_AT_ONCE] > 1), 1
+            while len(pools):
+                rivals, leaders = self._first[pools] + member, best[pools]
+                wins, term = self._compare(rule, rivals, leaders)
+                best[pools] = np.where(wins, rivals, leaders)
+                place[pools] = np.where(wins, term, np.maximum(term, place[pools]))
+                member += 1
+                pools = pools[self._size[pools] > member]
         return Decisions(self._j[best], self._verified[best], rule, place)
 
     def _compare(self, rule: Rule, ours: Numbers, theirs: Numbers) -> tuple[Mask, Numbers]:
@@ -134,19 +137,21 @@ class Pools:
         return self.round > first[self.episode]
 
     def episode_names(self) -> list[str]:
-        return list(self._arrays("SELECT episode FROM covered WHERE finished ORDER BY place")["episode"])
+        return list(self._arrays("SELECT episode FROM covered")["episode"])
 
     def _cover(self, controllers: tuple[str, ...]) -> Scope:
-        names = ", ".join(map(literal, controllers))
-        self._reader.connection.execute(query("covered", run=literal(self.run.id), controllers=names))
-        (counts,) = self._reader.rows(query("statuses"))
-        return Scope(self.run.id, controllers, **counts)
+        """Make the table `covered`. Matching names is costly, and a complete run needs none of it."""
+        execute, run = self._reader.connection.execute, literal(self.run.id)
+        execute(query("covered", run=run, controllers=", ".join(map(literal, controllers))))
+        interrupted = still_open = 0
+        if execute(query("unfinished", run=run)).fetchall() != [(0,)]:
+            ((interrupted, still_open),) = execute(query("left_out", run=run)).fetchall()
+        ((episodes,),) = execute("SELECT count(*) FROM covered").fetchall()
+        return Scope(self.run.id, controllers, episodes, interrupted, still_open)
 
     def _read_pools(self) -> None:
         """A pool's candidates are next to each other in the log, and one of them is committed."""
-        self.episode_arms: Numbers = self._arrays("SELECT arm FROM covered WHERE finished ORDER BY place")[
-            "arm"
-        ]
+        self.episode_arms: Numbers = self._arrays("SELECT arm FROM covered")["arm"]
         found = self._arrays(query("candidates", run=literal(self.run.id)))
         pools = self._arrays(query("pools", run=literal(self.run.id)))
         order = np.argsort(pools["seq"], kind="stable")
@@ -157,7 +162,7 @@ class Pools:
         seq, self._j = found["seq"][self._rows], found["j"][self._rows]
         self._committed = np.flatnonzero(found["committed"][self._rows])
         self.round: Numbers = pools["round"][order]
-        self._first = np.flatnonzero(np.diff(seq, prepend=0))
+        self._first = np.flatnonzero(np.r_[len(seq) > 0, seq[1:] != seq[:-1]])
         self._size = np.diff(self._first, append=len(seq))
 
     def _column(self, field: str) -> NDArray[Any]:
@@ -166,9 +171,8 @@ class Pools:
         if field in self._derived:
             values = self._arrays(f'SELECT {identifier(field)} AS x FROM pooled ORDER BY "#row"')["x"]
         else:
-            select = (
-                f"SELECT {_stored(field)} AS x FROM log.stored_candidates WHERE run = {literal(self.run.id)}"
-            )
+            value = f"{field}::TINYINT" if field in _FLAGS else _stored(field)
+            select = f"SELECT {value} AS x FROM log.stored_candidates WHERE run = {literal(self.run.id)}"
             values = self._arrays(select)["x"][self._rows]
         return self._columns.setdefault(field, values)
 

@@ -1,6 +1,7 @@
 import random
 from collections import Counter
 from typing import NamedTuple
+from unittest.mock import patch
 
 import anyio
 import pytest
@@ -69,12 +70,13 @@ def changed(episodes, rule):
     return sum(map(sum, differs)), sum(map(any, differs)), outcomes
 
 
-@given(RULES)
-def test_replay_chooses_what_the_live_rule_chooses(world, rule):
+@given(RULES, st.integers(30, 500))
+def test_replay_chooses_what_the_live_rule_chooses(world, rule, at_once):
     reader, episodes = world
     pools = Pools(reader, reader.run())
     expected = [rule.choose(pool).j for episode in episodes for pool in episode]
-    assert list(pools.decide(rule).j) == expected
+    with patch("refold.projections.pools.POOLS_AT_ONCE", at_once):
+        assert list(pools.decide(rule).j) == expected
 
 
 @given(RULES)
