@@ -58,6 +58,7 @@ GROUPS = {
 }
 COMMANDS = {name: summary for commands in GROUPS.values() for name, summary in commands.items()}
 NO_SANDBOX = "--no-sandbox"  # every command takes it
+YOUNG_OBJECTS = 20_000  # between searches for garbage; with Python's 700, imports are searched many times
 
 
 def _version() -> str:
@@ -85,7 +86,8 @@ def build_app(arguments: Sequence[str] = ()) -> "App":
             short = None if name in arguments[:1] else summary
             target = f"refold.cli.commands.{name}:command"
             app.command(target, name=name, help=short, group=group, sort_key=rank)
-    app.register_install_completion_command()
+    if not COMMANDS.keys() & arguments[:1]:
+        app.register_install_completion_command()
     return app
 
 
@@ -93,6 +95,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None and sys.getfilesystemencoding() == "ascii":  # or no other name could be read
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are small, and idle threads spin
+    gc.set_threshold(YOUNG_OBJECTS)
     atexit.register(gc.freeze)  # or Python searches every module for garbage on its way out
     if isinstance(sys.stdout, io.TextIOWrapper):  # whatever the locale, as Lean's symbols and JSON need
         sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
