@@ -145,9 +145,9 @@ class RunLog:
 
 
 @asynccontextmanager
-async def open_log(path: Path) -> AsyncIterator[Log]:
+async def open_log(path: Path, *, checkpoint_bytes: int | None = None) -> AsyncIterator[Log]:
     """Become the writer of the log, which is made if it does not exist."""
-    store = await to_thread.run_sync(Store, path)
+    store = await to_thread.run_sync(Store, path, checkpoint_bytes)
     try:
         log = Log(store, *await to_thread.run_sync(_recorded, store))
         async with task_group() as group:

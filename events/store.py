@@ -52,8 +52,9 @@ class Batch:
 
 
 class Store:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, checkpoint_bytes: int | None = None) -> None:
         self.path = path
+        self._checkpoint_bytes = checkpoint_bytes or CHECKPOINT_BYTES
         self.trouble: str | None = None  # a write failed once; the run should wind down
         self._live = LiveFolder(path)
         self._scratch = self._live.writer / "scratch"
@@ -79,7 +80,7 @@ class Store:
         """Make the batch durable, all of it or none."""
         try:
             self._write(batch)
-            if not self.trouble and (not self._marked or self._wal.stat().st_size > CHECKPOINT_BYTES):
+            if not self.trouble and (not self._marked or self._wal.stat().st_size > self._checkpoint_bytes):
                 self._checkpoint()
         except (duckdb.Error, OSError) as error:
             self._recover(batch, error)
@@ -162,6 +163,13 @@ class Store:
                 self._connection.execute(f"{mark} true; CHECKPOINT log; {mark} false")
                 self._live.checkpoint_due.unlink()
                 self._marked = True
+                self._drop_cache()
+
+    def _drop_cache(self) -> None:
+        """DuckDB keeps the blocks that it has written until it needs the room, and we seldom read them."""
+        with suppress(duckdb.OutOfMemoryException):  # what is in use stays
+            self._connection.execute("SET memory_limit = '2MB'")
+        self._set_memory_limit()
 
     def _read_last_seq(self) -> int:
         ((last,),) = self._connection.execute("SELECT coalesce(max(seq), 0) FROM stored_events").fetchall()
@@ -185,7 +193,10 @@ class Store:
         """Keep DuckDB's cache from growing with the log, but leave it room to work on texts this long."""
         if length > self._longest:
             self._longest = length
-            self._connection.execute(f"SET memory_limit = '{CACHE_BYTES + WORKING_ROWS * length}B'")
+            self._set_memory_limit()
+
+    def _set_memory_limit(self) -> None:
+        self._connection.execute(f"SET memory_limit = '{CACHE_BYTES + WORKING_ROWS * self._longest}B'")
 
     def _reserve_space(self) -> None:
         """Hold some of the disk, so that replies already paid for can be written when it fills."""

@@ -30,6 +30,7 @@ from refold.runtime.verifiers.base import Checker
 MAX_REQUEST_BYTES = 16 * 1024**2
 MAX_QUEUED_BYTES = 512 * 1024**2
 LISTEN_BACKLOG = 4096
+CHECKPOINT_BYTES = 2 * 1024**2  # DuckDB holds in memory all that came since the last checkpoint
 
 _ROUTES: dict[str, type[CheckRequest | VerifyRequest]] = {
     "/api/check": CheckRequest,
@@ -111,8 +112,9 @@ class _Server:
         with self._queueing(len(submissions), size):
             await self._has_log.wait()
             async with task_group() as group:  # which aiohttp cancels if the client leaves
-                for _ in range(min(len(submissions), 2 * self._checker.capacity)):
+                for _ in range(1, min(len(submissions), 2 * self._checker.capacity)):
                     group.start_soon(work)
+                await work()
         return _json({"results": [body.result(attempts[each], limits) for each in sorted(attempts)]})
 
     async def _attempt(self, submission: Submission, limits: Limits) -> Attempt:
@@ -150,7 +152,10 @@ async def serve(
     )
     server = _Server(settings, access, checker)
     # The port is taken first, so that a server which cannot start leaves the log alone.
-    async with _listening(server.application(), settings) as (url, stop), open_log(log) as writer:
+    async with (
+        _listening(server.application(), settings) as (url, stop),
+        open_log(log, checkpoint_bytes=CHECKPOINT_BYTES) as writer,
+    ):
         run = await writer.start_run(started)
         try:
             async with recording(run) as recorder:

@@ -1,4 +1,5 @@
 import math
+import random
 import resource
 import signal
 import subprocess
@@ -211,6 +212,16 @@ async def test_a_log_of_long_texts_is_written_and_read_within_the_memory_limit(p
     async with open_log(path) as log:
         assert await log.read(lambda reader: sum(1 for _ in reader.each_text(names))) == 2100
         assert log.trouble is None
+
+
+async def test_a_writer_does_not_keep_in_memory_what_it_has_written(path):
+    rng, held = random.Random(0), "SELECT sum(memory_usage_bytes) AS bytes FROM duckdb_memory()"
+    async with open_log(path, checkpoint_bytes=1024**2) as log:
+        run = await log.start_run(STARTED)
+        for _ in range(8):
+            await run.append(None, *(EpisodeInterrupted(rng.randbytes(1000).hex()) for _ in range(1000)))
+        (found,) = await log.read(lambda reader: reader.rows(held))
+    assert found["bytes"] < 4 * 1024**2 < path.stat().st_size / 2
 
 
 async def test_short_runs_add_no_blocks_to_a_long_log(path):
