@@ -1,8 +1,11 @@
 """Checking proofs: a few at a time on warm workers, or a table of them as a run."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import wraps
 from os import PathLike
 from pathlib import Path
+from typing import ParamSpec
 
 from anyio import to_thread
 from msgspec.structs import replace
@@ -24,8 +27,25 @@ from refold.runtime.verifiers.base import Checker
 from refold.runtime.verifiers.languages import language
 from refold.runtime.verifiers.pool import open_pool
 
+P = ParamSpec("P")
 
-async def check(
+
+@dataclass(frozen=True)
+class Planned:
+    """A call of `check`, with its arguments read. Blocking and async callers both hand it to the pool."""
+
+    work: Callable[[Checker], Awaitable[list[Check]]]
+    pool: Pool | None  # a registered function has nothing to keep warm, and may need the caller's event loop
+    workers: int | None
+
+    async def run(self) -> list[Check]:
+        if self.pool:
+            return await self.pool.run(self.work)
+        async with open_pool(self.workers) as checker:
+            return await self.work(checker)
+
+
+def plan_check(
     task: Task | Place | None,
     *candidates: str,
     require: Sequence[str] = (),
@@ -36,7 +56,7 @@ async def check(
     pool: Pool | None = None,
     dafny_options: Sequence[str] = (),
     log: Place | None = None,
-) -> list[Check]:
+) -> Planned:
     """Check the texts of whole candidate files against a task, or against the file at a path.
 
     With None for the task, each Lean text is audited by itself, as is the file at a path with no candidates.
@@ -58,11 +78,19 @@ async def check(
             await bulk.record_attempts(list(map(Attempt, submissions, checks)), toolchains, Path(log))
         return checks
 
-    if language(subject.language).runs_programs:
-        return await (pool or shared_pool(workers)).run(work)
-    # A registered function has nothing to keep warm, and may need the caller's event loop.
-    async with open_pool(workers) as checker:
-        return await work(checker)
+    is_warm = language(subject.language).runs_programs
+    return Planned(work, (pool or shared_pool(workers)) if is_warm else None, workers)
+
+
+def _awaiting(plan: Callable[P, Planned]) -> Callable[P, Coroutine[None, None, list[Check]]]:
+    @wraps(plan, assigned=("__doc__",))
+    async def check(*arguments: P.args, **keywords: P.kwargs) -> list[Check]:
+        return await plan(*arguments, **keywords).run()
+
+    return check
+
+
+check = _awaiting(plan_check)
 
 
 async def check_rows(

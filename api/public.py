@@ -9,6 +9,7 @@ from anyio.from_thread import start_blocking_portal
 import refold.aio as aio
 from refold.analysis.judging.regimes import Target
 from refold.certifying import certify
+from refold.checking import Planned, plan_check
 from refold.events.checks import Check, Diagnostic, Limits, Stage, Task
 from refold.events.errors import RefoldError
 from refold.events.judging import JudgeSettings
@@ -22,7 +23,7 @@ from refold.repairing import repair_result
 from refold.runtime.judge.problems import Problem
 from refold.runtime.models.base import Reply, Request, TransientError
 from refold.runtime.runs.execution import Facilities
-from refold.runtime.service.warm import Pool, blocking
+from refold.runtime.service.warm import Pool
 
 __all__ = [
     "Caps",
@@ -90,10 +91,20 @@ def _blocking(act: Callable[P, Awaitable[T]]) -> Callable[P, T]:
     return call
 
 
+def _waiting(plan: Callable[P, Planned]) -> Callable[P, list[Check]]:
+    """Warm workers have an event loop already, and another would add a millisecond to each call."""
+
+    @wraps(plan, assigned=("__doc__",))
+    def check(*arguments: P.args, **keywords: P.kwargs) -> list[Check]:
+        planned = plan(*arguments, **keywords)
+        return planned.pool.wait_for(planned.work) if planned.pool else _blocking(planned.run)()
+
+    return check
+
+
 setup = _blocking(aio.setup)
-check = blocking(aio.check)
 doctor = _blocking(aio.doctor)
-check = _blocking(aio.check)
+check = _waiting(plan_check)
 check_rows = _blocking(aio.check_rows)
 serve = _blocking(aio.serve)
 mcp = _blocking(aio.mcp)

@@ -34,8 +34,9 @@ async def check_candidates(
             )
 
     async with task_group() as group:
-        for _ in range(min(checker.capacity, len(candidates))):
+        for _ in range(1, min(checker.capacity, len(candidates))):
             group.start_soon(work)
+        await work()
     return [checks[candidate] for candidate in candidates]
 
 

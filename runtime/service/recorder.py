@@ -1,4 +1,4 @@
-"""Recording checks a few times a second. A commit for each would cost a sixth of a small theorem."""
+"""Recording checks once a second. A commit for each would cost a sixth of a small theorem."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -10,7 +10,7 @@ from refold.events.log import RunLog
 from refold.events.proofs import ProofChecked
 from refold.runtime.service.submissions import Attempt
 
-COMMIT_SECONDS = 0.25
+COMMIT_SECONDS = 1.0
 MOST_PENDING = 512
 
 

@@ -6,8 +6,7 @@ import os
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
-from functools import wraps
-from typing import ParamSpec, Self, TypeVar
+from typing import Self, TypeVar
 
 import anyio
 from anyio import to_thread
@@ -18,7 +17,6 @@ from refold.events.waiting import result_of
 from refold.runtime.verifiers.base import Checker
 from refold.runtime.verifiers.pool import open_pool
 
-P = ParamSpec("P")
 T = TypeVar("T")
 
 
@@ -73,9 +71,17 @@ class Pool:
 
     async def run(self, work: Callable[[Checker], Awaitable[T]]) -> T:
         """Cancelling this cancels the work."""
-        return await asyncio.wrap_future(self.submit(work))
+        return await asyncio.wrap_future(self._submit(work))
 
-    def submit(self, work: Callable[[Checker], Awaitable[T]]) -> Future[T]:
+    def wait_for(self, work: Callable[[Checker], Awaitable[T]]) -> T:
+        """As `run`, for a caller that blocks. An interrupt cancels the work."""
+        future = self._submit(work)
+        try:
+            return result_of(future)
+        finally:
+            future.cancel()
+
+    def _submit(self, work: Callable[[Checker], Awaitable[T]]) -> Future[T]:
         if self._is_closed:
             raise RefoldError("the pool is closed. Check inside its `with` block, or open another.")
         pid = os.getpid()
@@ -106,23 +112,8 @@ class Pool:
 
 
 _SHARED: dict[int | None, Pool] = {}
-_CALLERS = Pool(1)  # only its event loop is used, so it starts no worker
 
 
 def shared_pool(workers: int | None) -> Pool:
     """The one that calls use when they are given none. It lasts as long as the process."""
     return _SHARED.get(workers) or _SHARED.setdefault(workers, Pool(workers))
-
-
-def blocking(act: Callable[P, Awaitable[T]]) -> Callable[P, T]:
-    """For what is called in a loop: a new thread and event loop would add a millisecond to each call."""
-
-    @wraps(act)
-    def call(*arguments: P.args, **keywords: P.kwargs) -> T:
-        future = _CALLERS.submit(lambda _: act(*arguments, **keywords))
-        try:
-            return result_of(future)
-        finally:
-            future.cancel()
-
-    return call
