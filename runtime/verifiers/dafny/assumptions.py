@@ -14,12 +14,25 @@ STEERING = frozenset(
         *("induction", "inductiontrigger", "fuel", "subsumption", "contradiction", "autorevealdependencies"),
         *("splithere", "focus", "isolate", "isolateassertions", "vcssplitoneveryassert"),
         *("vcsmaxsplits", "vcsmaxcost", "vcsmaxkeepgoingsplits", "tailrecursion", "error"),
+        "auto",  # models write it, and neither Dafny nor Boogie reads it
     }
 )
 # A candidate's own are taken out before Dafny sees it.
 LIMITS = frozenset({"timelimit", "timelimitmultiplier", "rlimit", "resourcelimit"})
-WAIVERS = frozenset({"axiom", "verify", "ignore", "selectivechecking", "only", "verifyonly"})
+WAIVERS = frozenset(
+    {"axiom", "verify", "ignore", "selectivechecking", "only", "verifyonly", "inline", "verifiedunder"}
+)
 
+UNSEEN_CYCLE = "may rest on itself, through inherited text or a `{:termination false}` trait"
+
+# The grammar of added text. Dafny checks each of these forms, and any other is refused.
+_EXPRESSIONS = """name literal unary binary size cast parentheses display index slice split update select call
+    conditional cases case quantifier lambda let hinted frame wildcard allocation type binder"""
+_STATEMENTS = """block var assign targets values invoke assert calc by forall reveal hide opaque label
+    if else match while for break continue return yield new print modify tag semicolon"""
+_DECLARATIONS = """declaration parameters results formal definition
+    requires ensures reads modifies decreases invariant attribute"""
+_CHECKED = frozenset({*f"{_EXPRESSIONS} {_STATEMENTS} {_DECLARATIONS}".split(), "decreases to"})
 _ASSUMING = {
     "assume": "an `assume`",
     "expect": "an `expect`, which the verifier assumes",
@@ -37,7 +50,8 @@ def steers(node: Node) -> bool:
 
 
 def is_waiver(node: Node) -> bool:
-    return node.kind == "attribute" and attribute_name(node) in WAIVERS and _arguments(node) != ["true"]
+    name = attribute_name(node) if node.kind == "attribute" else ""
+    return name in WAIVERS and not (name == "verify" and _arguments(node) == ["true"])
 
 
 def _arguments(attribute: Node) -> list[str]:
@@ -92,7 +106,8 @@ def assumption(node: Node) -> str | None:
         return "a `for` loop that need not end"
     if node.kind in ("requires", "ensures", "invariant") and node.name == "free":
         return f"a `free {node.kind}`"
-    return _ASSUMING.get(node.name if node.kind == "keyword" else node.kind)
+    form = node.name if node.kind == "keyword" else node.kind
+    return None if form in _CHECKED else _ASSUMING.get(form, "text that refold cannot read")
 
 
 def assumptions(node: Node) -> Iterator[tuple[Node, str]]:
@@ -141,13 +156,22 @@ def placeholders(program: Program, member: Member) -> list[tuple[Node, str]]:
 
 
 def may_prove_itself(program: Program, member: Member) -> bool:
-    """Whether it can reach itself through a `{:termination false}` trait, where Dafny sees no cycle."""
+    """Whether it can reach itself where Dafny checks no measure.
+
+    That is in a `{:termination false}` trait, and in what a module inherits from the one that it refines.
+    """
     name, namesakes = member.simple, program.declared[member.simple]
     traits = (outer for other in namesakes if other is not member for outer in program.containers(other))
-    if not any(node.name == "termination" for trait in traits for node in trait.node.all("attribute")):
+    is_unchecked = any(
+        "termination" in attribute_name(node) for trait in traits for node in trait.node.all("attribute")
+    )
+    if not (is_unchecked or (len(namesakes) > 1 and is_refinement(program, member))):
         return False
-    others = program.reach([member]).difference(namesakes)
-    return (".", name) in pairwise(member.node.tokens) or any(name in other.node.tokens for other in others)
+    others = program.reach(program.uses(member), avoiding=namesakes)
+    callers = {program.module_of(other) for other in others if name in other.node.tokens}
+    if is_unchecked:
+        return bool(callers) or (".", name) in pairwise(member.node.tokens)
+    return bool(callers - {program.module_of(member)})
 
 
 def is_unfinished(program: Program, member: Member) -> bool:

@@ -1,30 +1,35 @@
 """A finished file with no task: its members must be proved, and may take nothing on trust."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from refold.runtime.verifiers.dafny.assumptions import (
+    UNSEEN_CYCLE,
     assumption,
     assumptions,
     attribute_name,
+    may_prove_itself,
     placeholders,
 )
 from refold.runtime.verifiers.dafny.decision import Decision, refuse
-from refold.runtime.verifiers.dafny.excerpt import is_closed, left_out
+from refold.runtime.verifiers.dafny.excerpt import left_out
 from refold.runtime.verifiers.dafny.guards.refusals import unsound_additions
 from refold.runtime.verifiers.dafny.integrity import MAX_REASONS, Review, where
 from refold.runtime.verifiers.dafny.members import CALLABLES, Member
 from refold.runtime.verifiers.dafny.prints import read_prints
 from refold.runtime.verifiers.dafny.program import Program
+from refold.runtime.verifiers.dafny.reliance import is_closed
 from refold.runtime.verifiers.dafny.report import Finding
 from refold.runtime.verifiers.dafny.session import Session
 from refold.runtime.verifiers.dafny.tree import Node
 from refold.runtime.verifiers.dafny.written import is_scalar_type
 
 _HARMLESS = frozenset(
-    """opaque transparent extern compile main print test testentry testinline options concurrent id priority
+    """opaque transparent extern compile main print test testentry testinline concurrent id priority
     abstemious autocontracts disablenonlineararithmetic""".split()
 )
+_SYNTAX_OPTION = re.compile(r'"(\s*(--?|/)(function|quantifier)-?syntax[:= ]\w+)+"', re.IGNORECASE)
 
 
 class Audit(Decision):
@@ -78,20 +83,30 @@ def _is_implemented_elsewhere(program: Program, member: Member) -> bool:
     module = outer[-1] if outer else None
     if module is None:
         return False
-    bases = [each for each in program.members if _refines(module, each)]
+    bases = [each for each in program.members if _refines(program, module, each)]
     return any(_has_body_in(program, base, member) for base in bases) or _is_refined(program, module, member)
 
 
 def _is_refined(program: Program, module: Member, member: Member) -> bool:
     """Whether the module is abstract and has refinements, and each of them gives the member a body."""
-    heirs = [each for each in program.members if _refines(each, module)]
+    heirs = [each for each in program.members if each.kind == "module" and "refines" in each.node.tokens]
+    heirs = [each for each in heirs if module.simple.split(".")[-1] in each.node.children[-1].tokens]
+    if not all(_refines(program, heir, module) and heir.node.start > module.node.start for heir in heirs):
+        return False
     proved = (_has_body_in(program, heir, member) or _is_refined(program, heir, member) for heir in heirs)
     return module.has_modifier("abstract") and bool(heirs) and all(proved)
 
 
-def _refines(heir: Member, base: Member) -> bool:
-    is_module = heir.kind == base.kind == "module" and "refines" in heir.node.tokens
-    return is_module and base.node.start < heir.node.start and base.simple in heir.node.children[-1].tokens
+def _refines(program: Program, heir: Member, base: Member) -> bool:
+    """Surely so: the name that it refines can stand for no other module."""
+    if not (heir.kind == base.kind == "module" and "refines" in heir.node.tokens):
+        return False
+    name = heir.node.children[-1].tokens[-1]
+    modules = [each for each in program.members if each.kind == "module" and each.name.split(".")[-1] == name]
+    is_alias = any(
+        each.kind == "import" and "=" in each.node.tokens for each in program.declared.get(name, [])
+    )
+    return modules == [base] and not is_alias
 
 
 def _has_body_in(program: Program, module: Member, member: Member) -> bool:
@@ -114,6 +129,8 @@ def _taken_on_trust(program: Program, member: Member) -> Iterator[tuple[int, str
         yield member.problem.offset, f"cannot be read: {member.problem.why}"
     if _is_axiom(program, member):
         yield member.node.start, "has no body, so it is an axiom"
+    if member.kind in CALLABLES and may_prove_itself(program, member):
+        yield member.node.start, UNSEEN_CYCLE
     asserts = claims or "assert" in member.node.tokens
     for node, what in assumptions(member.node):
         is_harmless = {
@@ -133,4 +150,7 @@ def _taken_on_trust(program: Program, member: Member) -> Iterator[tuple[int, str
 
 def _is_harmless(attribute: Node) -> bool:
     """Any other goes on to Boogie, which has attributes that turn a check off."""
-    return attribute_name(attribute) in _HARMLESS or attribute_name(attribute).startswith("native")
+    name = attribute_name(attribute)
+    if name == "options":
+        return all(_SYNTAX_OPTION.fullmatch(argument.text) for argument in attribute.children)
+    return name in _HARMLESS or name.startswith("native")

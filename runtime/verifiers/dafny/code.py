@@ -113,7 +113,9 @@ def _lines(source: Source) -> Iterator[tuple[int, str, list[str]]]:
         while True:
             if tokens[index : index + 2] == ["{", ":"]:
                 index = source.closers.get(index, index)
-            elif tokens[index] == "#" and line and line[-1].startswith("_"):  # as in `_mcc#0`
+            elif (
+                tokens[index] == "#" and line and tokens[index + 1 : index + 2] != ["["]
+            ):  # as in `_mcc#0` and `k#inv`
                 index += 1
             else:
                 line.append(tokens[index])

@@ -21,7 +21,11 @@ _PREFIXED = ("hinted", "let")  # expressions that may be their last part, but fo
 
 
 class Comparison:
-    def __init__(self, old: Member, new: Member, proofs: Proofs, *, is_hole: bool) -> None:
+    def __init__(
+        self, old: Member, new: Member, proofs: Proofs, constants: Set[str], *, is_hole: bool
+    ) -> None:
+        """No new variable may hide one of `constants`, which would turn `case Limit` into a binder."""
+        self._constants = constants
         self._old, self._new = old, new
         self._is_hole = is_hole
         self._proofs = proofs
@@ -34,7 +38,7 @@ class Comparison:
         if old.tokens == new.tokens or self._is_rewritable(old, new):
             return
         if old.kind == "hinted" or new.kind in _PREFIXED:
-            used = old.names()
+            used = old.names() | self._constants
             (old_hints, old), (new_hints, new) = _peel(old, used), _peel(new, used)
             self._statements(old_hints, new_hints, new.start, ghosts)
         if old.kind == new.kind and is_bodiless(new):
@@ -111,6 +115,7 @@ class Comparison:
         kept = [statement for statement in old if not self._is_optional(statement)]
         spare = _Spare(old, kept)
         last_use = {name: index for index, statement in enumerate(old) for name in statement.names()}
+        last_use |= dict.fromkeys(self._constants, len(old))
         done = 0
         ghosts = set(ghosts)
         for position, statement in enumerate(new):

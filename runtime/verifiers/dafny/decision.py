@@ -29,22 +29,16 @@ from refold.runtime.verifiers.dafny.backends.base import Purpose
 from refold.runtime.verifiers.dafny.baseline import described, names, replaceable, warnings_fail
 from refold.runtime.verifiers.dafny.code import changed_code, compiled
 from refold.runtime.verifiers.dafny.edits import Edit
-from refold.runtime.verifiers.dafny.excerpt import (
-    affected,
-    borrowed,
-    is_closed,
-    left_out,
-    silenced,
-    unconditional,
-)
+from refold.runtime.verifiers.dafny.excerpt import affected, left_out
 from refold.runtime.verifiers.dafny.guards.refusals import unsound_additions
-from refold.runtime.verifiers.dafny.holes import holes, marked
+from refold.runtime.verifiers.dafny.holes import given_stubs, holes
 from refold.runtime.verifiers.dafny.inference import changed_types, is_in_code, steerable
 from refold.runtime.verifiers.dafny.integrity import Review, review
 from refold.runtime.verifiers.dafny.limits import restored_limits
-from refold.runtime.verifiers.dafny.members import Member
+from refold.runtime.verifiers.dafny.members import TYPES, Member
 from refold.runtime.verifiers.dafny.prints import read_prints
 from refold.runtime.verifiers.dafny.program import Program, read
+from refold.runtime.verifiers.dafny.reliance import ambient, borrowed, definitions, is_closed, silenced
 from refold.runtime.verifiers.dafny.report import Finding, Report
 from refold.runtime.verifiers.dafny.session import Session, Text
 from refold.runtime.verifiers.dafny.verdicts import conclude, refusal, resource_counts
@@ -76,12 +70,14 @@ class Decision:
         self._task = task
         self._asked = required  # the task's own
         self._holes = set(names(holes(task, required)))
+        self._given_stubs = set(names(given_stubs(task)))
         self._program = candidate
         self._text = Text(candidate, edits=tuple(restored_limits(task, candidate)))
         self._required: list[Member] = []
         self._own: set[Member] = set()  # required or edited
         self._leaned_on: set[Member] = set()
         self._excused: set[Member] = set()
+        self._silenced: set[Member] = set()
         self._resolvable = Text(task)  # less the hints that do not resolve
 
     async def check(self, *, plain: bool) -> Check:
@@ -123,7 +119,9 @@ class Decision:
             [f"{new.name} is new, has no parameters and rests on what is to be proved" for new in circular]
         )
         if not plain and (touched := affected(program, edits, self._required)) is not None:
-            self._text = replace(self._text, checked=touched | self._leaned_on | unconditional(program))
+            self._text = replace(
+                self._text, checked=touched | self._leaned_on | program.reach(ambient(program))
+            )
 
     async def _explain_syntax(self, edits: Review) -> None:
         """Dafny words the syntax error. What it can read and refold cannot is refused."""
@@ -134,16 +132,14 @@ class Decision:
 
     async def _verify(self, *, warm: bool) -> Report:
         """Condition 1. A member that fails in the task is excused, unless the proof starts to use it."""
-        program, text = self._program, self._text
-        report, self._text, excused = await self._run(text, warm=warm)
-        self._excused |= excused  # one that an earlier run silenced does not fail again
-        if false_axioms := (excused & unconditional(program)) - program.reach(self._own):
-            text = replace(text, edits=(*text.edits, *map(silenced, false_axioms)))
-            report, self._text, _ = await self._run(text, warm=warm)
-        given = marked(self._task)  # the other stubs of such a file are there to be called
-        _refuse_unproved(
-            {m.name for m in self._leaned_on if m in self._excused or (self._is_stub(m) and not given)}
-        )
+        program = self._program
+        report, self._text, excused = await self._run(self._text, warm=warm)
+        self._excused |= excused  # one that an earlier run left out does not fail again
+        while not report.problems and (doubtful := self._doubtful() - self._silenced):
+            self._silenced |= doubtful
+            report, self._text, excused = await self._run(self._without(doubtful), warm=warm)
+            self._excused |= excused
+        _refuse_unproved({member.name for member in self._leaned_on if self._is_unproved(member)})
         if not (report.provisional or report.stopped):
             missing = unlogged(report, program, self._own | {each for each in self._leaned_on if each.body})
             report = replace(report, findings=(*report.findings, *missing))
@@ -152,14 +148,32 @@ class Decision:
             raise Decided(check)
         return report
 
-    def _is_stub(self, member: Member) -> bool:
-        """A hole may not hand its work to a method with no code, unless that is meant to have none."""
+    def _is_unproved(self, member: Member) -> bool:
+        """It fails or is a stub. Beside a hole, so is code with no body, unless it is meant to have none."""
+        if member in self._excused or member.name in self._given_stubs:
+            return member in self._excused
         is_meant = any(attribute_name(each) in ("axiom", "extern") for each in member.node.all("attribute"))
-        is_empty = member.kind == "method" and lacks_body(self._program, member) and is_trusted(member)
+        is_empty = not member.is_lemma and lacks_body(self._program, member) and is_trusted(member)
         return bool(
             gaps(member)
             or (self._holes and is_empty and not (is_meant or is_abstract(self._program, member)))
         )
+
+    def _doubtful(self) -> set[Member]:
+        """The closed members that the proof does not use, and that rest on something unproved."""
+        program = self._program
+        unused = ambient(program) - self._own - self._leaned_on - definitions(program, self._own)
+        reached = program.reach(unused)
+        unproved = {member for member in reached - self._own if self._is_unproved(member)}
+        _refuse_unproved({member.name for member in unproved if member.kind in TYPES})  # a constant keeps it
+        return unused & program.users(unproved, among=reached)
+
+    def _without(self, doubtful: set[Member]) -> Text:
+        """Their claims are taken away. What needs those is left out, unless the proof rests on it."""
+        program, text = self._program, self._text
+        needy = program.users(doubtful, among=program.members) - self._own - self._leaned_on
+        checked = {*(program.members if text.checked is None else text.checked)} - needy
+        return replace(text, checked=checked, edits=(*text.edits, *map(silenced, doubtful)))
 
     async def _run(self, text: Text, *, warm: bool) -> tuple[Report, Text, set[Member]]:
         """Dafny's report less what is excused, the text that it is about, and the excused members."""
@@ -188,9 +202,8 @@ class Decision:
 
     async def _verify_hardened(self, *, warm: bool) -> None:
         program, text = self._program, self._text
-        claimed = (
-            self._own | (unconditional(program) - self._excused) if self._required else {*program.members}
-        )
+        unasked = ambient(program) - self._excused - self._silenced
+        claimed = self._own | unasked if self._required else {*program.members}
         hardening = self._session.backend.hardening(program, claimed, is_lone=self._session.workspace.is_lone)
         if not hardening.is_needed:
             return
@@ -215,7 +228,7 @@ class Decision:
         task, candidate, libraries = read_prints(await self._print_task(printed), printed)
         skipped = set(names(left_out(self._program, self._text.checked)))
         # refold itself took the body or the claim of these away, and the candidate has them as the task does.
-        altered = set(names(self._text.hollow | self._excused & unconditional(self._program)))
+        altered = set(names(self._text.hollow | self._silenced))
         edits = review(task, candidate, self._holes, libraries, skipped, ignored=altered)
         refuse(edits.reasons + [f"{where}, so refold cannot tell what changed" for where in edits.unreadable])
         own = set(names(self._own))
@@ -223,9 +236,19 @@ class Decision:
         required = self._printed_required(candidate)
         refuse(unsound_additions(self._version, candidate, edits.edited, required))
         await self._compare_resolved(task, edits)
-        foreign = {each for each in candidate.reach(required) if each.name not in self._program.named}
-        await self._verify_elsewhere(foreign & borrowed(task, candidate, edits))
-        return {member.name for member in self._program.reach(self._required) | foreign if is_trusted(member)}
+        foreign = {each for each in candidate.members if each.name not in self._program.named}
+        unasked = candidate.reach(
+            each for each in ambient(candidate) & foreign if self._sees(candidate, each)
+        )
+        await self._verify_elsewhere(foreign & (borrowed(task, candidate, edits) | unasked))
+        rests_on = self._program.reach([*self._required, *(ambient(self._program) - self._silenced)])
+        rests_on |= foreign & (candidate.reach(required) | unasked)
+        return {member.name for member in rests_on if is_trusted(member)}
+
+    def _sees(self, printed: Program, member: Member) -> bool:
+        """Whether the file names the module of a member of another file."""
+        module = printed.module_of(member).rpartition(".")[2]
+        return not module or module in self._program.words
 
     def _printed_required(self, candidate: Program) -> list[Member]:
         wanted = names(self._required)

@@ -15,7 +15,7 @@ _REAL_CODE = ("if", "while", "for", "match", "forall", "conditional", "cases", "
 
 
 def marked(program: Program) -> list[Member]:
-    """The members whose bodies a vericoding file asks for. Its other stubs are given, and may be called."""
+    """The members whose bodies a vericoding file asks for."""
     found = _MARKED.search(program.source.text) if "<vc-code>" in program.source.text else None
     if found is None:
         return []
@@ -25,6 +25,12 @@ def marked(program: Program) -> list[Member]:
     # The code belongs to the last signature, unless it opens with a declaration of its own.
     is_apart = not written or written[0].node.start > found.start("code")
     return unwritten[-1:] * is_apart + written
+
+
+def given_stubs(program: Program) -> list[Member]:
+    """What a vericoding file puts before the member that it asks for. A stub there is meant to be called."""
+    first = min((member.node.start for member in marked(program)), default=0)
+    return [member for member in program.callables.values() if member.node.start < first]
 
 
 def holes(program: Program, members: Iterable[Member]) -> list[Member]:

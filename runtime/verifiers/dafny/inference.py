@@ -15,6 +15,13 @@ from refold.runtime.verifiers.dafny.program import Program
 from refold.runtime.verifiers.dafny.tree import RESERVED, Node
 
 _PROOF = ("invariant", "decreases", "attribute", "by")
+_NO_VALUE = ("binder", "modifies", *_PROOF)
+# The forms whose value does not depend on the type that is inferred for them.
+_KNOWN = (
+    *("values", "name", "literal", "unary", "binary", "size", "cast", "type", "parentheses", "display"),
+    *("index", "slice", "update", "select", "conditional"),
+)
+_BUILT_IN = ("old", "multiset")
 _AFTER_A_TYPE = frozenset({",", "|", "::", ":=", ":|", ":-", ";", ")", "=>", "{", "}", *RESERVED}) - {"ghost"}
 
 
@@ -39,7 +46,7 @@ def steerable(task: Program, edited: Mapping[Member, Member | None], holes: Set[
             p for p in old.node.children if tuple(p.tokens) not in kept and not (is_free and p is old.body)
         )
         owners: dict[str, list[tuple[Node, Node]]] = {}
-        for name, owner, block in (each for part in parts for each in _untyped(part, old.node)):
+        for name, owner, block in (each for part in parts for each in _untyped(task, old, part, old.node)):
             owners.setdefault(name, []).append((owner, block))
         for name, places in owners.items():
             are_locals = all(owner.kind == "for" or owner.name == "var" for owner, _ in places)
@@ -73,20 +80,44 @@ def is_in_code(code: str, variable: Untyped) -> bool:
     return variable.may_run > 0 and min(declared, default=0) >= variable.may_run
 
 
-def _untyped(node: Node, parent: Node) -> Iterator[tuple[str, Node, Node]]:
-    """Each variable with no written type, outside patterns, with what binds it and what holds that."""
+def _untyped(task: Program, member: Member, node: Node, parent: Node) -> Iterator[tuple[str, Node, Node]]:
+    """Each variable whose type is left to inference, with what binds it and what holds that."""
     if node.kind in _PROOF:
         return
-    if node.kind != "case" or ":|" in node.parts():
-        binders = (binder for binder in node.all("binder") if not binder.children and binder.name != "_")
-        yield from ((binder.name, node, parent) for binder in binders)
+    binders = [binder for binder in node.all("binder") if not binder.children]
+    if node.kind == "case" and parent.kind in ("match", "cases"):  # 2.3 is not given a pattern's own types
+        subject = next(child for child in parent.children if child.kind != "attribute")
+        binders = [] if _has_settled_type(task, member, subject) else node.all("binder")
+    yield from ((binder.name, node, parent) for binder in binders if binder.name != "_")
     for child in node.children:
-        yield from _untyped(child, node)
+        yield from _untyped(task, member, child, node)
+
+
+def _has_settled_type(task: Program, member: Member, value: Node) -> bool:
+    """Whether its type follows from declarations and from variables, which are compared in their turn."""
+    if value.kind == "name":
+        return value.name == "this" or any(
+            node.kind == "binder" and node.name == value.name for node in member.node.walk()
+        )
+    if value.kind == "call":
+        return _is_plain_call(task, value)
+    parts = {"parentheses": value.children, "select": value.children[:1], "index": value.children[:1]}
+    return value.kind in parts and all(_has_settled_type(task, member, part) for part in parts[value.kind])
+
+
+def _is_plain_call(task: Program, call: Node) -> bool:
+    """Whether it surely calls a member that has no type parameter, of its own or from its class."""
+    callees = task.declared.get(call.name, [])
+    owners = (owner for callee in callees for owner in (callee, *task.containers(callee)))
+    is_generic = any("<" in owner.node.parts() for owner in owners)
+    return bool(callees) and all(callee.kind in CALLABLES for callee in callees) and not is_generic
 
 
 def _starts_known(task: Program, member: Member, name: str, owner: Node, block: Node) -> bool:
     if owner.kind == "for" or (owner.kind == "let" and ":=" in owner.parts()):
-        return not any(_is_arbitrary(task, value) for value in owner.children[:-1] if value.kind != "block")
+        return not any(
+            _is_arbitrary(task, value) for value in owner.children[:-1] if value.kind not in _NO_VALUE
+        )
     if owner.kind != "var" or member.kind in FUNCTIONS:
         return False
     assignments = [
@@ -105,12 +136,10 @@ def _starts_known(task: Program, member: Member, name: str, owner: Node, block: 
 
 def _is_arbitrary(task: Program, value: Node) -> bool:
     """Whether it may be any value of whichever type is inferred."""
-    for node in value.walk():
-        callees = task.declared.get(node.name, []) if node.kind == "call" else []
-        is_generic = any(each.kind in CALLABLES and "<" in each.node.parts() for each in callees)
-        if is_generic or (node.kind == "allocation" and node.tokens[1:2] == ["["]) or ":|" in node.parts():
-            return True
-    return False
+    return not all(
+        (node.name in _BUILT_IN or _is_plain_call(task, node)) if node.kind == "call" else node.kind in _KNOWN
+        for node in value.walk()
+    )
 
 
 def _types(members: list[list[str]], variable: Untyped) -> Counter[str]:

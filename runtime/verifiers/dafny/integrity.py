@@ -5,6 +5,7 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 
 from refold.runtime.verifiers.dafny.assumptions import (
+    UNSEEN_CYCLE,
     assumptions,
     attribute_name,
     is_trusted,
@@ -131,7 +132,8 @@ class _Contract:
         frozen = new.kind in FUNCTIONS and self._mentions("autoReq", "AutoRequires")
         if new.kind in CALLABLES and not frozen:
             proofs = Proofs(self.candidate, new, self.libraries)
-            Comparison(old, new, proofs, is_hole=is_hole).run(self._witnesses(old))
+            constants = {used.simple for used in self.task.uses(old) if used.kind == "const"}
+            Comparison(old, new, proofs, constants, is_hole=is_hole).run(self._witnesses(old))
         elif _unpunctuated(old.node) != _unpunctuated(new.node):
             raise Breach(new.node.start, f"changes {quoted(old.node)} to {quoted(new.node)}")
         if old.interface != new.interface:
@@ -140,10 +142,11 @@ class _Contract:
             self._require_ending(new)
         in_proofs = is_hole or new.is_lemma or new.kind in FUNCTIONS
         if in_proofs and may_prove_itself(self.candidate, new) and not may_prove_itself(self.task, old):
-            raise Breach(new.node.start, "may now rest on itself, through a `{:termination false}` trait")
+            raise Breach(new.node.start, UNSEEN_CYCLE)
 
     def addition(self, new: Member) -> None:
         is_proof = new.is_lemma or (new.kind in FUNCTIONS and "by" not in new.node.parts())
+        is_proof |= new.kind == "const" and new.has_modifier("ghost") and self._defines_data(new)
         if not self.holes and not is_proof:
             raise Breach(new.node.start, "is new, and only lemmas and functions may be added")
         if not (is_proof or new.kind in ("method", *FUNCTIONS) or self._defines_data(new)):
@@ -157,6 +160,8 @@ class _Contract:
         if new.kind in CALLABLES and not new.body:
             raise Breach(new.node.start, "is new and has no body")
         self._require_verified(new)
+        if new.kind == "method" and new.simple == "Main":
+            raise Breach(new.node.start, "is new, and would be where the program starts")
         if self._captures(new):
             raise Breach(new.node.start, "is new, and could capture a name that the task uses")
 
@@ -173,11 +178,13 @@ class _Contract:
 
     def _require_ending(self, hole: Member) -> None:
         """A hole whose specification says `decreases *` could meet any postcondition by calling itself."""
-        called = {node.name for node in hole.node.walk() if node.kind == "call"}
-        for program in (self.candidate, *self.libraries):
-            for callee in (member for name in sorted(called) for member in program.declared.get(name, [])):
-                if any(map(is_unbounded, callee.node.children)):
-                    raise Breach(hole.node.start, f"calls {callee.name}, which says `decreases *`")
+        tokens = hole.body.tokens if hole.body and any(map(is_unbounded, hole.node.children)) else []
+        shared = (
+            each for other in self.libraries for name in tokens for each in other.declared.get(name, [])
+        )
+        for callee in sorted({*self.candidate.named_in(tokens, hole), *shared}, key=lambda each: each.name):
+            if any(map(is_unbounded, callee.node.children)):
+                raise Breach(hole.node.start, f"calls {callee.name}, which says `decreases *`")
 
     def _mentions(self, *words: str) -> bool:
         return not self.task.words.isdisjoint(words)

@@ -23,6 +23,15 @@ def declared_names(member: Member) -> set[str]:
     return {member.simple}
 
 
+def spellings(member: Member) -> set[str]:
+    """The tokens by which another member may use it."""
+    if member.simple == "constructor":
+        return {"new"}
+    return declared_names(member) | {
+        ":-" if member.simple in _CALLED_BY_FAILURE else f"reveal_{member.simple}"
+    }
+
+
 class Program:
     def __init__(self, text: str, *, printed: bool = False) -> None:
         self.source = Source(text, printed=printed)
@@ -67,24 +76,34 @@ class Program:
         """Every declaration that a name may stand for. Without types, that may be more than one."""
         if not (qualified or self.has_implicit_uses):
             in_type = user.scope and self._scoped[user.scope].kind != "module"
-            for scope in (user.scope, user.scope[:-1]) if in_type else (user.scope,):
-                if found := self._scoped.get((*scope, name)):
-                    return [found]
+            scopes = (user.scope, user.scope[:-1]) if in_type else (user.scope,)
+            # A field does not hide a type of its name.
+            found = [each for scope in scopes if (each := self._scoped.get((*scope, name)))]
+            if found:
+                return found[:1] + [each for each in found[1:] if each.kind not in CALLABLES]
         return self.declared.get(name, [])
 
     def uses(self, member: Member) -> set[Member]:
         if member not in self._uses:
-            tokens = member.node.tokens
-            mentions = {(token, before == ".") for before, token in zip(["", *tokens], tokens, strict=False)}
-            mentions |= {(name, True) for name in _CALLED_BY_FAILURE if ":-" in tokens}
-            self._uses[member] = {
-                used
-                for token, qualified in mentions
-                for name in {token, token.removeprefix("reveal_")}
-                if name in self.declared
-                for used in self.resolve(name, member, qualified=qualified)
-            }
+            self._uses[member] = self.named_in(member.node.tokens, member)
         return self._uses[member]
+
+    def named_in(self, tokens: list[str], user: Member) -> set[Member]:
+        """Every declaration that a part of a member may use, even one that `new` or `:-` calls unnamed."""
+        mentions = {(token, before == ".") for before, token in zip(["", *tokens], tokens, strict=False)}
+        mentions |= {(name, True) for name in _CALLED_BY_FAILURE if ":-" in tokens}
+        found = {
+            used
+            for token, qualified in mentions
+            for name in {token, token.removeprefix("reveal_")}
+            if name in self.declared
+            for used in self.resolve(name, user, qualified=qualified)
+        }
+        if "new" in tokens:
+            is_aliased = any(used.kind == "type" for used in found)
+            constructors = (each for each in self.declared.get("constructor", []) if each.scope)
+            found |= {each for each in constructors if is_aliased or each.scope[-1] in tokens}
+        return found
 
     def reach(self, members: Iterable[Member], avoiding: Container[Member] = ()) -> set[Member]:
         """The members, and all that they use at any remove."""

@@ -10,7 +10,12 @@ from refold.runtime.verifiers.dafny.members import METHODS, Member
 from refold.runtime.verifiers.dafny.program import Program
 from refold.runtime.verifiers.dafny.tree import Node
 
-_ACTING = ("return", "yield", "break", "continue", "print", "modify", "new", "allocation")
+# All that added proof may be made of: steps, and notes on a step.
+_PROOF_STEPS = (
+    *("assert", "calc", "forall", "reveal", "hide", "invoke", "label", "var", "assign"),
+    *("block", "if", "match", "while", "for", "opaque"),
+    *("invariant", "decreases", "modifies", "by", "else", "attribute", "tag", "semicolon"),
+)
 
 
 class Breach(Exception):
@@ -64,12 +69,12 @@ class Proofs:
             return False
         return True
 
-    def require_proof(self, node: Node, ghosts: Set[str]) -> None:
+    def require_proof(self, node: Node, ghosts: Set[str], *, is_step: bool = True) -> None:
         """Raise Breach if it does anything but assign `ghosts` and its own variables."""
-        if self._acts(node, ghosts):
+        if (is_step and node.kind not in _PROOF_STEPS) or self._acts(node, ghosts):
             raise Breach(node.start, f"adds executable code: {quoted(node)}")
         for child in node.children:
-            self.require_proof(child, ghosts)
+            self.require_proof(child, ghosts, is_step=node.kind == "block")
             if child.kind == "var":
                 ghosts = {*ghosts, *(binder.name for binder in child.all("binder"))}
 
@@ -78,4 +83,4 @@ class Proofs:
             return any(target.text.replace(" ", "") not in ghosts for target in node.children)
         if node.kind in ("invoke", "values"):
             return node.name == ":-" or any(map(self._may_run, node.all("call")))
-        return node.kind in _ACTING
+        return node.kind == "allocation"

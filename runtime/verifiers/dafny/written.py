@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from refold.runtime.verifiers.dafny.members import CALLABLES, FUNCTIONS, Member
-from refold.runtime.verifiers.dafny.program import Program
+from refold.runtime.verifiers.dafny.program import Program, declared_names
 from refold.runtime.verifiers.dafny.tree import Node
 
 _SCALAR = re.compile(r"int|nat|real|char|bool|bv\d+|ORDINAL")
@@ -27,6 +27,8 @@ class FileTypes:
         built_in = self.may_be_references or self.may_be_multisets or _has_arrows(program)
         self.may_be_subsets = self.may_be_its_own or built_in or "nat" in program.words
         self.hides_names = includes or program.has_implicit_uses
+        fields = (member for member in program.members if member.kind == "var")
+        self.fields = {name for member in fields for name in declared_names(member)}
         self.by_name = _shared_types(program)
 
 

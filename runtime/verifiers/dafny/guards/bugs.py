@@ -1,4 +1,4 @@
-"""Which release has which bug. A release that is not listed is taken to have them all."""
+"""Which release has which bug. A release that is not listed is taken to have those of them all."""
 
 from typing import Literal, get_args
 
@@ -10,11 +10,13 @@ Bug = Literal[
     "opaque block",
     "empty let",
     "automatic induction",
+    "empty trait",
+    "allocation in a lambda",
 ]
 
 _ALWAYS: set[Bug] = {"multiset count", "binding guard", "ordinal"}
 _BY_RELEASE: dict[str, set[Bug]] = {
-    "2.3.0": _ALWAYS,  # it has no opaque blocks and no empty types; its back end closes the bugs of its own
+    "2.3.0": _ALWAYS | {"empty trait", "allocation in a lambda"},  # its back end closes more of its own
     "4.9.0": _ALWAYS | {"opaque block", "empty let"},
     "4.9.1": _ALWAYS | {"opaque block"},
     "4.10.0": _ALWAYS | {"opaque block", "self-call", "automatic induction"},
@@ -26,7 +28,7 @@ _OPEN: dict[Bug, str] = {
 
 
 def bugs_of(version: str) -> set[Bug]:
-    return _BY_RELEASE.get(version) or set(get_args(Bug))
+    return _BY_RELEASE.get(version) or set(get_args(Bug)) - {"empty trait"}  # only 2.3 lacks empty types
 
 
 def still_open(version: str) -> list[str]:

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator
 from refold.runtime.verifiers.dafny.edits import Edit, Edited
 from refold.runtime.verifiers.dafny.guards.bugs import bugs_of
 from refold.runtime.verifiers.dafny.guards.self_calls import named_result
-from refold.runtime.verifiers.dafny.members import Member
+from refold.runtime.verifiers.dafny.members import LEMMAS, METHODS, Member
 from refold.runtime.verifiers.dafny.program import Program
 from refold.runtime.verifiers.dafny.tree import Node
 from refold.runtime.verifiers.dafny.written import FileTypes, Types, is_scalar_type
+
+_ARITHMETIC = ("literal", "unary", "binary", "parentheses")
 
 
 class Hardening:
@@ -88,8 +90,19 @@ class Rewriting:
             return False
         container, element = node.children
         is_other = re.match(r"(seq|array\??|i?map)<", self._types.declared(container))
-        claims = calls(element) or any(part.kind in ("hinted", "let") for part in element.walk())
-        return self._types.file.may_be_multisets and claims and not is_other
+        return self._types.file.may_be_multisets and not (is_other or self._needs_no_check(element))
+
+    def _needs_no_check(self, element: Node) -> bool:
+        """It brings no claim with it. Under a `reads` clause, it must also leave the heap alone."""
+        parts = list(element.walk())
+        if calls(element) or any(part.kind in ("hinted", "let") for part in parts):
+            return False
+        nodes = list(self._member.node.walk())
+        is_framed = self._member.kind not in (*METHODS, *LEMMAS) or any(at.kind == "lambda" for at in nodes)
+        local = {node.name for node in nodes if node.kind == "binder"} - self._types.file.fields
+        return not (is_framed and self._types.file.may_be_references) or all(
+            part.name in local if part.kind == "name" else part.kind in _ARITHMETIC for part in parts
+        )
 
     def _count(self, node: Node) -> Iterator[Edit]:
         """Dafny does not check the `e` in a multiset's `m[e]`, but it does check a variable's value."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 
 from refold.runtime.verifiers.dafny.assumptions import may_be_empty
 from refold.runtime.verifiers.dafny.guards.bugs import Bug, bugs_of
-from refold.runtime.verifiers.dafny.guards.self_calls import unsafe_self_calls
+from refold.runtime.verifiers.dafny.guards.self_calls import own_results, unsafe_self_calls
 from refold.runtime.verifiers.dafny.integrity import where
 from refold.runtime.verifiers.dafny.members import FUNCTIONS, METHODS, Member
 from refold.runtime.verifiers.dafny.program import Program
@@ -44,7 +44,45 @@ def _head(node: Node) -> tuple[str, ...]:
 
 
 def _self_calls(program: Program, member: Member, reached: Collection[Member]) -> Iterator[Node]:
-    return (clause for clause in member.node.all("ensures") if any(unsafe_self_calls(member, clause)))
+    """Those that a second run cannot replace by the function's result."""
+    replaceable = set(own_results(member))
+    for clause in member.node.all("ensures"):
+        calls = set(unsafe_self_calls(member, clause))
+        if calls - replaceable or (calls and ":|" in clause.tokens):
+            yield clause
+
+
+def _calls_into_empty_traits(program: Program, member: Member, reached: Collection[Member]) -> Iterator[Node]:
+    """2.3 takes every type to have a value. A trait that nothing extends may claim anything of its own."""
+    if "trait" not in program.words:
+        return
+    parents = (kind for each in program.members if each.kind == "class" for kind in each.node.all("type"))
+    inhabited = {*member.scope, *(token for kind in parents for token in kind.tokens)}
+    given = (kind for formals in member.node.all("parameters") for kind in _types(formals))
+    inhabited |= {kind.tokens[-1] for kind in given if not kind.children}
+    claims = {
+        each
+        for each in reached
+        if not each.body and each.node.one("ensures") and each.scope and each.scope[-1] not in inhabited
+        if program.containers(each)[-1].kind == "trait"
+    }
+    callers = {each.simple for each in program.users(claims, among=reached)}
+    yield from (
+        node for node in member.node.walk() if node.kind in ("name", "select") and node.name in callers
+    )
+
+
+def _allocation_in_lambdas(program: Program, member: Member, reached: Collection[Member]) -> Iterator[Node]:
+    """A lambda that reads nothing keeps its value in every state, though what is allocated changes."""
+    lambdas = [node for node in member.node.walk() if node.kind == "lambda"]
+    if not (lambdas and (file := FileTypes(program)).may_be_references):
+        return
+    types = Types(file, member)
+    for node in (part for each in lambdas for part in each.walk()):
+        ranges = node.kind == "quantifier" or ":|" in node.parts()
+        asks = node.kind == "call" and node.name in ("allocated", "fresh", "unchanged")
+        if asks or (ranges and not all(map(types.is_scalar, node.all("binder")))):
+            yield node
 
 
 def _extreme_predicates(program: Program, member: Member, reached: Collection[Member]) -> Iterator[Node]:
@@ -120,6 +158,8 @@ _FORMS: dict[Bug, tuple[Search, str]] = {
         _self_calls,
         "a postcondition that calls its own function under `var` or the like (name the result instead)",
     ),
+    "empty trait": (_calls_into_empty_traits, "a use of what a trait claims, though no class extends it"),
+    "allocation in a lambda": (_allocation_in_lambdas, "a lambda that may depend on what is allocated"),
     "ordinal": (_extreme_predicates, "a least or greatest predicate to a proof that uses `ORDINAL`"),
     "opaque block": (_opaque_blocks, "an `opaque` block that may allocate or change the heap"),
     "empty let": (_empty_variables, "a let variable or named result whose type may be empty"),

@@ -29,17 +29,20 @@ def _keeps_allowance(node: Node) -> bool:
     )
 
 
-def named_result(member: Member, name: str) -> Iterator[Edit]:
-    """In the task's own postconditions, each such call on the same arguments becomes the result."""
+def own_results(member: Member) -> list[Node]:
+    """The unsafe calls that are on the function's own arguments, and so stand for its result."""
     formals = [at.name for node in member.node.all("parameters") for at in node.walk() if at.kind == "binder"]
     clauses = member.node.all("ensures")
     rebound = {node.name for clause in clauses for node in clause.walk() if node.kind == "binder"}
-    calls = [
-        call
-        for clause in clauses
-        for call in unsafe_self_calls(member, clause)
-        if [argument.text for argument in call.children[1:]] == formals and rebound.isdisjoint(formals)
-    ]
+    if member.has_modifier("twostate") or not rebound.isdisjoint([*formals, member.simple]):
+        return []
+    calls = (call for clause in clauses for call in unsafe_self_calls(member, clause))
+    return [call for call in calls if [part.text for part in call.children] == [member.simple, *formals]]
+
+
+def named_result(member: Member, name: str) -> Iterator[Edit]:
+    """Each such call becomes the result."""
+    calls = own_results(member)
     results, kind = member.node.one("results"), member.node.one("type")
     if calls and results:
         name = next(node.name for node in results.walk() if node.kind == "binder")

@@ -94,9 +94,9 @@ class Dafny2(Backend):
         mono, found = shutil.which("mono"), self._installed("DafnyServer.exe")
         if not (mono and found) or request.whole_project or request.workspace.options.arguments:
             return None
-        # It echoes parts of a program, so one that holds its end mark could cut its own report short.
+        # It echoes parts of a program, so a string with its end mark or a line break could forge a report.
         # And it reads a file twice if an `include` leads back to it.
-        is_safe = "DAFNY-SERVER" not in request.text and not request.workspace.is_included
+        is_safe = not (re.search('DAFNY-SERVER|@"', request.text) or request.workspace.is_included)
         return [mono, str(found)] if is_safe else None
 
     def converse(self, server: Child) -> "EditorServer":
