@@ -20,6 +20,8 @@ TABLES = ("stored_events", "stored_texts", "stored_candidates")  # those that th
 
 Connection = duckdb.DuckDBPyConnection
 
+_EMPTY_LOG: list[bytes] = []  # the first that this process made; making one is half the cost of a short run
+
 
 class LogLocked(RefoldError):
     """Another program has the file open."""
@@ -114,10 +116,17 @@ def is_in_sequence(connection: Connection) -> bool:
 
 def create_file(path: Path) -> None:
     """Write an empty log, which clients since DuckDB 1.2 open."""
+    if _EMPTY_LOG:
+        with path.open("wb") as file:
+            file.write(_EMPTY_LOG[0])
+            file.flush()
+            os.fsync(file.fileno())
+        return
     with connect() as connection:
         connection.execute(f"ATTACH {literal(path.absolute())} AS log (STORAGE_VERSION 'v1.2.0'); USE log")
         migrate(connection, Format(0))
         connection.execute("CHECKPOINT log")
+    _EMPTY_LOG.append(path.read_bytes())
 
 
 def create_views_file(connection: Connection, path: Path, log: Path) -> None:
