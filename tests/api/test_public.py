@@ -3,7 +3,6 @@ import signal
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -116,9 +115,9 @@ def test_a_value_of_the_wrong_type_never_reaches_the_log(log):
 
 def test_a_type_checker_sees_a_users_mistakes_and_nothing_else(tmp_path, pytestconfig):
     (tmp_path / "program.py").write_text(USER_PROGRAM)
-    cache = Path(pytestconfig.rootpath) / ".mypy_cache"
-    command = [sys.executable, "-m", "mypy", "--strict", "--cache-dir", cache, "program.py"]
-    said = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+    # In the project's folder and with its settings, so that what `make lint` has cached serves.
+    command = [sys.executable, "-m", "mypy", "--strict", tmp_path / "program.py"]
+    said = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, text=True).stdout
     assert [line.split(":")[1] for line in said.splitlines() if ": error:" in line] == ["6", "7"], said
 
 

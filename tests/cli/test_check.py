@@ -2,6 +2,9 @@ import json
 import os
 
 import pytest
+from runs import ask
+
+from refold.cli.main import main
 
 HEAD = "theorem goal (n : Nat) : n < n + 1 := by\n  "
 PROOFS = {"Task": "rfl", "right": "omega", "wrong": "exact n", "cheat": "native_decide"}
@@ -32,12 +35,10 @@ def test_a_person_is_shown_the_place_and_the_goal(refold):
     assert "⊢ n < n + 1" in shown
 
 
-def test_a_finished_file_is_audited_by_itself(refold):
+def test_a_finished_file_is_audited_by_itself(refold, tmp_path):
     (check,) = refold("check", "right.lean", "--json", "--log", "kept.duckdb").json
     assert (check["verdict"], check["statement_compared"]) == ("solved", False)
-    assert refold("sql", "SELECT verdict FROM proofs", "--log", "kept.duckdb", "--json").json == [
-        {"verdict": "solved"}
-    ]
+    assert ask(tmp_path / "kept.duckdb", "SELECT verdict FROM proofs") == [("solved",)]
 
 
 def test_rows_give_a_list_in_their_order(refold, tmp_path):
@@ -67,8 +68,10 @@ def test_a_task_saved_on_windows_reads_as_a_clean_one(refold, tmp_path):
         (["Task.lean", "right.lean", "--project", "."], "not a Lake project"),
     ],
 )
-def test_bad_input_gets_one_line_that_names_the_cause(refold, arguments, cause):
-    error = refold("check", *arguments, status=2).stderr
+def test_bad_input_gets_one_line_that_names_the_cause(tmp_path, monkeypatch, capsys, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    assert main(["check", *arguments]) == 2
+    error = capsys.readouterr().err
     assert cause in error
     assert error.count("\n") == 1
 

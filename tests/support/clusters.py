@@ -48,13 +48,13 @@ class Cluster:
         self.workers += started
         return started
 
-    def clear(self):
-        """Kill every worker, and wait until the scheduler knows."""
-        while self.workers:
-            worker = self.workers.pop()
+    def clear(self, keep=()):
+        """Kill every other worker, and wait until the scheduler knows."""
+        for worker in set(self.workers) - set(keep):
             worker.kill()
             worker.wait()
-        while self.client.nthreads():
+        self.workers = list(keep)
+        while len(self.client.nthreads()) > len(keep):
             time.sleep(0.02)
 
     def _start(self, program, *arguments, host="127.0.0.1", within=(), **environment):

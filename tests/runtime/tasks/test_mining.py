@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from refold.cli.main import main
 from refold.runtime.files.outputs import Output
 from refold.runtime.tasks.mining import mine
 from refold.runtime.verifiers.pool import open_pool
@@ -80,9 +81,11 @@ def test_dafny_is_mined_in_the_same_way(refold, tmp_path):
         (["Empty.lean", "--out", "Empty.lean"], "cannot hold the tasks"),
     ],
 )
-def test_bad_input_names_the_cause_and_overwrites_nothing(refold, tmp_path, arguments, cause):
+def test_bad_input_names_the_cause_and_overwrites_nothing(tmp_path, monkeypatch, capsys, arguments, cause):
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "Empty.lean").write_text("-- kept\n")
     with Output(tmp_path / "tasks.jsonl", "a file of mined tasks").writing() as earlier:
         earlier.write_text("-- kept\n")
-    assert cause in refold("mine", *arguments, status=2).stderr
+    assert main(["mine", *arguments]) == 2
+    assert cause in capsys.readouterr().err
     assert {path.read_text() for path in tmp_path.iterdir()} == {"-- kept\n"}

@@ -14,6 +14,7 @@ from loopback import closed_port
 from runs import PATIENCE, count, run_toy, until
 from toy import ToyModel, toy_tasks
 
+from refold import Log
 from refold.events.base import digest
 from refold.events.checks import Check, Limits, Task
 from refold.events.concurrency import side_by_side
@@ -38,9 +39,8 @@ def cluster(scheduler, monkeypatch):
     monkeypatch.setattr(members, "POLL_SECONDS", 0.05)
     for wait in ("CONNECT_SECONDS", "ADMIT_SECONDS", "EMPTY_SECONDS"):
         monkeypatch.setattr(members, wait, PATIENCE)
-    if len(scheduler.workers) != 2 or any(worker.poll() is not None for worker in scheduler.workers):
-        scheduler.clear()
-        scheduler.add_workers(2, preload=["probe"])
+    scheduler.clear(keep=[worker for worker in scheduler.workers[:2] if worker.poll() is None])
+    scheduler.add_workers(2 - len(scheduler.workers), preload=["probe"])
     return scheduler
 
 
@@ -121,9 +121,7 @@ def test_a_run_on_the_cluster_commits_as_a_local_one_does_and_leaves_no_process(
     )
     refold(*run, "--log", "local.duckdb", "--workers", 1)
     refold(*run, "--log", "remote.duckdb", "--cluster", cluster.address)
-    local, remote = (
-        refold("sql", DECISIONS, "--json", "--log", f"{at}.duckdb").json for at in ("local", "remote")
-    )
+    local, remote = (Log(tmp_path / f"{at}.duckdb").sql(DECISIONS) for at in ("local", "remote"))
     assert remote == local
     assert any(row["v"] for row in local)
     anyio.run(until, lambda: not any(checkers_of(worker) for worker in cluster.workers))
