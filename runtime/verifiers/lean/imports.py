@@ -18,7 +18,7 @@ def stamp(file: Path) -> Stamp:
         status = file.stat()
     except OSError:
         return None
-    return status.st_mtime_ns, status.st_size
+    return status.st_size, status.st_mtime_ns
 
 
 class Imported:
