@@ -67,8 +67,8 @@ async def _compile(toolchain: Toolchain, folder: Path, modules: Sequence[str], s
 
 def joined(folder: Path, modules: Sequence[str]) -> str:
     """The modules as one file, which builds in half the time, as Lean is then imported only once."""
-    texts = [(folder / f"{module}.lean").read_text(encoding="utf-8") for module in modules]
-    imports = dict.fromkeys(
-        line for text in texts for line in _IMPORT.findall(text) if f" {folder.name}." not in line
-    )
+    files = [folder / f"{module}.lean" for module in modules]
+    texts = [file.read_text(encoding="utf-8") for file in files]
+    own = {f"import {file.parent.name}.{file.stem}\n" for file in files}
+    imports = dict.fromkeys(line for text in texts for line in _IMPORT.findall(text) if line not in own)
     return "".join((*imports, *(f"section\n{_IMPORT.sub('', text)}\nend\n" for text in texts)))
