@@ -10,7 +10,8 @@ namespace Refold
 structure Process where
   session : Session
   first : Command.State
-  header : Array String
+  /-- Where a text's commands begin, if it has this process's header. -/
+  pastHeader? : Parser.InputContext → String → Option Parser.ModuleParserState
   memory : IO.Ref Memory
   /-- Whether it has elaborated a candidate, after which it decides nothing. -/
   tainted : IO.Ref Bool
@@ -33,10 +34,21 @@ def optionsOf (given : Array (String × String)) : Options :=
 def inputOf (request : Request) (text : String) :=
   Parser.mkInputContext text request.path (normalizeLineEndings := false)
 
+/-- `Parser.parseHeader` makes an empty environment at each call, which costs a tenth of a small theorem. -/
+def headerReader (header : Syntax) (cursor : Parser.ModuleParserState) :
+    IO (Parser.InputContext → String → Option Parser.ModuleParserState) := do
+  let env ← mkEmptyEnvironment
+  let (tokens, words) := (Parser.Module.updateTokens (Parser.getTokenTable env), wordsOf header)
+  let parser := Parser.andthenFn Parser.whitespace Parser.Module.header.fn
+  return fun input text =>
+    let state := parser.run input { env, options := {} } tokens (Parser.mkParserState text)
+    if state.allErrors.isEmpty && wordsOf state.stxStack.back == words then some { cursor with pos := state.pos }
+    else none
+
 /-- Imports what the first request does. Fails with what is wrong with that. -/
 def begin (request : Request) : ExceptT String IO Process := do
   let input := inputOf request (if request.task.isEmpty then request.candidate else request.task)
-  let (header, _, errors) ← Parser.parseHeader input
+  let (header, cursor, errors) ← Parser.parseHeader input
   for library in request.libraries do loadDynlib ⟨library⟩
   unsafe enableInitializersExecution
   loadPlugins (request.plugins.map (⟨·⟩))
@@ -47,7 +59,8 @@ def begin (request : Request) : ExceptT String IO Process := do
     imports := { env, whole := ← once (withImportedProofs env), axioms := ← IO.mkRef {} }
     request := ← IO.mkRef request, alarm := ← startWatchdog, lastSignOfLife := ← IO.mkRef 0 }
   let first := Command.mkState env {} (optionsOf request.options)
-  return { session, first, header := wordsOf header, memory := ← IO.mkRef {}, tainted := ← IO.mkRef false }
+  let pastHeader? ← headerReader header cursor
+  return { session, first, pastHeader?, memory := ← IO.mkRef {}, tainted := ← IO.mkRef false }
 
 def Process.root (process : Process) (request : Request) : IO Node := do
   let { size, exceeded, .. } ← process.memory.get
@@ -66,17 +79,16 @@ def Process.answer (process : Process) (request : Request) (terms : ByteArray) :
   let root ← process.root request
   let reader? ← if request.task.isEmpty then pure none else do
     let input := inputOf request request.task
-    let (header, cursor, _) ← Parser.parseHeader input
-    unless wordsOf header == process.header do throw (IO.userError "it was sent to a process with other imports")
+    let some cursor := process.pastHeader? input request.task
+      | throw (IO.userError "it was sent to a process with other imports")
     let reader : Reader :=
       { session, memory, input, cursor, text := request.task, exact := request.exact, node := pure root }
     pure (some reader)
   if request.kind == "attempt" then
     process.tainted.set true
     let input := inputOf request request.candidate
-    let (header, cursor, errors) ← Parser.parseHeader input
-    if errors.hasErrors || wordsOf header != process.header then
-      return ({ objections := #["changes the imports"] }, {})
+    let some cursor := process.pastHeader? input request.candidate
+      | return ({ objections := #["changes the imports"] }, {})
     return ← attempt session input cursor (reader?.elim (attemptAlone root.state) attemptBeside)
   if ← process.tainted.get then throw (IO.userError "this process has elaborated a candidate")
   if let (some reader, "survey") := (reader?, request.kind) then return (← survey reader request, {})

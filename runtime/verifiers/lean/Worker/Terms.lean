@@ -30,7 +30,9 @@ private def putNat (n : Nat) : Write := modify fun w => { w with bytes := pushNa
 
 private def putList (put : α → Write) (items : List α) : Write := putNat items.length *> items.forM put
 
-private def putString (text : String) : Write := putList (putNat ·.toNat) text.toList
+private def putString (text : String) : Write := do
+  putNat text.utf8ByteSize
+  modify fun w => { w with bytes := w.bytes ++ text.toUTF8 }
 
 /-- Numbers below this are tags. -/
 private def firstIndex := 16
@@ -102,18 +104,14 @@ abbrev Read := ReaderT ByteArray (StateRefT Reading IO)
 
 private def malformed : Read α := throw (IO.userError "its terms are not well formed")
 
-private def getNat : Read Nat := do
-  let bytes ← read
-  let mut value := 0
-  let mut shift := 0
-  repeat
-    let position ← modifyGet fun r => (r.position, { r with position := r.position + 1 })
-    if position ≥ bytes.size then malformed
-    let byte := (bytes.get! position).toNat
-    value := value + ((byte % 128) <<< shift)
-    shift := shift + 7
-    if byte < 128 then break
-  return value
+/-- Goes past `count` bytes, and says where they begin. -/
+private def advance (count : Nat) : Read Nat := do
+  let position ← modifyGet fun r => (r.position, { r with position := r.position + count })
+  if position + count ≤ (← read).size then return position else malformed
+
+private partial def getNat (value := 0) (weight := 1) : Read Nat := do
+  let byte := ((← read).get! (← advance 1)).toNat
+  if byte < 128 then return value + byte * weight else getNat (value + (byte - 128) * weight) (weight * 128)
 
 /-- A number that the kernel keeps in a machine word. -/
 private def getIndex : Read Nat := do
@@ -126,7 +124,10 @@ private def getList (item : Read α) : Read (List α) := do
   while items.size < count do items := items.push (← item)
   return items.toList
 
-private def getString : Read String := return (← getList getNat).foldl (·.push <| Char.ofNat ·) ""
+private def getString : Read String := do
+  let size ← getNat
+  let start ← advance size
+  (String.fromUTF8? ((← read).extract start (start + size))).elim malformed pure
 
 private def known (table : Array α) (tag : Nat) : Read α :=
   if tag < firstIndex then malformed else table[tag - firstIndex]?.elim malformed pure
