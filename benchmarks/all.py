@@ -7,6 +7,7 @@ from measuring import print_rows, read_options
 BENCHMARKS = (
     "lean_checking",
     "bulk_checking",
+    "sound_checking",
     "dafny_members",
     "runtime_cost",
     "appends",

@@ -44,6 +44,7 @@ def read_options() -> argparse.Namespace:
         help="a Python that has inspect-ai, eventsourcing and lean-interact installed",
     )
     parser.add_argument("--kimina", type=Path, help="a checkout of Kimina Lean Server, which --peers can run")
+    parser.add_argument("--comparator", type=Path, help="a checkout of comparator, built with lean4export")
     parser.add_argument("--seed", type=int, default=0, help="for the inputs that are drawn at random")
     parser.add_argument("--problems", type=Path, help="a problems file with samples, such as MATH-500")
     return parser.parse_args()
