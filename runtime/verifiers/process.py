@@ -1,5 +1,6 @@
 """Checker processes. They get no credentials, keep to their limits and never outlive refold."""
 
+import asyncio
 import os
 import shutil
 import signal
@@ -152,27 +153,24 @@ class Child:
 
     async def within(self, limits: Limits, work: Callable[[], Awaitable[T]]) -> T:
         """Await `work`, or raise LimitExceeded. The process is left running either way."""
-        outcome: list[T | Exception] = []
+        loop = asyncio.get_running_loop()  # a timer costs far less than a task, and this is at every request
+        excess: Excess = "time"
 
-        async def watch_memory() -> None:
-            await anyio.sleep(MEMORY_POLL_SECONDS)
-            while self.megabytes() <= limits.megabytes:
-                await anyio.sleep(MEMORY_POLL_SECONDS)
-            outcome.append(LimitExceeded("memory"))
-            group.cancel_scope.cancel()
+        def weigh() -> None:
+            nonlocal timer, excess
+            if self.megabytes() <= limits.megabytes:
+                timer = loop.call_later(MEMORY_POLL_SECONDS, weigh)
+            else:
+                excess = "memory"
+                scope.cancel()
 
-        with anyio.move_on_after(limits.seconds):
-            async with anyio.create_task_group() as group:
-                group.start_soon(watch_memory)
-                try:
-                    outcome.append(await work())
-                except Exception as error:  # raised below, so that no exception group wraps it
-                    outcome.append(error)
-                group.cancel_scope.cancel()
-        first = outcome[0] if outcome else LimitExceeded("time")
-        if isinstance(first, Exception):
-            raise first
-        return first
+        timer = loop.call_later(MEMORY_POLL_SECONDS, weigh)
+        with anyio.move_on_after(limits.seconds) as scope:
+            try:
+                return await work()
+            finally:
+                timer.cancel()
+        raise LimitExceeded(excess)
 
     async def kill(self) -> None:
         """End the whole group, and wait for the process so that its CPU time is counted."""

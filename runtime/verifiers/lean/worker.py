@@ -1,5 +1,6 @@
 """One warm Lean process, in the sandbox, and the line protocol that it speaks."""
 
+import math
 import secrets
 from pathlib import Path
 
@@ -20,9 +21,8 @@ GRACE_SECONDS = 2.0
 MAX_TERM_BYTES = 512 * 1024**2
 
 # Where Lean is built on glibc's allocator, a fifth of its time goes there, and half of that is saved by this.
-ALLOCATOR = {
-    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=65535:glibc.malloc.mxfast=0:glibc.malloc.top_pad=16777216"
-}
+_TUNABLES = {"tcache_count": 65535, "mxfast": 0, "top_pad": 16 * 1024**2, "hugetlb": 1, "arena_max": 1}
+ALLOCATOR = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{name}={value}" for name, value in _TUNABLES.items())}
 _REPORT = msgspec.json.Decoder(Report)
 _BROKEN = (anyio.IncompleteRead, anyio.BrokenResourceError, anyio.ClosedResourceError, OSError)
 
@@ -69,7 +69,7 @@ class Worker:
             with anyio.move_on_after(
                 IMPORT_SECONDS if importing else limits.seconds + GRACE_SECONDS
             ) as scope:
-                answer = await self.child.within(replace(limits, seconds=1e9), lambda: converse(scope))
+                answer = await self.child.within(replace(limits, seconds=math.inf), lambda: converse(scope))
                 self.answered += 1
                 return answer
         except (*_BROKEN, msgspec.DecodeError):

@@ -83,6 +83,7 @@ class _Outlines:
     """Remembers outlines, and reads a text that begins like an earlier one only where the two differ."""
 
     CHARACTERS = 4_000_000  # remembered at most; a text whose tokens are shared counts for less
+    TEXTS = 256  # a server sees small texts without end, and a token takes far more room than its characters
     BEGINNING = 400
 
     def __init__(self) -> None:
@@ -102,7 +103,7 @@ class _Outlines:
         base = self._latest.get(text[: self.BEGINNING], "")
         patched = _patched(base, self._known[base][0], text) if base in self._known else None
         size = 200 + len(text) // (10 if patched else 1)
-        while self._known and self._size + size > self.CHARACTERS:
+        while self._known and (len(self._known) >= self.TEXTS or self._size + size > self.CHARACTERS):
             oldest = next(iter(self._known))
             self._size -= self._known.pop(oldest)[1]
             self._latest.pop(oldest[: self.BEGINNING], None)
