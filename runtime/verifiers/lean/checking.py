@@ -78,9 +78,7 @@ class Subject:
         self, tail: str, required: tuple[str, ...], attempt: Report, was_proved: Callable[[], Awaitable[bool]]
     ) -> bool:
         # A later proof may have needed the kernel to unfold the one that was there.
-        return could_notice(self.text, tail, required, attempt) or (
-            bool(attempt.unfoldable) and await was_proved()
-        )
+        return could_notice(self.text, tail, required, attempt) or (attempt.unfoldable and await was_proved())
 
     def about_imports(self, complaint: str) -> str:
         cause = complaint.splitlines()[0]

@@ -61,8 +61,8 @@ class Report(Record, frozen=True, rename="camel"):
     bad_imports: str = ""
     since: int = 0
     through: int = 0
-    footprint: tuple[str, ...] | None = None
-    unfoldable: tuple[str, ...] = ()
+    noticeable: bool = False
+    unfoldable: bool = False
     spent: bool = False
     modules: tuple[str, ...] = ()
     crash: str = ""

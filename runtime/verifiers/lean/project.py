@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import anyio
+from cachetools import LRUCache
 from msgspec.structs import replace
 
 from refold.events.base import Record
@@ -24,6 +25,7 @@ from refold.runtime.verifiers.sandbox import Access
 _SEARCH_PATHS = ("LEAN_PATH", "LEAN_SRC_PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 _NO_MODULE = "_stdin"
 _LEAN_ARGUMENT = re.compile(r"(?:^|\0)(-D|--plugin|--load-dynlib)[=\0]?([^\0]+)")
+REMEMBERED_FILES = 4096
 
 
 class Setting(Record, frozen=True):
@@ -59,7 +61,7 @@ class Settings:
 
     def __init__(self) -> None:
         self._projects: dict[str | None, tuple[Setting, dict[str, Any]]] = {}
-        self._files: dict[tuple[str | None, str | None, Header], Setting] = {}
+        self._files: LRUCache[tuple[str | None, str | None, Header], Setting] = LRUCache(REMEMBERED_FILES)
         self._lock = anyio.Lock()
 
     async def toolchain(self, task: Task) -> Toolchain:
@@ -78,7 +80,8 @@ class Settings:
 
     def forget(self, root: Path | None) -> None:
         """Something in the project has changed."""
-        self._files = {key: each for key, each in self._files.items() if each.root != root}
+        for key in [key for key, each in self._files.items() if each.root == root]:
+            del self._files[key]
         self._projects = {key: each for key, each in self._projects.items() if each[0].root != root}
 
     async def _project(self, task: Task) -> tuple[Setting, dict[str, Any]]:

@@ -20,8 +20,8 @@ OLDEST = (4, 9)
 SOURCES = Path(__file__).resolve().parent / "Worker"
 # Each comes after those that it imports.
 MODULES = (
-    *("Compat", "Terms", "Compare", "Replay", "Protocol", "Commands", "Guard", "Goals", "Step", "File"),
-    *("Audit", "Survey", "Export", "Footprint", "Attempt", "Alignment", "Main"),
+    *("Compat", "Terms", "Compare", "Replay", "Protocol", "Commands", "Guard", "Goals", "Doubts", "Examples"),
+    *("Step", "File", "Audit", "Survey", "Export", "Interface", "Attempt", "Alignment", "Main"),
 )
 
 

@@ -5,28 +5,28 @@ A wrong "yes" costs time. This never bears on whether the required declarations 
 """
 
 import re
-from collections import Counter
 from collections.abc import Collection
 
 from refold.runtime.verifiers.lean.messages import Report
+from refold.runtime.verifiers.lean.text.outline import DECLARATIONS, SCOPING, outline
 
-_INSPECTS = re.compile(r"\brun_(cmd|elab|meta|tac)\b|\bby_elab\b|[cC]ollectAxioms")
-_SCOPING = re.compile(r"^(namespace|end) [\w.]+$", re.MULTILINE)
-_GUARDS = re.compile(r"#guard_msgs")
-_SHOWS_A_PROOF = re.compile(r"#print|sorry")
-_EXPECTS_FAILURE = re.compile(r"fail_if_success|success_if_fail|#check_failure|#guard_msgs")
+# These are looked for in the whole file, as a macro may carry one to the rest.
+_INSPECTS = re.compile(r"#guard_msgs|#lint|\brun_(cmd|elab|meta|tac)\b|by_elab|getEnv|getConst|ollectAxioms")
+_NAMES_AUXILIARY = re.compile(r"\.(_[a-z]|match_\d)")
+_USES_THE_KERNEL = re.compile(r"\+ ?kernel|kernel :=|decide!|fail_if_success|success_if_fail|#check_failure")
+_SEES_ONLY_STATEMENTS = DECLARATIONS | SCOPING | {"attribute", "grind_pattern", "export", "open", "#check"}
 
 
 def could_notice(task: str, tail: str, required: Collection[str], attempt: Report) -> bool:
-    if attempt.footprint is None or _INSPECTS.search(tail):
+    if attempt.noticeable or _INSPECTS.search(task) or _NAMES_AUXILIARY.search(tail):
         return True
-    if _GUARDS.search(tail) and _SHOWS_A_PROOF.search(tail):
+    if attempt.unfoldable and _USES_THE_KERNEL.search(task):
         return True
-    if attempt.unfoldable and _EXPECTS_FAILURE.search(tail):
-        return True
-    words = "|".join(map(re.escape, set(attempt.footprint)))
-    # A name may reach the tail through a macro or a lemma above it, so any use in the file counts.
-    uses = Counter(
-        re.findall(rf"(?<![A-Za-z0-9_])({words})(?![A-Za-z0-9_])", _SCOPING.sub("", task)) if words else ()
+    # A library's command that names a required theorem may look into its proof.
+    words, start = {name.rpartition(".")[2] for name in required}, len(task.rstrip()) - len(tail)
+    return any(
+        token.text.rpartition(".")[2] in words
+        for command in outline(task)
+        if command.end > start and command.kind not in _SEES_ONLY_STATEMENTS
+        for token in command.tokens
     )
-    return bool(uses - Counter(name.rpartition(".")[2] for name in required))

@@ -49,8 +49,10 @@ class Worker:
 
         async def converse(deadline: anyio.CancelScope) -> tuple[Report, bytes]:
             sent = replace(request, nonce=nonce, size=len(terms))
+            if request.kind == "attempt":
+                restart_stopwatch()
             await self.child.input.send(msgspec.json.encode(sent) + b"\n" + terms)
-            is_first = True
+            is_first = importing
             while True:
                 await output.receive_until(nonce.encode(), process.MAX_OUTPUT_BYTES)
                 if line := await output.receive_until(b"\n", process.MAX_OUTPUT_BYTES):

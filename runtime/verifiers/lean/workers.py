@@ -59,6 +59,8 @@ class _Lane:
             self._gate.release()
 
     async def _enter(self) -> None:
+        if not self._may_widen():
+            return await self._gate.acquire()
         entered = False
         while not entered:
             since = anyio.current_time()

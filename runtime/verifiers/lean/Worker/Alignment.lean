@@ -1,5 +1,5 @@
 import Worker.Attempt
-import Worker.Footprint
+import Worker.Interface
 
 /-! A candidate beside its task: each of its commands is the task's next protected one, or else its own. -/
 
@@ -80,58 +80,74 @@ private def takeOwn (start : Reader) (parsed : Parsed) (state : Command.State) :
       reject #[s!"takes the name `{userName name}` for something else"]
   let noticed := if reader.position < reader.text.utf8ByteSize then originals else #[]
   let stated ← noticed.foldlM (fun all step => (all ++ ·.added) <$> step.statement) #[]
-  let unfoldable :=
-    if originals.isEmpty then #[] else (outcome.declared.filter isUnfoldable).map (lastComponent ·.name)
+  let theorems := if noticed.isEmpty then #[] else outcome.declared.filter (· matches .thmInfo _)
+  let unfoldable ← theorems.anyM (isUnfoldable outcome.env ·)
+  let helpers := names.filterMap fun (name, part) => if pairs.any (·.1 == name) then none else declaredName? space part
   modify fun attempt => { attempt with
-    declared
+    declared, helpers := attempt.helpers ++ helpers
     made.written := attempt.made.written.push (outcome, outcome.added.map (·.name))
     made.definitions := attempt.made.definitions ++ if isDefinition then #[outcome] else #[]
-    report.unfoldable := attempt.report.unfoldable ++ unfoldable
-    report.inDoubt := attempt.report.inDoubt || first.before.doubts parsed.stx outcome
-    report.footprint :=
-      return (← attempt.report.footprint) ++ (← footprintOf space parsed.stx names pairs stated outcome) }
+    report.unfoldable := attempt.report.unfoldable || unfoldable
+    report.noticeable := attempt.report.noticeable ||
+      isNoticeable request.task space parsed.stx names pairs stated outcome }
   return reader
 
-private def restsOnSorry (session : Session) (memo : IO.Ref (Table Name (Array Name))) (outcome : Outcome)
-    (name : Name) : IO Bool := do
-  unless isLocal outcome.env name do return true
-  return (← axiomsIn outcome.env memo session.imports.axiomsOf? name).contains ``sorryAx
+/-- The file's declarations with a `sorry` of their own that a constant rests on, and `sorryAx` for a library's. -/
+private def unprovedUnder (session : Session) (memo : IO.Ref (Table Name (Array Name))) (env : Environment)
+    (name : Name) : IO (Array Name) := do
+  let own (name : Name) : IO (Option (Array Name)) := do
+    let some info := env.constants.map₂.find? name
+      | return (← session.imports.axiomsOf? name).map (·.filter (· == ``sorryAx))
+    if (termsOf env info).any (·.hasSorry) then return #[if isAuxiliary env name then ``sorryAx else name]
+    return if info matches .axiomInfo _ then some #[] else none
+  axiomsIn env memo own name
+
+private def errorsOf (outcome : Outcome) : Array Note := outcome.work.notes.filter (·.isError)
+
+/-- What the audit cannot tell of a protected command that has passed after the candidate's own. -/
+private def requireUnchanged (reader : Reader) (step : Step) (outcome : Outcome) : AttemptM Unit := do
+  let { made, axioms, .. } ← get
+  if escapesTheAudit step.parsed.stx then
+    if outcome.trace != (← step.shown).trace then
+      throw { objections := #[s!"{describe reader step} no longer means what it does in the task"], spent := true }
+  if let some name := changedIn? (← reader.outcome step) outcome (withCode := made.definitions.isEmpty) then
+    reject #[s!"`{userName name}` is no longer declared as it is in the task"]
+  -- With proofs skipped there is no telling what rests on a `sorry`.
+  unless reader.skipped.isEmpty do return
+  for name in outcome.written do
+    let now ← unprovedUnder (← read) axioms outcome.env name
+    if now.isEmpty then continue
+    let task ← step.full
+    let before ← if isLocal task.env name then unprovedUnder (← read) (← IO.mkRef {}) task.env name else pure #[]
+    unless task.failed || now.all before.contains do
+      reject #[s!"makes {describe reader step} rest on a declaration that is not proved"]
 
 /-- Takes a protected command that comes after something of the candidate's own. -/
 private def takeProtected (reader : Reader) (step : Step) (parsed : Parsed) (state : Command.State) :
     AttemptM Unit := do
   let session ← read
-  let { report, .. } ← get
+  let { report, blocked, .. } ← get
   let exampleId := toString (step.before.examples + 1)
-  let stub? := stated session parsed state exampleId
+  let stub? := stated session parsed state exampleId blocked
   let outcome ← (stub?.filter fun _ => !report.work.isSound).getD do
-    let manner : Manner := {
-      deadline := ← session.deadline, exampleId
-      withGoals := escapesTheAudit parsed.stx, asWritten := true }
+    let manner : Manner :=
+      { deadline := ← session.deadline, exampleId, blocked, withGoals := escapesTheAudit parsed.stx }
     orStated (← elaborate session parsed state manner) stub?
-  modify fun attempt => { attempt with state? := outcome.state, made.others := attempt.made.others.push outcome }
-  if report.work.isSound && !outcome.failed then
-    if escapesTheAudit parsed.stx then
-      if outcome.trace != (← step.shown).trace then
-        let objection := s!"{describe reader step} no longer means what it does in the task"
-        throw { objections := #[objection], spent := true }
-    if let some name := (← reader.outcome step).written.find? (!outcome.written.contains ·) then
-      reject #[s!"`{userName name}` is no longer declared by the task's own text"]
-  -- With proofs skipped there is no telling what rests on a `sorry`.
-  if !reader.skipped.isEmpty && report.footprint.isNone && !outcome.written.isEmpty then
-    modify ({ · with isUnsure := true })
-  if report.work.isSound && !outcome.failed && reader.skipped.isEmpty then
-    for name in outcome.written do
-      unless ← restsOnSorry session (← get).axioms outcome name do continue
-      unless ← restsOnSorry session (← IO.mkRef {}) (← step.full) name do
-        reject #[s!"makes {describe reader step} rest on a declaration that is not proved"]
-  if report.work.isSound && outcome.failed then
-    if (← step.full).failed then return
-    let place := parsed.input.fileMap.toPosition ⟨parsed.start⟩
-    let late : Note := { line := place.line, column := place.column, message := "ran out of time" }
-    let errors := if outcome.work.timedOut then #[late] else outcome.work.notes.filter (·.isError)
-    amend fun report => { report with
-      elsewhere := report.elsewhere ++ errors, inDoubt := report.inDoubt || !reader.skipped.isEmpty }
+  modify fun attempt => { attempt with
+    state? := outcome.state, blocked := outcome.blocked, made.others := attempt.made.others.push outcome
+    isUnsure := attempt.isUnsure || !reader.skipped.isEmpty && report.noticeable }
+  unless report.work.isSound do return
+  unless outcome.failed do return ← requireUnchanged reader step outcome
+  -- A test such as `#guard` may fail in the task for want of what the candidate was to supply.
+  let task ← step.full
+  let failsAnew :=
+    (parts parsed.stx).all isQuery && (errorsOf task).map (·.message) != (errorsOf outcome).map (·.message)
+  if task.failed && !failsAnew then return
+  let place := parsed.input.fileMap.toPosition ⟨parsed.start⟩
+  let late : Note := { line := place.line, column := place.column, message := "ran out of time" }
+  amend fun report => { report with
+    elsewhere := report.elsewhere ++ if outcome.work.timedOut then #[late] else errorsOf outcome
+    inDoubt := report.inDoubt || !reader.skipped.isEmpty }
 
 def attemptBeside (start : Reader) : AttemptM (Array Step) := do
   let request@{ candidate, required, .. } ← (← read).request.get
@@ -161,7 +177,8 @@ def attemptBeside (start : Reader) : AttemptM (Array Step) := do
         else
           if state?.isNone then
             skipped := reader.skipped
-            amend ({ · with since := reader.position })
+            modify fun attempt => { attempt with
+              blocked := step.before.blocked, report.since := reader.position, report.inDoubt := step.before.inDoubt }
           reader ← takeOwn reader parsed state
         continue
       if state?.isSome then takeProtected reader step parsed state
@@ -176,9 +193,12 @@ def attemptBeside (start : Reader) : AttemptM (Array Step) := do
       break
   if let some name := required.find? (!(← get).declared.contains ·) then
     throw { badName := s!"no declaration with a proof is named `{name}`" }
-  let isSame := (← get).state?.isNone
+  let { state?, helpers, report, .. } ← get
+  let mayClash := report.work.isSound && !helpers.isEmpty && reader.position < reader.text.utf8ByteSize
+  let noticeable ← pure report.noticeable <||> pure mayClash <&&> reader.wantsAny helpers
+  let isSame := state?.isNone
   amend fun report =>
-    { report with through := reader.position, since := if isSame then reader.position else report.since }
+    { report with noticeable, through := reader.position, since := if isSame then reader.position else report.since }
   return skipped
 
 end Refold

@@ -15,10 +15,13 @@ structure Attempt where
   cursor : Parser.ModuleParserState
   /-- `none` while the candidate has said only what the task says, so that the task's states serve. -/
   state? : Option Command.State := none
-  report : Report := { footprint := some #[] }
+  blocked : NameSet := {}
+  report : Report := {}
   made : Made := {}
   /-- The names that it has declared, as `required` spells them. -/
   declared : Array String := #[]
+  /-- The theorems that it has added. -/
+  helpers : Array Name := #[]
   own : Own := {}
   /-- Whether a pass would be in doubt. -/
   isUnsure := false
@@ -52,14 +55,15 @@ def write (parsed : Parsed) (state : Command.State) (offences : Array Offence) (
     reject #["has an example joined to another command, where it cannot be audited"]
   let began ← IO.monoMsNow
   let deadline := (← session.deadline) - (← get).spent
-  let outcome ← elaborate session parsed state { deadline, exampleId, withGoals := true, asWritten := true }
+  let manner : Manner := { deadline, exampleId, withGoals := true, blocked := (← get).blocked }
+  let outcome ← elaborate session parsed state manner
   if outcome.work.timedOut then throw { work := outcome.work }
   let work := if counts then outcome.work else { notes := outcome.work.notes }
   let took := (← IO.monoMsNow) - began
   let own ← (← get).own.after outcome.env outcome.declared
   modify fun attempt => { attempt with
     cursor := parsed.next, state? := outcome.state, spent := attempt.spent + took
-    own
+    own, blocked := outcome.blocked, report.inDoubt := attempt.report.inDoubt || outcome.inDoubt
     report.work := attempt.report.work ++ work, report.spent := attempt.report.spent || !offences.isEmpty }
   return outcome
 
@@ -103,7 +107,8 @@ def attempt (session : Session) (input : Parser.InputContext) (cursor : Parser.M
   match ← ((walk.run session).run { input, cursor, axioms }).run with
   | .error report => return (report, {})
   | .ok (skipped, { report, made, isUnsure, .. }) =>
-    let report := { report with inDoubt := report.inDoubt || isUnsure && report.work.isSound }
+    let inDoubt := !(← session.request.get).exact && (report.inDoubt || isUnsure && report.work.isSound)
+    let report := { report with inDoubt }
     let terms ← if report.work.isSound && !report.inDoubt then made.export skipped else pure {}
     return (report, terms)
 

@@ -95,21 +95,19 @@ def stubOf? : Syntax → Option Syntax := mapLast fun part => do
   let value := mkNode ``Parser.Command.declValSimple #[mkAtom ":=", proof, hints, mkNullNode]
   return withCore part ((coreOf part).setArgs (header.push value))
 
-/-- An example as a private theorem or definition, which leaves a constant to audit. -/
-def keptAs? (name : Name) (asTheorem : Bool) : Syntax → Option Syntax := mapLast fun part => do
-  guard (isExample part)
+/-- An example as a private theorem. -/
+def claimOf? (name : Name) : Syntax → Option Syntax := mapLast fun part => do
   let core := coreOf part
+  guard (isExample part && core[1][1].getNumArgs == 1)
   let id := mkNode ``Parser.Command.declId #[mkIdentFrom core[0] name, mkNullNode]
-  let kept ← if asTheorem then do
-      guard (core[1][1].getNumArgs == 1)
-      let signature := mkNode ``Parser.Command.declSig #[core[1][0], core[1][1][0]]
-      pure (mkNode ``Parser.Command.theorem #[mkAtomFrom core[0] "theorem", id, signature, core[2]]).raw
-    else pure (mkNode ``Parser.Command.definition #[mkAtomFrom core[0] "def", id, core[1], core[2], mkNullNode]).raw
-  return withModifier (withCore part kept) 2 "private"
+  let signature := mkNode ``Parser.Command.declSig #[core[1][0], core[1][1][0]]
+  let claim := mkNode ``Parser.Command.theorem #[mkAtomFrom core[0] "theorem", id, signature, core[2]]
+  return withModifier (withCore part claim) 2 "private"
+
+def isOneExample (stx : Syntax) : Bool := (mapLast (fun part => if isExample part then some part else none) stx).isSome
 
 /-- Whether the command has an example that cannot be kept, such as one in a `mutual` block. -/
-def losesAnExample (stx : Syntax) : Bool :=
-  ((parts stx).filter isExample).size > (keptAs? `kept false stx).toList.length
+def losesAnExample (stx : Syntax) : Bool := (parts stx).any isExample && !isOneExample stx
 
 /-- Whether some of what the command means is in no constant that the audit could compare. -/
 def escapesTheAudit (stx : Syntax) : Bool :=

@@ -32,6 +32,20 @@ def ownMessages (state : Command.State) : Array Message := state.messages.toList
 #since 19 def withoutTasks (state : Command.State) : Command.State := { state with snapshotTasks := #[] }
 #before def withoutTasks (state : Command.State) : Command.State := state
 
+#since 19 def cancelTasks (state : Command.State) : IO Unit := state.snapshotTasks.forM (·.cancelRec)
+#before def cancelTasks (_ : Command.State) : IO Unit := pure ()
+
+#since 19 def infoTreesOf (state : Command.State) : PersistentArray InfoTree := state.infoState.substituteLazy.get.trees
+#before def infoTreesOf (state : Command.State) : PersistentArray InfoTree := state.infoState.trees
+
+/-- With each proof in a thread of its own, as `lean` has it unless the file says otherwise. -/
+def withThreads (options : Options) : Options :=
+  if version.minor < 19 || options.contains `Elab.async then options else options.setBool `Elab.async true
+
+#since 22 def isExposed (env : Environment) (name : Name) : Bool :=
+  (env.setExporting true).find? name matches some (.defnInfo _)
+#before def isExposed (_ : Environment) (_ : Name) : Bool := true
+
 #since 22 def privateView (env : Environment) : Environment := env.setExporting false
 #before def privateView (env : Environment) : Environment := env
 

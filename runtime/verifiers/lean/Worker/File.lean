@@ -18,9 +18,8 @@ structure Node where
   /-- How many examples and nameless instances came before. -/
   examples : Nat := 0
   instances : Nat := 0
-  /-- The constants that rest on a skipped proof, and the definitions among them: these may not compute. -/
-  unchecked : NameSet := {}
-  fragile : NameSet := {}
+  hasSkipped := false
+  blocked : NameSet := {}
   /-- Whether a command failed that might have passed with no proof skipped. -/
   inDoubt := false
 
@@ -43,7 +42,7 @@ structure Step where
   afterStub? : Option (IO Node)
 
 structure Memory where
-  roots : Table String Node := {}
+  roots : Table (String × Bool) Node := {}
   steps : Table Nat (Array Step) := {}
   stubs : Table (Nat × String) (IO Outcome × IO Node) := {}
   /-- How many nodes have been made. -/
@@ -79,27 +78,20 @@ def Node.counting (node : Node) (stx : Syntax) : Node :=
   let count (keyword : String) := ((parts stx).filter fun part => keywordOf part == keyword && isNameless part).size
   { node with examples := node.examples + count "example", instances := node.instances + count "instance" }
 
-private def Node.next (node : Node) (memory : IO.Ref Memory) (stx : Syntax) (outcome : Outcome) (isStub : Bool) :
-    IO Node := do
-  let restsOnStub := isStub || !node.unchecked.isEmpty &&
-    outcome.added.any fun info => (mentions (termsOf outcome.env info)).any node.unchecked.contains
-  let resting := if restsOnStub then outcome.added else #[]
-  let data := resting.filter fun info => (info matches .defnInfo _) && !isAuxiliary outcome.env info.name
+private def Node.next (node : Node) (memory : IO.Ref Memory) (stx : Syntax) (outcome : Outcome) : IO Node :=
   return { node.counting stx with
-    id := ← freshId memory, state := outcome.state
-    unchecked := resting.foldl (·.insert ·.name) node.unchecked
-    fragile := data.foldl (·.insert ·.name) node.fragile
-    inDoubt := node.inDoubt || !isStub && outcome.failed && !node.fragile.isEmpty }
+    id := ← freshId memory, state := outcome.state, blocked := outcome.blocked
+    inDoubt := node.inDoubt || outcome.failed && outcome.inDoubt }
 
 /-- A broken theorem that Lean did not declare is stated instead, so that what follows does not fail with it. -/
 def orStated (outcome : Outcome) (stub? : Option (IO Outcome)) : IO Outcome := do
   let some stub := stub?.filter fun _ => outcome.failed && outcome.declared.isEmpty | return outcome
-  return { ← stub with work := outcome.work }
+  return { ← stub with work := outcome.work, inDoubt := outcome.inDoubt }
 
-def stated (session : Session) (parsed : Parsed) (state : Command.State) (exampleId : String) :
-    Option (IO Outcome) :=
+def stated (session : Session) (parsed : Parsed) (state : Command.State) (exampleId : String)
+    (blocked : NameSet) : Option (IO Outcome) :=
   (stubOf? parsed.stx).map fun stx => do
-    let manner : Manner := { deadline := ← session.deadline, isStub := true, exampleId }
+    let manner : Manner := { deadline := ← session.deadline, isStub := true, exampleId, blocked }
     elaborate session { parsed with stx, errors := #[] } state manner
 
 private def makeStep (session : Session) (memory : IO.Ref Memory) (text : String) (parsed : Parsed) (node : Node) :
@@ -109,20 +101,21 @@ private def makeStep (session : Session) (memory : IO.Ref Memory) (text : String
   let last := (parts stx).back?.getD .missing
   let mut stub? := none
   let mut afterStub? := none
-  if let some action := stated session parsed node.state exampleId then
+  if let some action := stated session parsed node.state exampleId node.blocked then
     let key := (node.id, slice text start (((signatureOf last).getTailPos?.map (·.byteIdx)).getD parsed.stop))
     let (stub, after) ← (lookup (← memory.get).stubs key).getDM do
       let stub ← once action
       let after ← once do
-        let nothing : Outcome := { state := node.state, env := node.state.env, added := #[], work := {} }
+        let nothing : Outcome :=
+          { state := node.state, env := node.state.env, added := #[], work := {}, blocked := node.blocked }
         let outcome ← if isExample last then pure nothing else stub
-        node.next memory stx outcome true
+        return { ← node.next memory stx outcome with hasSkipped := true }
       memory.modify fun known => { known with stubs := known.stubs.insert key (stub, after) }
       pure (stub, after)
     stub? := some stub
     if isExample last || proofsAreHidden && !isRfl last && !hasLocalDefinitions stx then afterStub? := some after
   let inFull (withGoals : Bool) : IO Outcome := do
-    let manner : Manner := { deadline := ← session.deadline, withGoals, exampleId }
+    let manner : Manner := { deadline := ← session.deadline, withGoals, exampleId, blocked := node.blocked }
     let outcome ← elaborate session parsed node.state manner
     if outcome.work.timedOut then
       let limit := (← session.request.get).milliseconds
@@ -136,7 +129,7 @@ private def makeStep (session : Session) (memory : IO.Ref Memory) (text : String
     isProved, parsed, before := node, full, shown, stub?, afterStub?
     text := slice text start parsed.stop, ahead := ← IO.mkRef (slice text parsed.stop (parsed.stop + lookahead))
     names := namesIn node node.state.scopes.head!.currNamespace stx
-    afterFull := ← once do node.next memory stx (← full) false <* isProved.set true }
+    afterFull := ← once do node.next memory stx (← full) <* isProved.set true }
 
 /-- A place in a task's file. -/
 structure Reader where
@@ -181,7 +174,7 @@ requests may not, since the effort that they report would then depend on what ca
 def Reader.peek (reader : Reader) : IO Step := do
   let step ← reader.find
   let isAudit := (← reader.session.request.get).kind == "audit"
-  let isFree := isAudit && step.before.unchecked.isEmpty && (← step.isProved.get)
+  let isFree := isAudit && !step.before.hasSkipped && (← step.isProved.get)
   return if isFree then { step with afterStub? := none } else step
 
 def Reader.skips (reader : Reader) (step : Step) : Bool := !reader.exact && step.afterStub?.isSome
@@ -221,10 +214,5 @@ def Reader.pastWhole (start : Reader) (step : Step) : IO (Reader × Array Note) 
     errors := errors ++ (reader.placed next { notes := next.parsed.errors }).notes
     reader := reader.past next
   return (reader, errors)
-
-/-- Whether a skipped proof could be why a command failed: only the kernel unfolds one, inside a definition. -/
-def Node.doubts (node : Node) (stx : Syntax) (outcome : Outcome) : Bool :=
-  node.inDoubt || outcome.failed && !node.fragile.isEmpty &&
-    (hasWord stx ["kernel", "decide!"] || outcome.added.any (·.type.getUsedConstants.any node.fragile.contains))
 
 end Refold

@@ -9,8 +9,8 @@ namespace Refold
 
 abbrev Infos := Array (ContextInfo × Info)
 
-def infosOf (state : InfoState) : Infos :=
-  state.trees.foldl (init := #[]) fun infos tree =>
+def infosOf (state : Command.State) : Infos :=
+  (infoTreesOf state).foldl (init := #[]) fun infos tree =>
     tree.foldInfo (init := infos) fun context info infos => infos.push (context, info)
 
 private def render (goal : MVarId) : MetaM String :=

@@ -16,20 +16,20 @@ structure Process where
   /-- Whether it has elaborated a candidate, after which it decides nothing. -/
   tainted : IO.Ref Bool
 
-/-- What a header says, whatever its order and however often. -/
+/-- What a header says, in order, since the later of two imported instances is the one found. -/
 def wordsOf (header : Syntax) : Array String := Id.run do
   let mut said := #[]
   for node in header.topDown do
     if node.isAtom && ["module", "prelude"].contains node.getAtomVal then said := said.push node.getAtomVal
     if isKind node "import" && !said.contains (toString node) then said := said.push (toString node)
-  return said.qsort (· < ·)
+  return said
 
 def optionsOf (given : Array (String × String)) : Options :=
   let options := given.foldl (init := ({} : Options)) fun all (name, value) =>
     let name := name.toName.replacePrefix `weak .anonymous
     if value == "true" || value == "false" then all.setBool name (value == "true")
     else if let some number := value.toNat? then all.set name number else all.set name value
-  (options.setBool `Elab.async false).setBool `internal.cmdlineSnapshots true
+  options.setBool `internal.cmdlineSnapshots true
 
 def inputOf (request : Request) (text : String) :=
   Parser.mkInputContext text request.path (normalizeLineEndings := false)
@@ -65,17 +65,18 @@ def begin (request : Request) : ExceptT String IO Process := do
 def Process.root (process : Process) (request : Request) : IO Node := do
   let { size, exceeded, .. } ← process.memory.get
   if size > Memory.capacity || exceeded.any (· != request.milliseconds) then process.memory.set {}
-  (lookup (← process.memory.get).roots request.module).getDM do
-    let env := process.first.env.setMainModule request.module.toName
-    let node := { id := ← freshId process.memory, state := Command.mkState env {} process.first.scopes.head!.opts }
-    process.memory.modify fun known => { known with roots := known.roots.insert request.module node }
+  let hasThreads := request.kind == "attempt" && request.exact
+  (lookup (← process.memory.get).roots (request.module, hasThreads)).getDM do
+    let (env, options) := (process.first.env.setMainModule request.module.toName, process.first.scopes.head!.opts)
+    let state := Command.mkState env {} (if hasThreads then withThreads options else options)
+    let node := { id := ← freshId process.memory, state }
+    process.memory.modify fun known => { known with roots := known.roots.insert (request.module, hasThreads) node }
     return node
 
 def Process.answer (process : Process) (request : Request) (terms : ByteArray) : IO (Report × ByteArray) := do
   let { session, memory, .. } := process
   session.request.set request
   session.lastSignOfLife.set (← IO.monoMsNow)
-  say request.nonce ""
   let root ← process.root request
   let reader? ← if request.task.isEmpty then pure none else do
     let input := inputOf request request.task
@@ -117,6 +118,7 @@ def main (arguments : List String) : IO Unit := do
         | .error badImports => pure ({ badImports }, {})
         | .ok process =>
           process? := some process
+          if isFirst then say request.nonce ""
           let (report, terms) ← process.answer request terms
           let modules := if isFirst then process.first.env.header.moduleNames else #[]
           let modules := modules.filter (![`Init, `Std, `Lean].contains ·.getRoot)

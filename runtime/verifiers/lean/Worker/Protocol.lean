@@ -20,7 +20,7 @@ structure Request where
   libraries : Array String
   plugins : Array String
   milliseconds : Nat
-  /-- Whether to elaborate every proof of the file, to its end. -/
+  /-- Whether to elaborate every proof of the file, to its end, and an attempt just as `lean` does. -/
   exact : Bool
   candidate : String
   /-- How many bytes the two texts share at their starts, and at their ends. -/
@@ -73,7 +73,7 @@ structure Report where
   /-- Errors outside what may be written: the task's own in a survey, and new ones in an attempt. -/
   elsewhere : Array Note := #[]
   axioms : Array String := #[]
-  /-- Whether a skipped proof may have changed the answer, so that it must be asked again, exactly. -/
+  /-- Whether a shortcut may have changed the answer, so that it must be asked again, exactly. -/
   inDoubt : Bool := false
   /-- A survey's required declarations, and those of them that fail or lack data. -/
   required : Array String := #[]
@@ -86,10 +86,10 @@ structure Report where
   /-- The bytes of the task that an attempt elaborated anew. Before and after, the candidate says the same. -/
   since : Nat := 0
   through : Nat := 0
-  /-- Words by which the remainder could notice the attempt; `none` if it could without any. -/
-  footprint : Option (Array String) := none
-  /-- Required theorems whose new proof the kernel might have to unfold. -/
-  unfoldable : Array String := #[]
+  /-- Whether the remainder could notice the attempt without looking into a proof. -/
+  noticeable : Bool := false
+  /-- Whether the kernel might have to unfold the new proof of a required theorem. -/
+  unfoldable : Bool := false
   /-- Whether code ran that the guard would have refused. -/
   spent : Bool := false
   /-- Every imported module, in a process's first answer. -/

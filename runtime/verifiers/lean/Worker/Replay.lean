@@ -33,6 +33,8 @@ where
       { name, type := (find name).type, ctors := (find name).inductiveVal!.ctors.map fun c => ⟨c, (find c).type⟩ }
     .inductDecl it.levelParams it.numParams types false
 
+def termsOf (env : Environment) (info : ConstantInfo) : List Expr := (contents (declarationOf env info)).2
+
 /-- `memo` holds for every environment in which the names in it stand for the same constants. -/
 partial def axiomsIn (env : Environment) (memo : IO.Ref (Table Name (Array Name)))
     (elsewhere : Name → IO (Option (Array Name))) (name : Name) : IO (Array Name) := do

@@ -1,5 +1,5 @@
-import Worker.Goals
-import Worker.Replay
+import Worker.Doubts
+import Worker.Examples
 
 /-! Parsing one command, and elaborating it under a deadline. -/
 
@@ -11,17 +11,17 @@ namespace Refold
 structure Session where
   imports : Imports
   request : IO.Ref Request
-  /-- A deadline in milliseconds, and the token that the watchdog sets when it passes. -/
-  alarm : IO.Ref (Option (Nat × IO.CancelToken))
+  /-- A deadline in milliseconds, and what the watchdog does when it passes. -/
+  alarm : IO.Ref (Option (Nat × IO Unit))
   lastSignOfLife : IO.Ref Nat
 
-def startWatchdog : IO (IO.Ref (Option (Nat × IO.CancelToken))) := do
+def startWatchdog : IO (IO.Ref (Option (Nat × IO Unit))) := do
   let alarm ← IO.mkRef none
   discard <| IO.asTask (prio := .dedicated) do
     repeat
       IO.sleep 100
-      if let some (deadline, (token : IO.CancelToken)) ← alarm.get then
-        if (← IO.monoMsNow) ≥ deadline then token.set
+      if let some (deadline, (cancel : IO Unit)) ← alarm.get then
+        if (← IO.monoMsNow) ≥ deadline then cancel
   return alarm
 
 def say (nonce line : String) (bytes : ByteArray := {}) : IO Unit := do
@@ -93,8 +93,6 @@ def addedConstants (before after : Environment) : Array ConstantInfo :=
   let changed := unsafe unshared old.root after.constants.map₂.root #[]
   changed.filter (fun info => !old.contains info.name && !isCompilerStage info) |>.qsort (·.name.lt ·.name)
 
-def termsOf (env : Environment) (info : ConstantInfo) : List Expr := (contents (declarationOf env info)).2
-
 structure Outcome where
   state : Command.State
   /-- Holds `added`. For an example, which leaves nothing behind, it is not the state's. -/
@@ -102,7 +100,10 @@ structure Outcome where
   added : Array ConstantInfo
   work : Work
   /-- What each of its terms came to, in order, if it escapes the audit and was elaborated with goals. -/
-  trace : Array UInt64 := #[]
+  trace : Array Expr := #[]
+  /-- The constants so far that may not compute, as they rest on a skipped proof. -/
+  blocked : NameSet
+  inDoubt := false
 
 def Outcome.failed (outcome : Outcome) : Bool := outcome.work.timedOut || outcome.work.notes.any (·.isError)
 
@@ -121,28 +122,34 @@ structure Manner where
   isStub := false
   /-- Names the constant that an example is kept as. -/
   exampleId : String := "0"
-  /-- Whether an example must also pass as it is written. -/
-  asWritten := false
+  blocked : NameSet := {}
 
 /-- Linters are costly, and matter only where a warning can become an error. -/
 private def needsLinters (state : Command.State) (stx : Syntax) : Bool :=
   state.scopes.head!.opts.getBool `warningAsError || hasWord stx ["#guard_msgs", "warningAsError"]
 
 /-- How many variables the elaborator made. Unlike heartbeats, it does not depend on what is cached. -/
-private def effortOf (stx : Syntax) (before after : Command.State) : Nat :=
+private def effortOf (stx : Syntax) (before after : Command.State) (infos : Infos) : Nat :=
   -- Library search is the exception: it builds its index as it goes.
   if has stx (["exact?", "exact?%", "apply?", "rw?", "try?", "hint", "observe"].contains ·.getAtomVal) then 1000
-  else (after.ngen.idx - before.ngen.idx) / 20
+  else
+    let inThreads := infos.foldl (init := 0) fun most (context, _) =>
+      if context.ngen.namePrefix == before.ngen.namePrefix then most else max most context.ngen.idx
+    (after.ngen.idx - before.ngen.idx + inThreads) / 20
 
-/-- Each term, less what two elaborations of one text may number differently. -/
-private def traceOf (infos : Infos) (env : Environment) : Array UInt64 :=
-  let blank : Expr → Option Expr
-    | .const name _ => some (mkConst (if isAuxiliary env name then .anonymous else name))
-    | .fvar _ | .mvar _ | .sort _ => some (mkConst .anonymous)
-    | term => if term.isAppOf ``sorryAx then some (mkConst ``sorryAx) else none
-  infos.filterMap fun (context, info) => do
+/-- A term, less what two elaborations of one text may number differently. -/
+private partial def blanked (env : Environment) : Expr → Expr := Expr.replace fun
+  | .const name _ => some (mkConst (if isAuxiliary env name then .anonymous else name))
+  | .fvar _ | .mvar _ | .sort _ => some (mkConst .anonymous)
+  | .mdata _ inner => some (blanked env inner)
+  | term => if term.isAppOf ``sorryAx then some (mkConst ``sorryAx) else none
+
+private def traceOf (infos : Infos) (env : Environment) (added : Array ConstantInfo) : Array Expr :=
+  let written := infos.filterMap fun (context, info) => do
     let .ofTermInfo term := info | none
-    return mixHash (hash term.stx.getKind) (hash ((instantiateMVarsCore context.mctx term.expr).1.replace blank))
+    return (instantiateMVarsCore context.mctx term.expr).1
+  let code := added.filter fun info => info.isUnsafe || info.isPartial
+  (code.foldl (fun all info => all ++ (termsOf env info).toArray) written).map (blanked env)
 
 private def goalsShown := 8
 
@@ -165,57 +172,88 @@ private def notesOf (parsed : Parsed) (after : Command.State) (infos : Infos) (a
     notes := notes.push note
   return notes
 
-private def run (session : Session) (parsed : Parsed) (before : Command.State) (manner : Manner) (stx : Syntax)
-    (adjust : Command.Scope → Command.Scope) : IO Outcome := do
+private def unchanged (state : Command.State) (manner : Manner) (work : Work) : Outcome :=
+  { state, env := state.env, added := #[], work, blocked := manner.blocked }
+
+/-- The state after a command and all its threads, unless it was cancelled: then it logs no errors. -/
+private def stateAfter? (session : Session) (parsed : Parsed) (before : Command.State) (manner : Manner)
+    (stx : Syntax) : IO (Option Command.State) := do
   let token ← IO.CancelToken.new
-  session.alarm.set (some (manner.deadline, token))
+  session.alarm.set (some (manner.deadline, token.set))
   let lint := !manner.isStub && needsLinters before stx
   let linters ← Command.lintersRef.get
   unless lint do Command.lintersRef.set #[]
-  let commandState := { before with
-    scopes := adjust before.scopes.head! :: before.scopes.tail!
-    infoState := { enabled := manner.withGoals || lint } }
+  let commandState := { before with infoState := { enabled := manner.withGoals || lint } }
   let action := Frontend.runCommandElabM <| withReader ({ · with cancelTk? := some token }) <|
     withLogging (Command.elabCommandTopLevel stx)
   let (_, result) ← IO.FS.withIsolatedStreams <| (action.run { inputCtx := parsed.input }).run
     { commandState, parserState := parsed.next, cmdPos := ⟨parsed.start⟩ } |>.toBaseIO
+  if let .ok (_, { commandState, .. }) := result then
+    session.alarm.set (some (manner.deadline, do token.set; cancelTasks commandState))
+    discard (IO.lazyPure fun _ => messagesOf commandState)
   Command.lintersRef.set linters
   session.alarm.set none
-  -- An interrupted command logs no errors, so nothing of it may be used.
-  if ← token.isSet then return { state := before, env := before.env, added := #[], work := { timedOut := true } }
-  let after := (← IO.ofExcept result).2.commandState
+  if ← token.isSet then return none
+  return (← IO.ofExcept result).2.commandState
+
+private def run (session : Session) (parsed : Parsed) (before : Command.State) (manner : Manner) (stx : Syntax) :
+    IO (Outcome × Infos) := do
+  let some after ← stateAfter? session parsed before manner stx
+    | return (unchanged before manner { timedOut := true }, #[])
   let added := addedConstants before.env after.env
-  let infos := if manner.withGoals then infosOf after.infoState else #[]
-  let work := {
-    notes := ← notesOf parsed after infos added, effort := effortOf stx before after
+  let infos := if manner.withGoals then infosOf after else #[]
+  let work : Work := {
+    notes := ← notesOf parsed after infos added, effort := effortOf stx before after infos
     placeholders := ← placeholdersOf infos parsed.input.fileMap stx
     unproved := (messagesOf after).any isAboutSorry ||
       added.any fun info => (termsOf after.env info).any (·.hasSorry) }
   let state := withoutTasks { after with messages := {}, infoState := {}, traceState := {} }
-  let trace := if escapesTheAudit stx then traceOf infos after.env else #[]
-  return { state, env := after.env, added, work, trace }
+  let trace := if escapesTheAudit stx then traceOf infos after.env added else #[]
+  let hasThreads := before.scopes.head!.opts.getBool `Elab.async
+  let inDoubt := (manner.withGoals || work.notes.any (·.isError)) && (namesAuxiliary stx ||
+    !hasThreads && needsItsThread stx added || meetsSkipped manner.blocked after.env added infos)
+  let blocked ← blockedAfter manner.blocked after.env added manner.isStub
+  return ({ state, env := after.env, added, work, trace, blocked, inDoubt }, infos)
+
+private def adjusted (state : Command.State) (change : Command.Scope → Command.Scope) : Command.State :=
+  { state with scopes := change state.scopes.head! :: state.scopes.tail! }
+
+/-- An example's statement as a theorem, with all the section variables, since its proof may use any. -/
+private def claim? (session : Session) (parsed : Parsed) (before : Command.State) (manner : Manner)
+    (name : String) : IO (Option Outcome) := do
+  let some claim := stubOf? parsed.stx >>= claimOf? (.mkSimple name) | return none
+  let before := adjusted before fun scope =>
+    including { scope with opts := scope.opts.setBool `linter.unusedSectionVars false } scope.varUIds.toList
+  let (outcome, _) ← run session parsed before manner claim
+  return if outcome.declared.isEmpty then none else outcome
+
+private def elaborateExample (session : Session) (parsed : Parsed) (before : Command.State) (manner : Manner) :
+    IO Outcome := do
+  let (name, scope) := (keptExample ++ manner.exampleId, before.scopes.head!)
+  if manner.isStub then
+    if let some outcome ← claim? session parsed before manner name then return outcome
+  let (outcome, infos) ← run session parsed before { manner with withGoals := true } parsed.stx
+  let some (source, made) := forgotten? before.env infos
+    | if outcome.failed then return outcome else throw (IO.userError "Lean kept no record of an example")
+  let stated? ← if scope.varUIds.isEmpty then pure none
+    else claim? session parsed before { deadline := manner.deadline, isStub := true } (name ++ "'")
+  let (base, statement?) := (stated?.elim before.env (·.env), stated?.bind (·.declared[0]?.map (·.type)))
+  let env ← keep base source made (mkPrivateName before.env (.str scope.currNamespace name)) statement?
+  let added := addedConstants base env
+  let unproved := outcome.work.unproved || added.any fun info => (termsOf env info).any (·.hasSorry)
+  let inDoubt := outcome.inDoubt || meetsSkipped manner.blocked env added (infos.extract 0 1)
+  return { outcome with env, added, inDoubt, work.unproved := unproved }
 
 def elaborate (session : Session) (parsed : Parsed) (before : Command.State) (manner : Manner) : IO Outcome := do
   let { stx, .. } := parsed
-  if stx.isMissing then
-    return { state := before, env := before.env, added := #[], work := { notes := parsed.errors } }
-  if (stubOf? stx).isNone then return ← run session parsed before manner stx id
-  let adjust (scope : Command.Scope) :=
+  if stx.isMissing then return unchanged before manner { notes := parsed.errors }
+  if (stubOf? stx).isNone then return (← run session parsed before manner stx).1
+  let state := adjusted before fun scope =>
     let quiet := (scope.opts.setBool `warningAsError false).setBool `warn.sorry false
-    if manner.isStub then { scope with opts := quiet } else scope
-  let kept (asTheorem : Bool) := keptAs? (.mkSimple (keptExample ++ manner.exampleId)) asTheorem stx
-  let some definition := kept false | do
-    let outcome ← run session parsed before manner stx adjust
-    return { outcome with state.scopes := before.scopes }
-  if manner.asWritten then
-    let outcome ← run session parsed before manner stx id
-    if outcome.failed then return { outcome with state := before }
-  -- An example may use any section variable, so it is stated with them all.
-  if let some claim := kept true then
-    let outcome ← run session parsed before manner claim fun scope =>
-      let opts := scope.opts.setBool `linter.unusedSectionVars false
-      adjust (including { scope with opts } scope.varUIds.toList)
-    if !outcome.declared.isEmpty || outcome.work.timedOut then return { outcome with state := before }
-  return { ← run session parsed before manner definition adjust with state := before }
+    let faithful := if hasLocalDefinitions stx then withThreads scope.opts else scope.opts
+    { scope with opts := if manner.isStub then quiet else faithful }
+  if isOneExample stx then
+    return { ← elaborateExample session parsed state manner with state := before, blocked := manner.blocked }
+  return { (← run session parsed state manner stx).1 with state.scopes := before.scopes }
 
 end Refold

@@ -84,7 +84,7 @@ def survey (start : Reader) (request : Request) : IO Report := do
       report ← inspect reader.session step subjects unproved { report with
         work := report.work ++ work, required := report.required ++ names
         failing := if work.isSound then report.failing else report.failing ++ names
-        inDoubt := report.inDoubt || step.before.doubts step.parsed.stx outcome }
+        inDoubt := report.inDoubt || step.before.inDoubt || outcome.failed && outcome.inDoubt }
       proved := proved.push outcome
       pending := pending.filter (!names.contains ·)
     else if !reader.skips step then

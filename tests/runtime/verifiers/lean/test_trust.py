@@ -65,7 +65,7 @@ def lie(monkeypatch, tell):
             alone = replace(request, task="", candidate=text, required=required, guard="off", exact=False)
             return (await honest(self, setting, header, limits, alone))[1]
 
-        return Report(footprint=()), await tell(terms_of)
+        return Report(), await tell(terms_of)
 
     monkeypatch.setattr(Workers, "ask", ask)
 

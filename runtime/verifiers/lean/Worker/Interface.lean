@@ -1,0 +1,60 @@
+import Worker.File
+
+/-! What later text, and files that import this one, can tell of a declaration beyond its terms. -/
+
+open Lean
+
+namespace Refold
+
+def isQuery (part : Syntax) : Bool := (keywordOf part).startsWith "#" || isKind part "moduleDoc"
+
+/-- What equality of terms leaves out, and a later use can tell. -/
+private def bindersOf : Expr → List (Name × BinderInfo)
+  | .forallE name type body binder | .lam name type body binder =>
+    (name.eraseMacroScopes, binder) :: bindersOf type ++ bindersOf body
+  | .app a b | .letE _ a _ b _ => bindersOf a ++ bindersOf b
+  | .mdata _ inner => bindersOf inner
+  | _ => []
+
+/-- A constant that a protected command declares in the task, and that can no longer be used as it is there. -/
+def changedIn? (task candidate : Outcome) (withCode : Bool) : Option Name :=
+  let useOf (outcome : Outcome) (name : Name) := (outcome.added.find? (·.name == name)).map fun info =>
+    if task.failed then none
+    else some (bindersOf info.type, isExposed outcome.env name, withCode && isNoncomputable outcome.env name)
+  task.written.find? fun name => useOf task name != useOf candidate name
+
+/-- Whether no text of the task spells the new theorem, and it is no word that Lean looks up under a type. -/
+private def isUnheardOf (task : String) (space : Name) (env : Environment) (name : Name) : Bool :=
+  let words := (name.replacePrefix space .anonymous).components.map lastComponent
+  words.all (fun word => (task.splitOn word).length == 1) && !looksInternal name &&
+    !(env.contains name.getPrefix && (lastComponent name).toList.all Char.isAlpha)
+
+/--
+Whether later text could notice a command of the candidate's without looking into a proof, or wanting its name.
+Only examples, queries and plain theorems go unnoticed: anything else may change what a term means.
+-/
+def isNoticeable (task : String) (space : Name) (stx : Syntax) (names originals : Array (String × Syntax))
+    (stated : Array ConstantInfo) (outcome : Outcome) : Bool :=
+  let interfaceOf (name : String) (part : Syntax) (constants : Array ConstantInfo) :=
+    (constants.find? (plainName ·.name == name)).map fun info =>
+      (info.levelParams, info.type, bindersOf info.type, isRfl part)
+  let isUnnoticed (name : String) (part : Syntax) := !hasLocalDefinitions part &&
+    match originals.find? (·.1 == name) with
+    | some (_, original) => !hasLocalDefinitions original && (modifiersOf part).structEq (modifiersOf original) &&
+      interfaceOf name part outcome.added == interfaceOf name original stated
+    | none => !has (modifiersOf part) (isKind · "attrInstance") &&
+      (declaredName? space part).any (isUnheardOf task space outcome.env)
+  !proofsAreHidden || (lasting stx).any (fun part => !isTheorem part && !isExample part && !isQuery part) ||
+    names.any fun (name, part) => isTheorem part && !isUnnoticed name part
+
+/-- Whether the rest of the task has Lean make or reserve one of these names. Only its statements are read. -/
+def Reader.wantsAny (start : Reader) (names : Array Name) : IO Bool := do
+  let mut reader := start
+  while reader.position < reader.text.utf8ByteSize do
+    let step ← reader.peek
+    if step.isLast then break
+    reader := reader.past step
+  let env := (← reader.node).state.env
+  return names.any fun name => [name, mkPrivateName env name].any fun it => env.contains it || isReservedName env it
+
+end Refold
