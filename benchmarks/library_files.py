@@ -16,8 +16,8 @@ from refold.runtime.verifiers.languages import language
 from refold.runtime.verifiers.lean.text.outline import Command, outline
 from refold.runtime.verifiers.lean.toolchain import find_toolchain
 
-REPORTED_SEED = 2  # its first files are kept out of all fitting and tuning
-REPORTED_FILES = 30
+REPORTED_SEED = 41  # its first files are kept out of all fitting and tuning
+REPORTED_FILES = 100
 FEWEST_THEOREMS = 6
 
 
