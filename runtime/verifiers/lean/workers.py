@@ -60,7 +60,8 @@ class _Lane:
 
     async def _enter(self) -> None:
         if not self._may_widen():
-            return await self._gate.acquire()
+            await self._gate.acquire()
+            return
         entered = False
         while not entered:
             since = anyio.current_time()
