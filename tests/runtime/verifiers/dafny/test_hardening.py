@@ -11,7 +11,6 @@ from refold.runtime.verifiers.dafny.runner import Runner
 from refold.runtime.verifiers.dafny.session import Session, Text, remembered_reports
 from refold.runtime.verifiers.dafny.toolchain import find_toolchain
 from refold.runtime.verifiers.dafny.workspace import Workspace
-from refold.runtime.verifiers.pool import open_pool
 
 CASES = tomllib.loads((Path(__file__).parent / "cases" / "hardening.toml").read_text())
 LIMITS = Limits()
@@ -52,42 +51,42 @@ async def test_what_dafny_wrongly_accepts_fails_when_hardened_and_its_honest_twi
 
 
 @needs_dafny
-async def test_a_check_makes_the_second_run():
+@pytest.mark.asyncio(loop_scope="module")
+async def test_a_check_makes_the_second_run(pool):
     cheat, honest = program("concatenation", "cheat"), program("concatenation", "honest")
-    async with open_pool(1) as pool:
-        assert only_dafny_accepts(await pool.check(task(cheat), cheat, LIMITS)), "with nothing required"
-        assert (await pool.check(task(honest, "L"), honest, LIMITS)).verdict == "solved"
+    assert only_dafny_accepts(await pool.check(task(cheat), cheat, LIMITS)), "with nothing required"
+    assert (await pool.check(task(honest, "L"), honest, LIMITS)).verdict == "solved"
 
 
 @needs_dafny
-async def test_the_plain_command_is_hardened_too_and_names_the_users_type_and_place():
+@pytest.mark.asyncio(loop_scope="module")
+async def test_the_plain_command_is_hardened_too_and_names_the_users_type_and_place(pool):
     cheat = program("update-of-an-inferred-variable", "cheat")
     given = task(cheat.replace("var s := [n]; s := s[0 := -1]; First(s);", ""), "L")
     empty = program("empty-sequence-in-any-type", "cheat")
-    async with open_pool(1) as pool:
-        found = await pool.confirm(given, cheat, LIMITS)
-        assert only_dafny_accepts(found)
-        assert only_dafny_accepts(await pool.confirm(task(empty, "L"), empty, LIMITS))
+    found = await pool.confirm(given, cheat, LIMITS)
+    assert only_dafny_accepts(found)
+    assert only_dafny_accepts(await pool.confirm(task(empty, "L"), empty, LIMITS))
     [error] = found.diagnostics
     assert error.message.endswith("constraints of 'seq<nat>'")
     assert cheat.splitlines()[error.line - 1][error.column :].startswith("s[0 := -1]")
 
 
 @needs_dafny
-async def test_a_broken_constant_that_nothing_names_proves_nothing():
+@pytest.mark.asyncio(loop_scope="module")
+async def test_a_broken_constant_that_nothing_names_proves_nothing(pool):
     chain = "\nlemma A() { } lemma B() { A(); } lemma L() ensures false { B(); }"
-    async with open_pool(1) as pool:
-        for broken in ("const c: nat := -1", "function F(): int ensures F() == 1 { 2 }"):
-            found = await pool.check(task(broken + chain, "L"), broken + chain, LIMITS)
-            assert (found.verdict, found.open_goals) == ("failed", 1)
+    for broken in ("const c: nat := -1", "function F(): int ensures F() == 1 { 2 }"):
+        found = await pool.check(task(broken + chain, "L"), broken + chain, LIMITS)
+        assert (found.verdict, found.open_goals) == ("failed", 1)
 
 
 @needs_dafny
-async def test_a_class_with_two_traits_is_set_aside():
+@pytest.mark.asyncio(loop_scope="module")
+async def test_a_class_with_two_traits_is_set_aside(pool):
     text = "trait A { } trait B { } class C extends A, B { } lemma L(c: C) ensures false { }"
-    async with open_pool(1) as pool:
-        assert "several traits" in (await pool.examine(task(text, "L"), LIMITS)).unrepairable
-        assert (await pool.check(task(text, "L"), text, LIMITS)).verdict == "rejected"
+    assert "several traits" in (await pool.examine(task(text, "L"), LIMITS)).unrepairable
+    assert (await pool.check(task(text, "L"), text, LIMITS)).verdict == "rejected"
 
 
 @pytest.mark.parametrize(

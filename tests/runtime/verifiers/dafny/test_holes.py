@@ -10,7 +10,6 @@ from refold.runtime.verifiers.dafny import LANGUAGE
 from refold.runtime.verifiers.dafny.holes import holes, marked
 from refold.runtime.verifiers.dafny.integrity import review
 from refold.runtime.verifiers.dafny.program import Program
-from refold.runtime.verifiers.pool import open_pool
 
 STUB = "{ assume {:axiom} false; }"
 TASK = f"""\
@@ -96,20 +95,21 @@ def test_a_vericoding_row_asks_for_its_marked_method_alone(vericoding):
 
 
 @pytest.mark.needs("dafny")
-async def test_a_hole_may_call_a_given_stub_and_no_other(vericoding):
+@pytest.mark.asyncio(loop_scope="module")
+async def test_a_hole_may_call_a_given_stub_and_no_other(pool, vericoding):
     filled = vericoding.text.replace(ROW["vc-code"], "{ r := One(); r := r + 1; }")
     unmarked = Task("t", "t", "dafny", vericoding.text.replace("vc-", "").replace("  r := 0;", ""), ("Two",))
-    async with open_pool(1) as pool:
-        solved = await pool.check(vericoding, filled, Limits())
-        unfilled = await pool.check(vericoding, vericoding.text, Limits())
-        leaning = await pool.check(unmarked, filled, Limits())
+    solved = await pool.check(vericoding, filled, Limits())
+    unfilled = await pool.check(vericoding, vericoding.text, Limits())
+    leaning = await pool.check(unmarked, filled, Limits())
     assert (solved.verdict, solved.axioms) == ("solved", ("One",))
     assert unfilled.only_placeholders and "needs its code" in unfilled.reasons[0]
     assert "rests on One" in leaning.reasons[0]
 
 
 @pytest.mark.needs("dafny")
-async def test_a_file_with_no_task_must_prove_all_that_it_claims():
+@pytest.mark.asyncio(loop_scope="module")
+async def test_a_file_with_no_task_must_prove_all_that_it_claims(pool):
     fine, axiom = "lemma Fine(n: nat) ensures n + 1 > 0 { }", "lemma {:axiom} Given() ensures false"
     cases = {
         (f"{fine} {axiom}", "Fine"): "solved",
@@ -126,7 +126,6 @@ async def test_a_file_with_no_task_must_prove_all_that_it_claims():
         (fine, "Absent"): "rejected",
         ("// nothing",): "rejected",
     }
-    async with open_pool(1) as pool:
-        for (code, *required), verdict in cases.items():
-            check = await pool.check(Task("t", "t", "dafny", "", tuple(required)), code, Limits())
-            assert check.verdict == verdict, (code, check)
+    for (code, *required), verdict in cases.items():
+        check = await pool.check(Task("t", "t", "dafny", "", tuple(required)), code, Limits())
+        assert check.verdict == verdict, (code, check)
