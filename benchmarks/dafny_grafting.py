@@ -25,7 +25,7 @@ from refold.runtime.verifiers.dafny import LANGUAGE
 from refold.runtime.verifiers.dafny.toolchain import find_toolchain
 from refold.runtime.verifiers.pool import Pool, open_pool
 
-LIMITS = Limits(seconds=3)
+LIMITS = Limits(seconds=5)
 
 
 def for_2_3(text: str) -> str:
@@ -55,8 +55,10 @@ async def measure(pool: Pool, task: Task, texts: list[str]) -> Counter[str]:
 
     replies = [await check(LANGUAGE.syntax.splice(task, task.text, text) or text) for text in texts]
     alone = [await solved_by(reply) for reply in replies]
+    together = await solved_by(*replies)
     return Counter(
-        [*(f"replies solved by {each}" for each in alone), f"tasks solved by {await solved_by(*replies)}"]
+        [*(f"replies solved by {each}" for each in alone), f"tasks solved by {together}"]
+        + ["replies that time out"] * sum(reply.check.verdict == "timeout" for reply in replies)
     )
 
 
@@ -77,21 +79,27 @@ async def main(options: argparse.Namespace) -> None:
             task = Task(name, name, "dafny", spell(path.read_text()))
             baseline = await pool.examine(task, LIMITS)
             if baseline.check.verdict == "failed" and not baseline.unrepairable and not baseline.holes:
-                drawn = random.sample(replies[name], min(options.siblings, len(replies[name])))
+                drawn = random.sample(
+                    replies[name], min(options.siblings, options.replies - count, len(replies[name]))
+                )
                 counts = await measure(pool, replace(task, required=baseline.required), [*map(spell, drawn)])
                 total.update(counts)
                 count += len(drawn)
                 print(name, dict(counts), flush=True)
     print(*(f"{what}: {number}" for what, number in sorted(total.items())), sep="\n")
+    alone, solved = max(total["replies solved by reply"], 1), 0
+    for method in ("reply", "graft", "graft with guesses"):
+        solved += total[f"replies solved by {method}"]
+        print(f"up to {method}: {solved} of {count} replies, {solved / alone:.2f} times")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkout", type=Path)
     parser.add_argument("--replies", type=int, default=200)
-    parser.add_argument("--siblings", type=int, default=2)
+    parser.add_argument("--siblings", type=int, default=3)
     parser.add_argument("--seed", type=int, default=17)
     parser.add_argument(
-        "--skip", type=int, default=60, help="tasks to pass over; grafting was developed on 60"
+        "--skip", type=int, default=147, help="tasks to pass over; grafting was developed on 147"
     )
     anyio.run(main, parser.parse_args())

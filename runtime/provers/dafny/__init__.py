@@ -32,7 +32,7 @@ def propose(brief: Brief, rng: Random) -> str:
 
 def _version(brief: Brief, program: Program, member: Member, rng: Random) -> str:
     """The version that Dafny accepted, or else one that it has not seen."""
-    known = feedback(brief, member.name)
+    known = feedback(brief.task, (*brief.tried, brief.parent), member.name)
     if known.proved and brief.parent.check.verdict != "solved":
         return known.proved
     # Siblings have consecutive call numbers, so each round tries a small set of guesses and a large one.

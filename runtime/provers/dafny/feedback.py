@@ -1,9 +1,10 @@
 """What earlier attempts showed about one member."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from refold.events.checks import Diagnostic, Stage
-from refold.runtime.models.base import Brief
+from refold.events.checks import Diagnostic, Stage, Task
+from refold.runtime.models.base import Attempt
 from refold.runtime.provers.dafny.loops import loops_of
 from refold.runtime.verifiers.dafny.members import Member
 from refold.runtime.verifiers.dafny.program import read
@@ -42,10 +43,10 @@ def claim(node: Node) -> str:
     return node.text.removeprefix("invariant ").rstrip(";") if node.kind == "invariant" else node.text
 
 
-def feedback(brief: Brief, name: str) -> Feedback:
+def feedback(task: Task, attempts: Iterable[Attempt], name: str) -> Feedback:
     found = Feedback()
-    for attempt in (*brief.tried, brief.parent):
-        program = read(attempt.text(brief.task))
+    for attempt in attempts:
+        program = read(attempt.text(task))
         member = program.callables.get(name)
         if member is None:
             continue

@@ -10,8 +10,9 @@ from anyio import to_thread
 from refold.events.checks import Check, Stage, Task
 from refold.runtime.models.base import Attempt
 from refold.runtime.provers.dafny.drafts import Approach, Draft
-from refold.runtime.provers.dafny.feedback import Feedback
+from refold.runtime.provers.dafny.feedback import Feedback, feedback
 from refold.runtime.provers.dafny.invariants import Family
+from refold.runtime.provers.dafny.terms import operand, operators
 from refold.runtime.provers.dafny.transplant import LOOPS, transplant
 from refold.runtime.verifiers.dafny.edits import Edit, Edited, newline_of, removal
 from refold.runtime.verifiers.dafny.members import Member
@@ -52,7 +53,7 @@ async def derive(round: Round) -> Sequence[Attempt]:
     sources = [*round.replies, *reversed(round.earlier)][:MAX_POOLED]
     best = await grafting.graft("pooled graft", sources, survivors) if len(sources) > 1 else None
     if survivors and not (best and best.check.verdict == "solved") and grafting.has_time:
-        guesses = await to_thread.run_sync(_guesses, round.task)
+        guesses = await to_thread.run_sync(_guesses, round.task, grafting.tried)
         best = await grafting.graft("graft with guesses", sources, [best] if best else survivors, guesses)
     if best and best.check.verdict == "solved":
         results[0] = best
@@ -65,18 +66,23 @@ def _better(reply: Attempt, graft: Attempt) -> Attempt:
     return graft if replaces or graft.check.verdict == "solved" else reply
 
 
-def _guesses(task: Task) -> str:
-    """What the free prover would try first. It has the bounds that a model most often leaves out."""
+def _guesses(task: Task, tried: Sequence[Attempt]) -> str:
+    """What the free prover would try first. It has the bounds and measures that models most often omit."""
     program, approach = read(task.text), Approach(_ORDER, keeps=True, generous=True, later=False, variation=0)
-    members = [program.callables[name] for name in task.required if name in program.callables]
-    drafts = ((each.node, Draft(program, each, Feedback(), approach, Random(0))) for each in members)
-    return Edited(task.text, [(node.start, node.end, draft.text()) for node, draft in drafts]).text
+    edits = []
+    for member in (program.callables[name] for name in task.required if name in program.callables):
+        known = feedback(task, tried, member.name)
+        if known.proved is None:
+            draft = Draft(program, member, Feedback(endless=known.endless), approach, Random(0))
+            edits.append((member.node.start, member.node.end, draft.text()))
+    return Edited(task.text, edits).text
 
 
 class _Grafting:
     def __init__(self, round: Round) -> None:
         self._round = round
         self._timeouts = 0
+        self.tried: list[Attempt] = []
 
     @property
     def has_time(self) -> bool:
@@ -87,15 +93,16 @@ class _Grafting:
     ) -> Attempt | None:
         """None if the sources have no hint. What survived earlier grafts is preferred."""
         task, original = self._round.task, read(self._round.task.text)
-        given = {read(each.text(task)): each for each in (*survivors, *sources)}
-        text = transplant(original, task.required, [*given, read(guesses)])
-        known = {tuple(program.source.tokens): each for program, each in given.items()}
+        texts = [*(each.text(task) for each in survivors), guesses, *(each.text(task) for each in sources)]
+        text = transplant(original, task.required, [*map(read, dict.fromkeys(texts))])
+        known = {tuple(read(each.text(task)).source.tokens): each for each in (*self.tried, *sources)}
         last = None
         for _ in range(MAX_CHECKS):
             tokens = read(text).source.tokens
             if tokens == original.source.tokens or not self.has_time:
                 break
             last = known.get(tuple(tokens)) or await self._round.check(text, method, sources)
+            self.tried.append(last)
             self._timeouts += last.check.verdict == "timeout"
             program = read(last.text(task))
             if not (edits := _without_refuted(original, program, last.check)):
@@ -128,7 +135,9 @@ def _without_refuted(task: Program, program: Program, check: Check) -> list[Edit
 
 
 def _added(member: Member, old: Member | None) -> list[Node]:
-    """The hints that the task does not have, outer ones first. Its own invariants may go as well."""
+    """The hints that may go, outer ones first: those of replies, any invariant, and any step of a lemma."""
+    if old and old.is_lemma and old.node.one("ensures"):
+        old = None
     own = {tuple(node.tokens) for node in old.node.walk() if node.kind in _STATEMENTS} if old else set()
     heads = (
         {_head(node) for node in old.node.walk() if node.kind in ("if", "match", "forall")} if old else set()
@@ -157,14 +166,18 @@ def _hint_at(member: Member, old: Member | None, offset: int, message: str) -> N
 
 
 def _weaker(invariant: Node) -> list[str]:
-    """The parts of `a && b`, `a <= b < c` or `a < b`, of which one may hold."""
+    """What may hold in its place: the parts of `a && b` or `a <= b < c`, or a bound that is wider by one."""
     claim = next(child for child in reversed(invariant.children) if child.kind != "semicolon").unbracketed
     if claim.kind == "binary" and "&&" in claim.parts():
         return [part.text for part in claim.children]
     if claim.kind == "binary" and claim.name == "relation" and len(claim.children) > 2:
         text = claim.source.text
         return [f"{a.text} {text[a.end : b.start].strip()} {b.text}" for a, b in pairwise(claim.children)]
-    strict = [part for part in claim.parts() if part in ("<", ">")]
-    if claim.kind == "binary" and claim.name == "relation" and strict:
-        return [f"{claim.children[0].text} {strict[0]}= {claim.children[1].text}"]
-    return []
+    operator = operators(claim)[0] if claim.kind == "binary" else ""
+    if operator not in ("<", ">", "<=", ">="):
+        return []
+    low, high = claim.children if "<" in operator else reversed(claim.children)
+    if "=" not in operator:
+        return [f"{low.text} <= {high.text}"]
+    is_bound = "name" in (low.kind, high.kind) and high.tokens[-2:] != ["+", "1"]
+    return [f"{low.text} <= {operand(high.text, 'shift')} + 1"] * is_bound

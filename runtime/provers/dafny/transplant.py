@@ -4,8 +4,9 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import takewhile
 
-from refold.runtime.provers.dafny.terms import parse
+from refold.runtime.provers.dafny.terms import operands, parse
 from refold.runtime.verifiers.dafny.assumptions import assumptions, gaps, is_unbounded
 from refold.runtime.verifiers.dafny.edits import Edit, Edited, inner_indentation, insertion, removal
 from refold.runtime.verifiers.dafny.holes import holes
@@ -114,11 +115,23 @@ class _Hints:
         self._partners = _paired(_loops(new), self._loops)
         for loop, own in self._partners.items():
             clauses = (clause for clause in loop.all("invariant") if not any(assumptions(clause)))
-            self._invariants[own] |= {self._spelled(clause).rstrip("; "): None for clause in clauses}
+            claims = [self._spelled(clause).rstrip("; ") for clause in clauses]
+            claims = claims or [f"invariant {self._spelled(claim)}" for claim in self._asserted(new, loop)]
+            self._invariants[own] |= dict.fromkeys(claims)
             self._versions[own].append(loop)
             self._inside(own, loop)
         self._block(self._member.body, new.body)
         self._variables |= self._ghosts
+
+    def _asserted(self, new: Member, loop: Node) -> Iterator[Node]:
+        """What a reply asserts just before a loop or at the ends of its body, as some do for an invariant."""
+        given = {tuple(node.tokens) for node in self._member.node.walk() if node.kind == "assert"}
+        around = next((node.children for node in new.node.walk() if loop in node.children), [loop])
+        inside = body.children if (body := loop.one("block")) else []
+        for statements in (reversed(around[: around.index(loop)]), inside, reversed(inside)):
+            for step in takewhile(lambda statement: statement.kind == "assert", statements):
+                if tuple(step.tokens) not in given and not any(assumptions(step)):
+                    yield from operands(step)[:1]
 
     def edits(self) -> Iterator[Edit]:
         source = self._member.node.source

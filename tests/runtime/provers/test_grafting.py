@@ -76,6 +76,11 @@ def test_the_invariants_of_a_reply_that_does_not_parse_are_kept():
     assert "  for i := 0 to |s|\n    invariant t == Sum(s[..i])\n  {" in grafted(reply)
 
 
+def test_what_a_reply_asserts_around_a_loop_stands_for_the_invariants_that_it_lacks():
+    reply = FOR.replace("s[i];", "s[i];\n    assert t >= Sum(s[..i]);").replace("0;", "0; assert t <= 0;", 1)
+    assert "    invariant t <= 0\n    invariant t >= Sum(s[..i])\n  {" in grafted(reply)
+
+
 TWO_SUMS = """\
 method M(n: nat) returns (a: int, b: int)
   ensures a == 2 * n && b == 3 * n
@@ -91,7 +96,8 @@ method M(n: nat) returns (a: int, b: int)
 async def test_refuted_hints_are_dropped_and_siblings_are_pooled():
     task = Task("t", "t", "dafny", TWO_SUMS.replace("HINTS", ""), ("M",))
     refused = TWO_SUMS.replace("HINTS", "invariant a == 2 * i && a > 0").replace("a + 2", "2 + a")
-    failing = TWO_SUMS.replace("HINTS", "invariant 0 <= i < n invariant b == 3 * i invariant nowhere > 0")
+    claims = ("0 <= i < n", "1 <= i", "b == 3 * i", "nowhere > 0")
+    failing = TWO_SUMS.replace("HINTS", " ".join(f"invariant {claim}" for claim in claims))
     made = []
     async with open_pool(1) as pool:
 
@@ -105,3 +111,4 @@ async def test_refuted_hints_are_dropped_and_siblings_are_pooled():
     assert (first.check.verdict, made[-1]) == ("solved", ("pooled graft", 2))
     assert "nowhere" not in second.replacement and second.check.verdict == "failed"
     assert "a := a + 2" in first.replacement and "a > 0" not in first.replacement
+    assert "invariant i <= n" in first.replacement and "invariant 1 <= i + 1" in first.replacement
