@@ -1,7 +1,11 @@
-"""One declaration of a candidate against the task's: the same tree, but for proof."""
+"""One declaration of a candidate against the task's: the same tree, but for proof.
+
+Every node of the task must find its match, unless it is an annotation, an optional step or a free body. Every
+node of the candidate that matches none is added text, which is listed and must be proof.
+"""
 
 from collections import Counter
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from itertools import zip_longest
 
 from refold.runtime.verifiers.dafny.assumptions import (
@@ -29,17 +33,28 @@ class Comparison:
         self._old, self._new = old, new
         self._is_hole = is_hole
         self._proofs = proofs
+        self._is_proof = old.is_lemma and old.node.one("ensures") is not None  # its body claims nothing
+        self._added: list[Node] = []
 
-    def run(self, ghosts: Set[str]) -> None:
-        """Raise Breach at the first difference that is not proof. `ghosts` may be assigned."""
+    def run(self, ghosts: Set[str]) -> list[Node]:
+        """The added text. Breach at the first difference that is not proof. `ghosts` may be assigned."""
         self._same(self._old.node, self._new.node, ghosts)
+        targets = (at for node in self._added for part in node.walk() for at in part.all("targets"))
+        sets_state = any(target.text.replace(" ", "") in ghosts for at in targets for target in at.children)
+        return [self._new.node] if sets_state else self._added  # the task's calls may now see other values
 
     def _same(self, old: Node, new: Node, ghosts: Set[str]) -> None:
-        if old.tokens == new.tokens or self._is_rewritable(old, new):
+        if old.tokens == new.tokens:
             return
+        if not self._is_rewritable(old, new):
+            self._same_tree(old, new, ghosts)
+        elif self._is_hole or self._mismatch(old, new, ghosts, self._same_tree):
+            self._added.append(new)
+
+    def _same_tree(self, old: Node, new: Node, ghosts: Set[str]) -> None:
         if old.kind == "hinted" or new.kind in _PREFIXED:
-            used = old.names() | self._constants
-            (old_hints, old), (new_hints, new) = _peel(old, used), _peel(new, used)
+            taken = {*old.tokens, *self._constants}
+            (old_hints, old), (new_hints, new) = self._peeled(old, taken), self._peeled(new, taken)
             self._statements(old_hints, new_hints, new.start, ghosts)
         if old.kind == new.kind and is_bodiless(new):
             raise Breach(new.start, f"leaves a changed `{new.kind}` with no body, so Dafny would assume it")
@@ -68,7 +83,21 @@ class Comparison:
         if self._is_hole:
             refuse_assumptions(new)
             return True
-        return self._old.is_lemma and self._old.node.one("ensures") is not None and not any(assumptions(new))
+        return self._is_proof and not any(assumptions(new))
+
+    def _peeled(self, expression: Node, taken: Set[str]) -> tuple[list[Node], Node]:
+        """Its leading hints, and its value. A let counts as added only if the task has none of its names."""
+        hints = []
+        while expression.kind == "hinted" or _binds_only_new_names(expression, taken):
+            *steps, rest = expression.children
+            if expression.kind == "hinted":
+                hints += steps
+            else:
+                for step in steps:
+                    refuse_assumptions(step)
+                self._added += steps
+            expression = rest.unbracketed
+        return hints, expression
 
     def _split(self, node: Node, old: Node) -> tuple[list[str | Node], list[Node]]:
         """Its protected parts, and its annotations."""
@@ -102,6 +131,7 @@ class Comparison:
             if tuple(note.tokens) in given or self._repeats_divergence(note):
                 continue
             refuse_assumptions(note)
+            self._added.append(note)
             if note is not self._new.body:
                 self._proofs.require_proof(note, ghosts)
 
@@ -116,13 +146,14 @@ class Comparison:
         spare = _Spare(old, kept)
         last_use = {name: index for index, statement in enumerate(old) for name in statement.names()}
         last_use |= dict.fromkeys(self._constants, len(old))
-        done = 0
+        done, closest = 0, None
         ghosts = set(ghosts)
         for position, statement in enumerate(new):
             awaited = kept[done] if done < len(kept) and kept[done].kind == statement.kind else None
-            mismatch = self._mismatch(awaited, statement, ghosts) if awaited else None
+            mismatch = self._mismatch(awaited, statement, ghosts, self._same) if awaited else None
+            closest = mismatch or closest
             if awaited and not mismatch:
-                done += 1
+                done, closest = done + 1, None
                 ghosts -= {binder.name for binder in statement.all("binder")}  # the task's own hides ours
             elif not spare.take(statement, done):
                 try:
@@ -133,12 +164,17 @@ class Comparison:
                     raise (breach if comes_later or not mismatch else mismatch) from None
                 ghosts |= self._declared(statement, last_use, spare.first_after(done))
         if done < len(kept):
-            raise Breach(end, f"removes {quoted(kept[done])}")
+            is_compound = kept[done].one("block", "case") and kept[done].kind != "block"
+            raise closest if closest and is_compound else Breach(end, f"removes {quoted(kept[done])}")
 
-    def _mismatch(self, old: Node, new: Node, ghosts: Set[str]) -> Breach | None:
+    def _mismatch(
+        self, old: Node, new: Node, ghosts: Set[str], compare: Callable[[Node, Node, Set[str]], None]
+    ) -> Breach | None:
+        before = len(self._added)
         try:
-            self._same(old, new, ghosts)
+            compare(old, new, ghosts)
         except Breach as breach:
+            del self._added[before:]
             return breach
         return None
 
@@ -146,11 +182,20 @@ class Comparison:
         """Whether a candidate may drop it: an assumption, or a proof step that states no claim."""
         if statement.kind == "assume":
             return True
-        return statement.kind in ("invoke", "reveal", "hide") and self._proofs.is_proof(statement)
+        is_step = statement.kind in ("assert", "calc") and self._is_in_proof(statement)
+        return (is_step or statement.kind in ("invoke", "reveal", "hide")) and self._proofs.is_proof(
+            statement
+        )
+
+    def _is_in_proof(self, statement: Node) -> bool:
+        body = self._old.body
+        is_inside = body is not None and body.first <= statement.first
+        return self._is_proof and is_inside and not any(assumptions(statement))
 
     def _addition(self, statement: Node, ghosts: Set[str]) -> None:
         refuse_assumptions(statement)
         self._proofs.require_proof(statement, ghosts)
+        self._added.append(statement)
 
     @staticmethod
     def _declared(statement: Node, last_use: dict[str, int], position: int) -> set[str]:
@@ -208,24 +253,11 @@ def _changed(old: Node, new: Node, offset: int) -> Breach:
     return Breach(offset, f"changes {quoted(old)} to {quoted(new)}")
 
 
-def _peel(expression: Node, used: Set[str]) -> tuple[list[Node], Node]:
-    """Its leading hints, and its value. A variable that is not among `used` can serve only those hints."""
-    hints = []
-    while expression.kind == "hinted" or _binds_only_new_names(expression, used):
-        *steps, rest = expression.children
-        if expression.kind == "hinted":
-            hints += steps
-        else:
-            for step in steps:
-                refuse_assumptions(step)
-        expression = rest.unbracketed
-    return hints, expression
-
-
-def _binds_only_new_names(node: Node, used: Set[str]) -> bool:
+def _binds_only_new_names(node: Node, taken: Set[str]) -> bool:
     if node.kind != "let" or ":-" in node.parts():
         return False
-    return used.isdisjoint(binder.name for binder in node.all("binder"))
+    binders = node.all("binder")
+    return bool(binders) and taken.isdisjoint(binder.name for binder in binders)
 
 
 def _statements_of(node: Node) -> list[Node]:

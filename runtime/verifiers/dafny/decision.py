@@ -139,7 +139,9 @@ class Decision:
             self._silenced |= doubtful
             report, self._text, excused = await self._run(self._without(doubtful), warm=warm)
             self._excused |= excused
-        _refuse_unproved({member.name for member in self._leaned_on if self._is_unproved(member)})
+        # Any variable or constant of a type whose witness fails is a proof of `false`.
+        types = {each for each in program.reach(self._own | ambient(program)) if each.kind in TYPES}
+        _refuse_unproved({member.name for member in self._leaned_on | types if self._is_unproved(member)})
         if not (report.provisional or report.stopped):
             missing = unlogged(report, program, self._own | {each for each in self._leaned_on if each.body})
             report = replace(report, findings=(*report.findings, *missing))
@@ -165,7 +167,6 @@ class Decision:
         unused = ambient(program) - self._own - self._leaned_on - definitions(program, self._own)
         reached = program.reach(unused)
         unproved = {member for member in reached - self._own if self._is_unproved(member)}
-        _refuse_unproved({member.name for member in unproved if member.kind in TYPES})  # a constant keeps it
         return unused & program.users(unproved, among=reached)
 
     def _without(self, doubtful: set[Member]) -> Text:
@@ -280,7 +281,7 @@ class Decision:
 
     async def _compare_resolved(self, task: Program, edits: Review) -> None:
         """Condition 3, and the types that Dafny infers. The ghost-free print has most of those."""
-        variables = steerable(task, edits.edited, self._holes)
+        variables = steerable(task, edits, self._holes)
         if compiled(edits.edited, self._holes):
             before, after = await self._print_both("code")
             refuse(changed_code(before, after, edits.edited, self._holes))

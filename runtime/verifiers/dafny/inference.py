@@ -4,12 +4,13 @@
 in which the task leaves a variable's type unwritten, Dafny must infer the same type as it did for the task.
 """
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from itertools import pairwise
 
+from refold.runtime.verifiers.dafny.assumptions import is_trusted
 from refold.runtime.verifiers.dafny.code import printed_members
+from refold.runtime.verifiers.dafny.integrity import Review
 from refold.runtime.verifiers.dafny.members import CALLABLES, FUNCTIONS, Member
 from refold.runtime.verifiers.dafny.program import Program
 from refold.runtime.verifiers.dafny.tree import RESERVED, Node
@@ -33,15 +34,18 @@ class Untyped:
     name: str
     may_run: int  # how many they are, if all are locals that may be in the ghost-free print; else 0
     may_be_nat: bool  # each starts with a known value, so `nat` for `int` only adds to what must be proved
+    has_namesake: bool  # in the added text
 
 
-def steerable(task: Program, edited: Mapping[Member, Member | None], holes: Set[str]) -> list[Untyped]:
+def steerable(task: Program, review: Review, holes: Set[str]) -> list[Untyped]:
     found = []
-    for new, old in edited.items():
+    for new, old in review.edited.items():
         if old is None or old.kind not in CALLABLES:
             continue
         kept = {tuple(part.tokens) for part in new.node.children}
-        is_free = old.name in holes or (old.is_lemma and old.node.one("ensures"))
+        is_free = old.name in holes or (old.is_lemma and old.node.one("ensures") and not is_trusted(new))
+        added = (part for node in review.added.get(new, []) for part in node.walk())
+        rebound = {node.name for node in added if node.kind == "binder"}
         parts = (
             p for p in old.node.children if tuple(p.tokens) not in kept and not (is_free and p is old.body)
         )
@@ -52,7 +56,7 @@ def steerable(task: Program, edited: Mapping[Member, Member | None], holes: Set[
             are_locals = all(owner.kind == "for" or owner.name == "var" for owner, _ in places)
             is_code = are_locals and not (old.is_lemma or old.has_modifier("ghost"))
             is_known = all(_starts_known(task, old, name, *place) for place in places)
-            found.append(Untyped(old, name, len(places) * is_code, is_known))
+            found.append(Untyped(old, name, len(places) * is_code, is_known, name in rebound))
     return found
 
 
@@ -67,8 +71,12 @@ def changed_types(before: str, after: str, variables: list[Untyped]) -> list[str
         )
         if not versions[0]:
             reasons.append(f"Dafny did not print the types of {each.member.name}, so they cannot be compared")
-        elif now.keys() - was.keys() or (len(was) > 1 and was != now):
-            kind = next(iter(now - was), "another")
+        elif len({*was}) > 1 and each.has_namesake:  # the print does not say which variable is whose
+            reasons.append(
+                f"{each.member.name} binds `{each.name}`, which has several types there. Rename it"
+            )
+        elif {*now} - {*was} or (len({*was}) > 1 and was != now):
+            kind = next((kind for kind in now if kind not in was), "another")
             reasons.append(f"{each.member.name} makes Dafny infer `{kind}` for the task's `{each.name}`")
     return reasons
 
@@ -142,15 +150,15 @@ def _is_arbitrary(task: Program, value: Node) -> bool:
     )
 
 
-def _types(members: list[list[str]], variable: Untyped) -> Counter[str]:
-    found: Counter[str] = Counter()
+def _types(members: list[list[str]], variable: Untyped) -> list[str]:
+    found = []
     for tokens in members:
         for index, pair in enumerate(pairwise(tokens)):
             if pair == (variable.name, ":"):
                 kind = [
                     "int" if variable.may_be_nat and at == "nat" else at for at in _type_at(tokens, index + 2)
                 ]
-                found["".join(kind)] += 1
+                found.append("".join(kind))
     return found
 
 

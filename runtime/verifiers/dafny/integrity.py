@@ -38,6 +38,7 @@ class Review:
     reasons: list[str] = field(default_factory=list)  # how it breaks the contract
     unreadable: list[str] = field(default_factory=list)  # edits that cannot be judged, as they do not parse
     edited: dict[Member, Member | None] = field(default_factory=dict)  # to the task's own; None: it is new
+    added: dict[Member, list[Node]] = field(default_factory=dict)  # the new text in the task's members
 
 
 def review(
@@ -62,24 +63,24 @@ def review(
     unreadable = [
         f"{where(candidate, new.problem.offset)}: {new.problem.why}" for new in edited if new.problem
     ]
-    contract, reasons = _Contract(task, candidate, holes, libraries), []
+    contract, reasons, added = _Contract(task, candidate, holes, libraries), [], {}
     for new, old in edited.items():
         try:
             if old and new.problem:
                 _keeps_specification(old, new)
             elif old:
-                contract.edit(old, new)
+                added[new] = contract.edit(old, new)
             elif not unreadable:
                 contract.addition(new)
         except Breach as breach:
             reasons.append(f"{where(candidate, breach.offset)}: {_title(new)} {breach.what}")
     if unreadable:
-        added = Counter(candidate.source.tokens) - Counter(task.source.tokens)
-        reasons += [f"the candidate adds {what}" for token, what in _NEVER_ADDED.items() if token in added]
+        more = Counter(candidate.source.tokens) - Counter(task.source.tokens)
+        reasons += [f"the candidate adds {what}" for token, what in _NEVER_ADDED.items() if token in more]
         # A stray brace moves the declarations after it to another scope.
         missing = [old for old in missing if old.simple not in candidate.words]
     reasons += [f"{_title(old)} is missing" for old in missing]
-    return Review(reasons[:MAX_REASONS], unreadable[:MAX_REASONS], edited)
+    return Review(reasons[:MAX_REASONS], unreadable[:MAX_REASONS], edited, added)
 
 
 def where(program: Program, offset: int) -> str:
@@ -124,16 +125,17 @@ class _Contract:
     holes: Set[str]
     libraries: Sequence[Program]
 
-    def edit(self, old: Member, new: Member) -> None:
+    def edit(self, old: Member, new: Member) -> list[Node]:
+        """The text that it adds."""
         if old.problem:
             raise Breach(new.node.start, f"is edited, and the task's own cannot be read: {old.problem.why}")
-        is_hole = old.name in self.holes
+        is_hole, added = old.name in self.holes, []
         # Under `{:autoReq}`, a call in a hint would add to the function's `requires`.
         frozen = new.kind in FUNCTIONS and self._mentions("autoReq", "AutoRequires")
         if new.kind in CALLABLES and not frozen:
             proofs = Proofs(self.candidate, new, self.libraries)
             constants = {used.simple for used in self.task.uses(old) if used.kind == "const"}
-            Comparison(old, new, proofs, constants, is_hole=is_hole).run(self._witnesses(old))
+            added = Comparison(old, new, proofs, constants, is_hole=is_hole).run(self._witnesses(old))
         elif _unpunctuated(old.node) != _unpunctuated(new.node):
             raise Breach(new.node.start, f"changes {quoted(old.node)} to {quoted(new.node)}")
         if old.interface != new.interface:
@@ -143,6 +145,7 @@ class _Contract:
         in_proofs = is_hole or new.is_lemma or new.kind in FUNCTIONS
         if in_proofs and may_prove_itself(self.candidate, new) and not may_prove_itself(self.task, old):
             raise Breach(new.node.start, UNSEEN_CYCLE)
+        return added
 
     def addition(self, new: Member) -> None:
         is_proof = new.is_lemma or (new.kind in FUNCTIONS and "by" not in new.node.parts())
@@ -196,8 +199,10 @@ class _Contract:
         if new.kind != "const":  # a constant also captures the variable of a pattern
             names = {name for name in names if any(name in p.declared for p in (self.task, *self.libraries))}
         module = self.candidate.module_of(new)
+        imported = {token for old in self.task.members if old.kind == "import" for token in old.node.tokens}
+        is_shared = self.task.has_implicit_uses or {"opened", module.rpartition(".")[2]} <= imported
         return bool(names) and any(
-            self.task.has_implicit_uses or self.task.module_of(old) == module
+            is_shared or self.task.module_of(old) == module
             for old in self.task.members
             if not names.isdisjoint(old.node.tokens)
         )
@@ -209,7 +214,9 @@ class _Contract:
         nodes = list(old.node.walk())
         bound = Counter(node.name for node in nodes if node.kind == "binder")
         assigned = {target.name for node in nodes if node.kind == "targets" for target in node.children}
-        fields = (self.task.ghost_fields.get(old.scope, set()) & self._promised(old)) - {*bound, *assigned}
+        assumed = {token for used in self.task.reach([old]) if is_trusted(used) for token in used.node.tokens}
+        fields = self.task.ghost_fields.get(old.scope, set()) & self._promised(old)
+        fields -= {*bound, *assigned, *assumed}
         formals = [formal for results in old.node.all("results") for formal in results.children]
         ghosts = {formal.children[0].name for formal in formals if formal.name == "ghost"}
         returned = any(node.kind == "return" and node.children for node in nodes)

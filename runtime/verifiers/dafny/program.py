@@ -23,15 +23,6 @@ def declared_names(member: Member) -> set[str]:
     return {member.simple}
 
 
-def spellings(member: Member) -> set[str]:
-    """The tokens by which another member may use it."""
-    if member.simple == "constructor":
-        return {"new"}
-    return declared_names(member) | {
-        ":-" if member.simple in _CALLED_BY_FAILURE else f"reveal_{member.simple}"
-    }
-
-
 class Program:
     def __init__(self, text: str, *, printed: bool = False) -> None:
         self.source = Source(text, printed=printed)

@@ -9,8 +9,7 @@ from collections.abc import Iterable
 from refold.runtime.verifiers.dafny.edits import Edit
 from refold.runtime.verifiers.dafny.integrity import Review
 from refold.runtime.verifiers.dafny.members import FUNCTIONS, LEMMAS, METHODS, Member
-from refold.runtime.verifiers.dafny.program import Program, spellings
-from refold.runtime.verifiers.dafny.tree import Node
+from refold.runtime.verifiers.dafny.program import Program
 from refold.runtime.verifiers.dafny.written import returns_any_scalar
 
 _STEPS = (*LEMMAS, *METHODS)
@@ -19,15 +18,16 @@ _STEPS = (*LEMMAS, *METHODS)
 def borrowed(task: Program, candidate: Program, review: Review) -> set[Member]:
     """The task's members on which the edits newly rest, at any remove. They must verify too.
 
-    The task's member gives its proof two things only: the definitions in which it is stated, and its calls.
+    That is all that added text names, but for the definitions in which the task's member is stated.
     """
     found: set[Member] = set()
     for new, old in review.edited.items():
         if old:
             given = {member.name for member in definitions(task, [old])}
             trusted = {member for member in candidate.reach([new]) if member.name in given}
-            fresh = {*new.node.tokens} - _kept_names(old.node, new.node)
-            named = (used for used in candidate.uses(new) - {new} if not fresh.isdisjoint(spellings(used)))
+            named = (
+                used for node in review.added.get(new, []) for used in candidate.named_in(node.tokens, new)
+            )
             found |= candidate.reach(named, avoiding={*trusted, new})
         elif is_closed(candidate, new):
             found |= candidate.reach([new])
@@ -47,32 +47,6 @@ def definitions(program: Program, members: Iterable[Member]) -> set[Member]:
         fresh = {each for each in sure - found if each.kind not in _STEPS}
         found |= fresh
         pending += fresh
-    return found
-
-
-def _kept_names(old: Node, new: Node) -> set[str]:
-    """The tokens that the candidate uses only as the task did: as often, and in calls on the same values."""
-    before, after = Counter(old.tokens), Counter(new.tokens)
-    rebound = {name for head in _bindings(new) - _bindings(old) for name in head[0]}
-    changed = {node.name for node in old.walk() if node.kind == "binder"}
-    calls = {tuple(node.tokens) for node in old.walk() if node.kind in ("call", "allocation")}
-    for node in new.walk():
-        if node.kind in ("call", "allocation") and (
-            tuple(node.tokens) not in calls or rebound & node.names()
-        ):
-            changed |= {node.name} if node.kind == "call" else {*node.tokens}
-    return {token for token in before if after[token] <= before[token]} - changed
-
-
-def _bindings(root: Node) -> Counter[tuple[tuple[str, ...], tuple[str, ...]]]:
-    """Each place that gives variables a value: their names, and for a statement or a let its text."""
-    found: Counter[tuple[tuple[str, ...], tuple[str, ...]]] = Counter()
-    for node in root.walk():
-        targets = [target for each in node.all("targets") for target in each.children]
-        names = tuple(each.name for each in (*node.all("binder"), *targets))
-        if names and node.kind not in ("quantifier", "lambda"):
-            values = node.children[:-1] if node.kind == "let" else node.all("values")
-            found[names, tuple(token for value in values for token in value.tokens)] += 1
     return found
 
 

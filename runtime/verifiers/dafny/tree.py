@@ -104,8 +104,10 @@ class Node:
     def names(self) -> set[str]:
         """The names that it uses or declares, less those that are bound inside it."""
         found = {self.name} if self.kind in ("name", "binder") else set()
-        bound = {binder.name for binder in self.all("binder")} if self.kind in _BINDING else set()
+        bound: set[str] = set()
         for child in self.children:
+            if child.kind == "binder" and self.kind in _BINDING:  # from here on: a range may come before it
+                bound.add(child.name)
             # The values of a let, the ends of a `for` and the `s` of `x <- s` are outside the binding.
             is_outside = (
                 self.kind in ("let", "for") and child is not self.children[-1] and child.kind != "binder"
