@@ -27,6 +27,11 @@ class Request(Record, frozen=True, rename="camel"):
     size: int = 0
     nonce: str = ""
 
+    @property
+    def decides(self) -> bool:
+        """Whether its answer can make a verdict `solved`. A quick survey only finds faults."""
+        return self.kind == "audit" or (self.kind == "survey" and self.exact)
+
 
 class Note(Record, frozen=True, rename="camel"):
     severity: Literal["error", "warning", "info"]

@@ -99,7 +99,7 @@ class _Member:
 
 
 class Workers:
-    """A process serves one header for life. One that elaborates candidates never surveys or audits."""
+    """A process serves one header for life. One that elaborates candidates decides nothing."""
 
     def __init__(self, executable: Path, slots: anyio.CapacityLimiter) -> None:
         self.executable = executable
@@ -112,7 +112,7 @@ class Workers:
         self, setting: Setting, header: Header, limits: Limits, request: Request, terms: bytes = b""
     ) -> tuple[Report, bytes]:
         loaded = (setting.root, setting.options, setting.libraries, setting.plugins, header)
-        kind = (*loaded, request.kind == "attempt")
+        kind = (*loaded, request.decides)
         if kind not in self._lanes:
             self._lanes[kind] = _Lane(self._slots)
         async with self._lanes[kind].turn():
@@ -152,7 +152,7 @@ class Workers:
             await self._retire(member)
             raise
         # Work that was cancelled may have left its failure in one of Lean's caches.
-        was_cancelled = report.work.timed_out and request.kind == "attempt"
+        was_cancelled = report.work.timed_out and not request.decides
         if was_cancelled or report.spent or report.crash or report.bad_imports or member.is_outdated:
             await self._retire(member)
         else:

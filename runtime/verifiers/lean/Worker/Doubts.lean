@@ -24,8 +24,9 @@ def isUnfoldable (env : Environment) (info : ConstantInfo) : IO Bool := do
 def blockedAfter (blocked : NameSet) (env : Environment) (added : Array ConstantInfo) (isStub : Bool) :
     IO NameSet := do
   let meetsOne (info : ConstantInfo) := (mentions (termsOf env info)).any blocked.contains
-  unless isStub || !blocked.isEmpty && added.any meetsOne do return blocked
-  added.foldlM (init := blocked) fun all info =>
+  let affected := if !blocked.isEmpty && added.any meetsOne then added
+    else added.filter fun info => isStub && (info matches .thmInfo _) && !isAuxiliary env info.name
+  affected.foldlM (init := blocked) fun all info =>
     return if ← pure !(info matches .thmInfo _) <||> isUnfoldable env info then all.insert info.name else all
 
 /-- Every goal that a command met, with its hypotheses. Lean records the branches that were given up too. -/

@@ -91,7 +91,9 @@ def Process.answer (process : Process) (request : Request) (terms : ByteArray) :
     let some cursor := process.pastHeader? input request.candidate
       | return ({ objections := #["changes the imports"] }, {})
     return ← attempt session input cursor (reader?.elim (attemptAlone root.state) attemptBeside)
-  if ← process.tainted.get then throw (IO.userError "this process has elaborated a candidate")
+  -- A quick survey can only find faults, so a worker may make it.
+  if (← process.tainted.get) && (request.kind == "audit" || request.exact) then
+    throw (IO.userError "this process has elaborated a candidate")
   if let (some reader, "survey") := (reader?, request.kind) then return (← survey reader request, {})
   return (← audit session.imports request (reader?.map ({ · with exact := false })) terms, {})
 
