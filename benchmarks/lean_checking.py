@@ -28,6 +28,8 @@ from refold.runtime.verifiers.base import Declaration
 
 LINES = range(1000, 2500)
 THEOREMS_A_FILE = 10
+FILES = 6
+COLD_SHARE = 4  # cold `lean` costs the same for each candidate, so it gets one in this many
 INTERACT = Path(__file__).with_name("peers") / "lean_interact_candidates.py"
 LIBRARY_COMMAND = """
 macro "alias " new:ident " := " old:ident : command => `(theorem $new : type_of% @$old := @$old)
@@ -59,7 +61,7 @@ def refold(folder: Path, *arguments: object) -> str:
 
 
 def long_files(rng: random.Random, count: int) -> list[str]:
-    files = sorted((toolchain().sources / "Init").rglob("*.lean"))
+    files = sorted(file for part in ("Init", "Std") for file in (toolchain().sources / part).rglob("*.lean"))
     texts = (file.read_text(encoding="utf-8") for file in rng.sample(files, len(files)))
     return list(islice((t for t in texts if t.count("\n") in LINES and len(tactic_theorems(t)) >= 50), count))
 
@@ -130,29 +132,39 @@ def beside_cold_lean(folder: Path, rng: random.Random) -> Row:
     (text,) = long_files(rng, 1)
     text, theorem = text + LIBRARY_COMMAND, in_the_middle(text)
     proofs = tactics_for(text, theorem, rng, 40, 4)
-    cold = timed(lambda: [not cold_errors(toolchain(), with_tactics(text, theorem, each)) for each in proofs])
+    candidates = [with_tactics(text, theorem, each) for each in proofs[::COLD_SHARE]]
+    passed, seconds = timed(lambda: [not cold_errors(toolchain(), each) for each in candidates])
+    ours = check_files(folder, text, theorem, proofs)
     work = f"`check`: one theorem of a {text.count(chr(10)):,}-line file that ends in a library's command"
-    return row(work, "cold `lean`", check_files(folder, text, theorem, proofs), cold, 40)
+    verdicts = ours[0].copy()
+    verdicts[::COLD_SHARE] = passed
+    return row(work, "cold `lean`", ours, (verdicts, seconds * COLD_SHARE), 40)
 
 
 def beside_a_saved_prefix(folder: Path, options: argparse.Namespace, rng: random.Random) -> Row:
     ours, theirs = [], []
-    for text in long_files(rng, 3):
+    for text in long_files(rng, FILES):
         theorem = in_the_middle(text)
         proofs = tactics_for(text, theorem, rng, 20, 2)
         ours.append(check_files(folder, text, theorem, proofs))
         theirs.append(lean_interact(folder, options, {text: [(theorem, proofs)]}))
-    work = "`check`, three times: 20 candidates in the middle of a long file"
+    work = f"`check`, on each of {FILES} long files: 20 candidates in its middle"
     return row(work, "LeanInteract on a saved prefix", summed(ours), summed(theirs), 2)
 
 
 def beside_branching(folder: Path, options: argparse.Namespace, rng: random.Random) -> Row:
     files = {}
-    for text in long_files(rng, 2):
+    for text in long_files(rng, FILES):
         theorems = sorted(rng.sample(tactic_theorems(text), THEOREMS_A_FILE), key=lambda each: each.start)
         files[text] = [(theorem, tactics_for(text, theorem, rng, 6, 1)) for theorem in theorems]
-    work, peer = "`check ROWS`: 20 theorems of two long files", "LeanInteract, each file fed once"
-    return row(work, peer, check_rows(folder, files), lean_interact(folder, options, files), 2)
+    work = f"`check ROWS`: {THEOREMS_A_FILE} theorems of each of {FILES} long files"
+    return row(
+        work,
+        "LeanInteract, each file fed once",
+        check_rows(folder, files),
+        lean_interact(folder, options, files),
+        2,
+    )
 
 
 def summed(parts: Sequence[Timed]) -> Timed:

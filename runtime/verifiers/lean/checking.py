@@ -14,7 +14,7 @@ from refold.runtime.verifiers.lean.messages import Guard, Report, Request
 from refold.runtime.verifiers.lean.project import Setting
 from refold.runtime.verifiers.lean.tail import could_notice
 from refold.runtime.verifiers.lean.text.header import Header
-from refold.runtime.verifiers.lean.text.outline import shared_start
+from refold.runtime.verifiers.lean.text.outline import named_outside_proofs, shared_start
 from refold.runtime.verifiers.lean.workers import Workers
 
 
@@ -67,7 +67,10 @@ class Subject:
             tail = "" if exact else ours[attempt.through :].decode(errors="replace").strip()
             if not (tail and await self._must_read_on(tail, required, attempt, was_proved)):
                 # With no task, the text only tells a new process what to import.
-                covered = {"since": attempt.since, "through": attempt.through}
+                keep = (
+                    None if exact or attempt.noticeable or not self.text else named_outside_proofs(self.text)
+                )
+                covered = {"since": attempt.since, "through": attempt.through, "keep": keep}
                 asked = self._request("audit", required, exact=exact, candidate=self.header.text, **covered)
                 audit, _ = await self._ask(asked, terms)
                 if exact or not audit.objections:

@@ -24,6 +24,7 @@ class Request(Record, frozen=True, rename="camel"):
     guard: Guard = "proofs"
     since: int = 0
     through: int = 0
+    keep: tuple[str, ...] | None = None
     size: int = 0
     nonce: str = ""
 

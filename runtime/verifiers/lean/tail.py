@@ -11,7 +11,9 @@ from refold.runtime.verifiers.lean.messages import Report
 from refold.runtime.verifiers.lean.text.outline import DECLARATIONS, SCOPING, outline
 
 # These are looked for in the whole file, as a macro may carry one to the rest.
-_INSPECTS = re.compile(r"#guard_msgs|#lint|\brun_(cmd|elab|meta|tac)\b|by_elab|getEnv|getConst|ollectAxioms")
+_INSPECTS = re.compile(
+    r"#guard_msgs|#lint|\brun_(cmd|elab|meta|tac)\b|by_elab|getEnv|getConstInfo|ollectAxioms"
+)
 _NAMES_AUXILIARY = re.compile(r"\.(_[a-z]|match_\d)")
 _USES_THE_KERNEL = re.compile(r"\+ ?kernel|kernel :=|decide!|fail_if_success|success_if_fail|#check_failure")
 _SEES_ONLY_STATEMENTS = DECLARATIONS | SCOPING | {"attribute", "grind_pattern", "export", "open", "#check"}

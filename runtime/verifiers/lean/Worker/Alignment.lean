@@ -78,7 +78,8 @@ private def takeOwn (start : Reader) (parsed : Parsed) (state : Command.State) :
   if pairs.any (fun (_, part) => isNameless part && !isExample part) && outcome.work.isSound then
     if let some name := known.find? (!outcome.written.contains ·) then
       reject #[s!"takes the name `{userName name}` for something else"]
-  let noticed := if reader.position < reader.text.utf8ByteSize then originals else #[]
+  -- A theorem that stands alone is taken to be noticeable, as it costs nothing and finding out would.
+  let noticed := if reader.position < reader.text.utf8ByteSize || !start.skipped.isEmpty then originals else #[]
   let stated ← noticed.foldlM (fun all step => (all ++ ·.added) <$> step.statement) #[]
   let theorems := if noticed.isEmpty then #[] else outcome.declared.filter (· matches .thmInfo _)
   let unfoldable ← theorems.anyM (isUnfoldable outcome.env ·)

@@ -76,6 +76,13 @@ private def compareRequired (session : Session) (step : Step) (required : Array 
       if step.stub?.isSome then throw objection
       try requireSame (← step.asWritten session) candidate name label catch _ => throw objection
 
+/-- A sketch is given up at a command that fails in it, or that names a theorem that it has omitted. -/
+private def requireSketched (reader : Reader) (step : Step) (outcome : Outcome) : AuditM Unit := do
+  let some omitted := step.before.omitted? | return
+  let read := ((stubOf? step.parsed.stx).filter fun _ => reader.skips step).getD step.parsed.stx
+  let used := read.rewriteBottomUp fun node => if isKind node "declId" then .missing else node
+  if outcome.failed || has used (·.getId.components.any omitted.contains) then throw "the sketch does not do"
+
 /--
 The candidate must have the required constants, and all that follow text of its own. Each constant of the task
 that it has must mean the same.
@@ -88,10 +95,12 @@ private partial def compareFile (start : Reader) (request : Request) (candidate 
       set ({} : Finding)
       return ← compareFile { start with exact := true } request candidate
     if step.names.any (pending.contains ·.1) then
+      requireSketched reader step (← step.statement)
       compareRequired reader.session step request.required candidate (← step.statement)
       pending := pending.filter fun name => !step.names.any (·.1 == name)
-    else if reader.position ≥ request.since || !(parts step.parsed.stx).any isExample then
+    else if reader.position ≥ request.since || !step.isOmitted && !(parts step.parsed.stx).any isExample then
       let outcome ← reader.outcome step
+      requireSketched reader step outcome
       for info in outcome.declared do
         let isOwed := request.since ≤ reader.position && reader.position < request.through &&
           isWritten outcome.env info.name && !info.isUnsafe && !info.isPartial
@@ -101,15 +110,19 @@ private partial def compareFile (start : Reader) (request : Request) (candidate 
     reader := reader.past step
   if let some name := pending[0]? then throw s!"the task does not declare `{name}`"
 
-/-- With no reader there is no task, and nothing is compared. -/
-def audit (imports : Imports) (request : Request) (reader? : Option Reader) (terms : ByteArray) : IO Report := do
+/-- Each reading of the task is tried, until the candidate agrees with one. With none, there is no task. -/
+def audit (imports : Imports) (request : Request) (readers : List Reader) (terms : ByteArray) : IO Report := do
   let replaying : IO _ := do
     let entries ← readEntries terms
     return (entries, ← replay imports entries)
   let (entries, candidate) ← match ← replaying.toBaseIO with
     | .ok found => pure found
     | .error cause => return { objections := #[s!"the kernel does not accept the proof: {cause}"] }
-  let found ← match ← ((reader?.forM (compareFile · request candidate)).run {}).run with
+  let rec compare : List Reader → AuditM Unit
+    | [] => pure ()
+    | [reader] => compareFile reader request candidate
+    | reader :: others => try compareFile reader request candidate catch _ => compare others
+  let found ← match ← ((compare readers).run {}).run with
     | .ok (_, found) => pure found
     | .error objection => return { objections := #[objection] }
   let memo ← IO.mkRef {}
@@ -120,7 +133,7 @@ def audit (imports : Imports) (request : Request) (reader? : Option Reader) (ter
     if entry.audited || names.any (· matches .num _ 0) then audited := audited ++ names.toArray
   for name in audited do
     axioms := union axioms (← axiomsIn candidate memo imports.axiomsOf? name)
-  let objections ← axioms.filterMapM (objectionTo? imports candidate (reader?.map fun _ => found.axioms))
+  let objections ← axioms.filterMapM (objectionTo? imports candidate (readers.head?.map fun _ => found.axioms))
   return { objections, axioms := axioms.map userName }
 
 end Refold

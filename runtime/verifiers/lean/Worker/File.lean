@@ -6,6 +6,8 @@ Reading a task's file command by command, and remembering it.
 What is remembered is a tree. A *node* is a state of Lean, and a *step* is a command that was parsed there.
 Unless the reading is exact, a theorem is only stated, and its proof waits until something rests on it. Steps
 that state the same theorem lead to one node, so all the tasks made from a file share one reading of it.
+An audit needs only what the task means, so it first tries a *sketch*, which omits the theorems that nothing
+but proofs names, and skips the tactic proofs inside definitions too.
 -/
 
 open Lean Elab
@@ -20,6 +22,8 @@ structure Node where
   instances : Nat := 0
   hasSkipped := false
   blocked : NameSet := {}
+  /-- In a sketch, the last word of each omitted theorem's name. -/
+  omitted? : Option NameSet := none
   /-- Whether a command failed that might have passed with no proof skipped. -/
   inDoubt := false
 
@@ -40,9 +44,10 @@ structure Step where
   isProved : IO.Ref Bool
   /-- If the proof can be skipped. -/
   afterStub? : Option (IO Node)
+  isOmitted : Bool
 
 structure Memory where
-  roots : Table (String × Bool) Node := {}
+  roots : Table (String × String) Node := {}
   steps : Table Nat (Array Step) := {}
   stubs : Table (Nat × String) (IO Outcome × IO Node) := {}
   /-- How many nodes have been made. -/
@@ -94,11 +99,20 @@ def stated (session : Session) (parsed : Parsed) (state : Command.State) (exampl
     let manner : Manner := { deadline := ← session.deadline, isStub := true, exampleId, blocked }
     elaborate session { parsed with stx, errors := #[] } state manner
 
+/-- The words that a sketch has omitted after this command, if it omits the command. -/
+private def Node.omitting? (node : Node) (keep : Array String) (stx last : Syntax) : Option NameSet := do
+  let name ← declaredName? node.state.scopes.head!.currNamespace last
+  guard (isTheorem last && (stubOf? stx).isSome && !hasLocalDefinitions stx && !keep.contains (lastComponent name))
+  guard (!hasWord (modifiersOf last) ["instance", "csimp"])
+  guard (name.isAtomic || node.state.env.isNamespace name.getPrefix)
+  return (← node.omitted?).insert (.mkSimple (lastComponent name))
+
 private def makeStep (session : Session) (memory : IO.Ref Memory) (text : String) (parsed : Parsed) (node : Node) :
     IO Step := do
   let { stx, start, .. } := parsed
   let exampleId := toString (node.examples + 1)
   let last := (parts stx).back?.getD .missing
+  let omitted? := (← session.request.get).keep.bind (node.omitting? · stx last)
   let mut stub? := none
   let mut afterStub? := none
   if let some action := stated session parsed node.state exampleId node.blocked then
@@ -106,6 +120,7 @@ private def makeStep (session : Session) (memory : IO.Ref Memory) (text : String
     let (stub, after) ← (lookup (← memory.get).stubs key).getDM do
       let stub ← once action
       let after ← once do
+        if omitted?.isSome then return { node with id := ← freshId memory, omitted?, hasSkipped := true }
         let nothing : Outcome :=
           { state := node.state, env := node.state.env, added := #[], work := {}, blocked := node.blocked }
         let outcome ← if isExample last then pure nothing else stub
@@ -113,7 +128,8 @@ private def makeStep (session : Session) (memory : IO.Ref Memory) (text : String
       memory.modify fun known => { known with stubs := known.stubs.insert key (stub, after) }
       pure (stub, after)
     stub? := some stub
-    if isExample last || proofsAreHidden && !isRfl last && !hasLocalDefinitions stx then afterStub? := some after
+    if omitted?.isSome || isExample last || proofsAreHidden && !isRfl last && !hasLocalDefinitions stx then
+      afterStub? := some after
   let inFull (withGoals : Bool) : IO Outcome := do
     let manner : Manner := { deadline := ← session.deadline, withGoals, exampleId, blocked := node.blocked }
     let outcome ← elaborate session parsed node.state manner
@@ -126,7 +142,7 @@ private def makeStep (session : Session) (memory : IO.Ref Memory) (text : String
   let shown ← if hasPlaceholder then pure full else once (inFull true)
   let isProved ← IO.mkRef false
   return {
-    isProved, parsed, before := node, full, shown, stub?, afterStub?
+    isProved, parsed, before := node, full, shown, stub?, afterStub?, isOmitted := omitted?.isSome
     text := slice text start parsed.stop, ahead := ← IO.mkRef (slice text parsed.stop (parsed.stop + lookahead))
     names := namesIn node node.state.scopes.head!.currNamespace stx
     afterFull := ← once do node.next memory stx (← full) <* isProved.set true }

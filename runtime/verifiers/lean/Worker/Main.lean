@@ -62,22 +62,26 @@ def begin (request : Request) : ExceptT String IO Process := do
   let pastHeader? ← headerReader header cursor
   return { session, first, pastHeader?, memory := ← IO.mkRef {}, tainted := ← IO.mkRef false }
 
-def Process.root (process : Process) (request : Request) : IO Node := do
-  let { size, exceeded, .. } ← process.memory.get
-  if size > Memory.capacity || exceeded.any (· != request.milliseconds) then process.memory.set {}
-  let hasThreads := request.kind == "attempt" && request.exact
-  (lookup (← process.memory.get).roots (request.module, hasThreads)).getDM do
+/-- The state before a file's first command. Each manner of reading has its own. -/
+def Process.root (process : Process) (request : Request) (manner : String) : IO Node := do
+  (lookup (← process.memory.get).roots (request.module, manner)).getDM do
     let (env, options) := (process.first.env.setMainModule request.module.toName, process.first.scopes.head!.opts)
-    let state := Command.mkState env {} (if hasThreads then withThreads options else options)
-    let node := { id := ← freshId process.memory, state }
-    process.memory.modify fun known => { known with roots := known.roots.insert (request.module, hasThreads) node }
+    let options := match manner with
+      | "threads" => withThreads options
+      | "sketch" => (options.setBool `debug.byAsSorry true).setBool `warningAsError false
+      | _ => options
+    let omitted? := if manner == "sketch" then some {} else none
+    let node := { id := ← freshId process.memory, state := Command.mkState env {} options, omitted? }
+    process.memory.modify fun known => { known with roots := known.roots.insert (request.module, manner) node }
     return node
 
 def Process.answer (process : Process) (request : Request) (terms : ByteArray) : IO (Report × ByteArray) := do
   let { session, memory, .. } := process
   session.request.set request
   session.lastSignOfLife.set (← IO.monoMsNow)
-  let root ← process.root request
+  let { size, exceeded, .. } ← memory.get
+  if size > Memory.capacity || exceeded.any (· != request.milliseconds) then memory.set {}
+  let root ← process.root request (if request.kind == "attempt" && request.exact then "threads" else "")
   let reader? ← if request.task.isEmpty then pure none else do
     let input := inputOf request request.task
     let some cursor := process.pastHeader? input request.task
@@ -95,7 +99,9 @@ def Process.answer (process : Process) (request : Request) (terms : ByteArray) :
   if (← process.tainted.get) && (request.kind == "audit" || request.exact) then
     throw (IO.userError "this process has elaborated a candidate")
   if let (some reader, "survey") := (reader?, request.kind) then return (← survey reader request, {})
-  return (← audit session.imports request (reader?.map ({ · with exact := false })) terms, {})
+  let whole := reader?.toList.map ({ · with exact := false })
+  let sketch := if request.keep.isSome then whole.map ({ · with node := process.root request "sketch" }) else []
+  return (← audit session.imports request (sketch ++ whole) terms, {})
 
 partial def readExactly (stream : IO.FS.Stream) (size : Nat) (bytes : ByteArray := {}) : IO ByteArray := do
   if bytes.size ≥ size then return bytes

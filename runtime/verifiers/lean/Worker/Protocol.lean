@@ -31,6 +31,8 @@ structure Request where
   /-- For an audit: the bytes of the task that the candidate's terms cover. -/
   since : Nat
   through : Nat
+  /-- For an audit that may go by a sketch of the task: the last words of the theorems that it should keep. -/
+  keep : Option (Array String)
   /-- How many bytes of terms follow the request. -/
   size : Nat
   deriving FromJson

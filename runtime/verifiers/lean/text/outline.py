@@ -238,3 +238,15 @@ def shared_start(left: AnyStr, right: AnyStr) -> int:
         else:
             high = middle - 1
     return low
+
+
+def named_outside_proofs(text: str) -> tuple[str, ...]:
+    """The last word of each theorem that a statement, a definition or another command may name."""
+    theorems, said = set(), set[str]()
+    for command in outline(text):
+        read = command.lexed
+        if command.kind in ("theorem", "lemma"):
+            theorems.add(unquoted(command.name).rpartition(".")[2])
+            read = [*read[: command.keyword], *read[command.keyword + 2 : command.body]]
+        said.update(token.text for token in read)
+    return tuple(theorems.intersection(word for name in said for word in unquoted(name).split(".")))
