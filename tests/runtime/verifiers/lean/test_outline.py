@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from refold.events.checks import Task
 from refold.runtime.verifiers.lean.text.header import read_header
-from refold.runtime.verifiers.lean.text.outline import outline, read_commands
+from refold.runtime.verifiers.lean.text.outline import named_outside_proofs, outline, read_commands
 from refold.runtime.verifiers.lean.text.syntax import LeanSyntax
 from refold.runtime.verifiers.lean.text.tokens import tokenize, words
 
@@ -188,3 +188,13 @@ def test_a_hundred_thousand_characters_of_anything_are_read_in_seconds(piece):
     SYNTAX.declarations(flood)
     SYNTAX.splice(task, task.text, candidate)
     assert time.process_time() - began < 20  # anything quadratic would take minutes
+
+
+def test_a_theorem_is_named_outside_proofs_only_by_a_statement_or_another_command():
+    text = (
+        "theorem A.in_proof : True := trivial\ntheorem B.in_proof : True := A.in_proof\n"
+        "theorem in_statement : 0 < 1 := by decide\ntheorem «in data» : 0 < 2 := by decide\n"
+        "theorem uses : #[7][0]'in_statement = 7 := by simp [A.in_proof]\n"
+        "def zero : Fin 2 := ⟨0, «in data»⟩\nattribute [simp] _root_.uses\n"
+    )
+    assert sorted(named_outside_proofs(text)) == ["in data", "in_statement", "uses"]

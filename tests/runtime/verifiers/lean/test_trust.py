@@ -93,6 +93,16 @@ def test_the_lie_is_believed_only_where_its_terms_are_a_proof(lean, monkeypatch)
     assert lean.check(TRUE, TRUE.text).verdict == "solved"
 
 
+def test_a_sketch_that_omits_a_theorem_which_the_statement_names_is_not_believed(lean, monkeypatch):
+    shadow = "theorem size : True := trivial\n"
+    text = f"def size := true\nnamespace N\n{shadow}theorem goal : ∃ a b : type_of% size, a ≠ b := sorry\n"
+    other = text.replace(shadow, "").replace("sorry", "⟨true, false, by decide⟩")
+    monkeypatch.setattr("refold.runtime.verifiers.lean.checking.named_outside_proofs", lambda text: ())
+    lie(monkeypatch, lambda terms_of: terms_of(other))
+    assert lean.check(Task("true", "", "lean", text.replace(shadow, ""), ("goal",)), text).verdict == "solved"
+    assert lean.check(Task("false", "", "lean", text, ("goal",)), text).verdict == "rejected"
+
+
 @given(st.lists(st.tuples(st.integers(0, 9999), st.integers(0, 255)), max_size=3), st.integers(0, 5))
 def test_no_damage_to_the_terms_proves_a_false_task(lean, changes, cut):
     async def tell(terms_of):

@@ -267,6 +267,7 @@ async def test_only_the_proofs_that_matter_are_elaborated():
         'import Lean\nelab "counted" word:str : tactic =>\n'
         '  IO.FS.withFile "count" .append (·.putStr word.getString)\n'
         + proved("unused", "True", "trivial")
+        + proved("stated", '(by counted "statement "; exact True)', "trivial")
         + proved("used", "∀ n : Nat, 0 ≤ n", "exact Nat.zero_le")
     )
     tail = "\n" + proved("last", "1 < 2", "exact (goal 1 1 (Nat.le_refl 1)).1") + "#check last\n"
@@ -274,17 +275,19 @@ async def test_only_the_proofs_that_matter_are_elaborated():
 
     def elaborated():
         files = [Path(each.cwd(), "count") for each in set(workers()) - others]
-        return {word for file in files if file.exists() for word in file.read_text().split()}
+        return [word for file in files if file.exists() for word in file.read_text().split()]
 
     async with open_pool(1) as pool:
         for before, proof, expected in [
             ("", "omega", set()),
             ("theorem extra : True := trivial\n", "omega", set()),
             ("", "exact ⟨by omega, used a⟩", {"used"}),
-            ("@[simp] theorem extra : 7 = 7 := rfl\n", "omega", {"unused", "used", "last"}),
+            ("@[simp] theorem extra : 7 = 7 := rfl\n", "omega", {"unused", "stated", "used", "last"}),
         ]:
             check = await pool.check(task, head + before + HEAD + proof + tail, Limits())
-            assert (check.verdict, elaborated()) == ("solved", expected)
+            assert (check.verdict, set(elaborated()) - {"statement"}) == ("solved", expected)
+            if not before:
+                assert elaborated().count("statement") == 1
 
 
 def test_each_error_after_a_combinator_shows_the_goal_of_its_own_branch(lean):
