@@ -15,6 +15,7 @@ from refold.events.base import Record, digest
 from refold.events.errors import RefoldError
 from refold.runtime.files.text import cache_folder, replacing
 from refold.runtime.verifiers import process
+from refold.runtime.verifiers.lean.imports import Stamp, stamp
 from refold.runtime.verifiers.lean.library import terms
 from refold.runtime.verifiers.lean.library.constants import Binder, BinderKind, Constant, Deprecation, Kind
 from refold.runtime.verifiers.lean.library.fields import Postings
@@ -24,9 +25,6 @@ from refold.runtime.verifiers.sandbox import Access
 PROGRAM = Path(__file__).resolve().parent / "Index.lean"
 FORMAT = digest("1", PROGRAM.read_text(encoding="utf-8"))  # raise the number when what is stored changes
 MAX_CITED = 60  # a proof that cites more says little about any of them
-
-Stamp = tuple[int, int]
-"""The size of a file, and the time at which it was written."""
 
 _BINDERS: dict[str, BinderKind] = {"(": "explicit", "{": "implicit", "⦃": "strict", "[": "instance"}
 _GENERATED = re.compile(
@@ -84,30 +82,24 @@ class _Summary(Record, frozen=True):
 
 class Built(Record, frozen=True):
     modules: dict[str, Stamp]
-    folders: dict[str, Stamp | None]
+    folders: dict[Path, Stamp]
 
     def is_current(self) -> bool:
         """Lean puts a new `.olean` in the old one's place, which changes its folder."""
-        return all(_stamp(folder) == stamp for folder, stamp in self.folders.items())
+        return all(stamp(folder) == known for folder, known in self.folders.items())
 
 
 def find_built(root: Path, name: str) -> Built:
     """The modules of the package `name`, under a folder of the search path."""
-    folders = {str(each): _stamp(str(each)) for each in (root, root / name)}
+    folders = {each: stamp(each) for each in (root, root / name)}
     files = [f"{root / name}.olean"]
     for folder, inner, names in os.walk(root / name, followlinks=True):
-        folders |= {f"{folder}/{each}": _stamp(f"{folder}/{each}") for each in inner}
+        folders |= {Path(folder, each): stamp(Path(folder, each)) for each in inner}
         files += [f"{folder}/{each}" for each in names if each.endswith(".olean")]
-    stamped = ((file.removeprefix(f"{root}/").removesuffix(".olean"), _stamp(file)) for file in sorted(files))
-    return Built({path.replace("/", "."): stamp for path, stamp in stamped if stamp}, folders)
-
-
-def _stamp(path: str) -> Stamp | None:
-    try:
-        status = Path(path).stat()
-    except OSError:  # not built, or a build is replacing it
-        return None
-    return status.st_size, status.st_mtime_ns
+    stamps = {
+        file.removeprefix(f"{root}/").removesuffix(".olean"): stamp(Path(file)) for file in sorted(files)
+    }
+    return Built({path.replace("/", "."): each for path, each in stamps.items() if each}, folders)
 
 
 async def load_package(toolchain: Toolchain, root: Path, name: str, built: Mapping[str, Stamp]) -> Package:
@@ -121,7 +113,7 @@ async def load_package(toolchain: Toolchain, root: Path, name: str, built: Mappi
             await to_thread.run_sync(fcntl.flock, lock, fcntl.LOCK_EX, abandon_on_cancel=True)
             stored = await to_thread.run_sync(_read, record)
             kept = {each: known for each, known in stored.modules.items() if known.stamp == built.get(each)}
-            stale = {each: stamp for each, stamp in built.items() if each not in kept}
+            stale = {each: built[each] for each in built if each not in kept}
             if not stale:
                 return Package(kept, stored.builtin_tactics)
             fresh = await _index(toolchain, root, stale)
@@ -159,12 +151,12 @@ async def _index(toolchain: Toolchain, root: Path, stale: Mapping[str, Stamp]) -
 def _modules(out: Path, stale: Mapping[str, Stamp]) -> Iterator[tuple[str, Module]]:
     decoder: msgspec.json.Decoder[_Summary | None] = msgspec.json.Decoder(_Summary | None)
     with out.open("rb") as lines:
-        for (name, stamp), line in zip(stale.items(), lines, strict=True):
+        for name, line in zip(stale, lines, strict=True):
             summary = decoder.decode(line)
-            yield name, _module(name, stamp, summary) if summary else Module(stamp)
+            yield name, _module(name, stale[name], summary) if summary else Module(stale[name])
 
 
-def _module(name: str, stamp: Stamp, summary: _Summary) -> Module:
+def _module(name: str, built: Stamp, summary: _Summary) -> Module:
     described = sorted(
         (each for each in summary.constants if not _GENERATED.search(each.name)), key=lambda each: each.name
     )
@@ -185,7 +177,7 @@ def _module(name: str, stamp: Stamp, summary: _Summary) -> Module:
     exported = {module for module, written in summary.imports if "isExported := false" not in written}
     imports = list(dict.fromkeys(module for module, _ in summary.imports))
     return Module(
-        stamp,
+        built,
         True,
         imports,
         [module for module in imports if module not in exported],
