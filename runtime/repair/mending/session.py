@@ -24,7 +24,7 @@ from refold.runtime.verifiers.lean.toolchain import Toolchain
 from refold.runtime.verifiers.sandbox import Access
 
 SOURCES = Path(__file__).resolve().parent / "Session"
-MODULES = ("Describe", "Cover", "Main")
+MODULES = ("../../../verifiers/lean/Worker/Compat", "Describe", "Cover", "Main")
 IMPORT_SECONDS = 600.0
 
 _GENERATED = re.compile(r"(^|\.)(_|match_\d|proof_\d|eq_\d)")

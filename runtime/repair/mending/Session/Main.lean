@@ -1,3 +1,4 @@
+import Worker.Compat
 import Session.Describe
 import Session.Cover
 
@@ -57,23 +58,31 @@ structure Point where
   cursor : Parser.ModuleParserState
   state : Command.State
 
-def notesOf (messages : MessageLog) : IO (Array Note) :=
-  messages.toList.toArray.filterMapM fun message => do
+-- Older releases cannot read options from text, so the search there goes by Lean's defaults.
+#since 11 def parsedOptions (given : Options) : IO Options := Language.Lean.reparseOptions given
+#before def parsedOptions (_ : Options) : IO Options := pure {}
+
+#since 13 def axiomsOfConstant (name : Name) : MetaM (Array Name) := collectAxioms name
+#before open Command in def axiomsOfConstant (name : Name) : MetaM (Array Name) :=
+  return (((CollectAxioms.collect name).run (← getEnv)).run {}).2.axioms
+
+def notesOf (messages : Array Message) : IO (Array Note) :=
+  messages.filterMapM fun message => do
     if message.severity == .information then return none
     let span := between message.pos (message.endPos.getD message.pos)
     return some { isError := message.severity == .error, span, message := ← message.data.toString }
 
 def readHeader (request : Request) (input : Parser.InputContext) : IO (Point × Report) := do
   for library in request.libraries do loadDynlib ⟨library⟩
-  withImporting do for plugin in request.plugins do loadPlugin ⟨plugin⟩
+  loadPlugins (request.plugins.map (⟨·⟩))
   unsafe enableInitializersExecution
   let (header, cursor, errors) ← Parser.parseHeader input
   let (env, errors) ← processHeader header {} errors input (trustLevel := 1024) (leakEnv := true)
   let given := request.options.foldl (fun (all : Options) (name, value) => all.set name.toName value) {}
-  let options ← if errors.hasErrors then pure {} else Language.Lean.reparseOptions given
+  let options ← if errors.hasErrors then pure {} else parsedOptions given
   let state := Command.mkState (env.setMainModule request.module.toName) {} (options.setBool `Elab.async false)
   let span := between ⟨1, 0⟩ (input.fileMap.toPosition cursor.pos)
-  return ({ cursor, state }, { span, notes := ← notesOf errors })
+  return ({ cursor, state }, { span, notes := ← notesOf errors.toList.toArray })
 
 def parse (input : Parser.InputContext) (point : Point) : Syntax × Parser.ModuleParserState × MessageLog :=
   let scope := point.state.scopes.head!
@@ -90,21 +99,16 @@ partial def recover (input : Parser.InputContext) (point : Point) : Parser.Modul
 def elaborate (input : Parser.InputContext) (point : Point) (stx : Syntax) (adjust : Option (Options → Options)) :
     IO Command.State := do
   let before := point.state
-  let scopes := before.scopes.modifyHead fun scope => { scope with opts := adjust.getD id scope.opts }
-  let current ← IO.mkRef { before with scopes }
-  let context : Command.Context := {
-    fileName := input.fileName, fileMap := input.fileMap, cmdPos := point.cursor.pos
-    snap? := none, cancelTk? := none }
+  let scope := before.scopes.head!
+  let scopes := { scope with opts := adjust.getD id scope.opts } :: before.scopes.tail!
   -- Linters are costly, and matter only where a warning is an error.
   let linters ← Command.lintersRef.get
-  unless warningAsError.get before.scopes.head!.opts do Command.lintersRef.set #[]
-  let action := Command.withLoggingExceptions (Command.elabCommandTopLevel stx) context current
-  discard <| IO.FS.withIsolatedStreams (action.toBaseIO : BaseIO _)
+  unless warningAsError.get scope.opts do Command.lintersRef.set #[]
+  let action := Frontend.runCommandElabM (withLogging (Command.elabCommandTopLevel stx))
+  let (_, result) ← IO.FS.withIsolatedStreams <| (action.run { inputCtx := input }).run
+    { commandState := { before with scopes }, parserState := point.cursor, cmdPos := point.cursor.pos } |>.toBaseIO
   Command.lintersRef.set linters
-  let mut after ← current.get
-  for task in after.snapshotTasks do
-    for snapshot in task.get.getAll do
-      after := { after with messages := after.messages ++ snapshot.diagnostics.msgLog }
+  let after := (← IO.ofExcept result).2.commandState
   return if adjust.isSome then { after with scopes := before.scopes } else after
 
 def inMeta (input : Parser.InputContext) (env : Environment) (scope : Command.Scope) (fallback : α)
@@ -125,12 +129,12 @@ def readCommand (request : Request) (input : Parser.InputContext) (point : Point
   let began ← IO.getNumHeartbeats
   let after ← elaborate input point stx adjust
   let heartbeats := ((← IO.getNumHeartbeats) - began) / 1000
-  let state := { after with messages := {}, infoState := {}, traceState := {}, snapshotTasks := #[] }
+  let state := withoutTasks { after with messages := {}, infoState := {}, traceState := {} }
   let cursor := if cursor.recovering then recover input { cursor, state } else cursor
   let (env, scope) := (after.env, point.state.scopes.head!)
   let added := env.constants.map₂.foldl (init := #[]) fun added name info =>
     if point.state.env.constants.map₂.contains name then added else added.push info
-  let notes := (← notesOf errors) ++ (← notesOf after.messages)
+  let notes ← notesOf (errors.toList.toArray ++ messagesOf after)
   let infos := infosOf after.infoState
   let references := referencesOf map infos
   let stale ← inMeta input env scope #[] (staleNames map stx)
@@ -147,7 +151,7 @@ def readCommand (request : Request) (input : Parser.InputContext) (point : Point
     let written := references.map (·.2) ++ (← inMeta input point.state.env scope #[] (namedIn stx))
     let opened := scope.openDecls.filterMap fun | .simple name _ => some name | _ => none
     let axioms ← inMeta input env scope #[] <| added.foldlM (init := #[]) fun all info =>
-      return all ++ (← collectAxioms info.name)
+      return all ++ (← axiomsOfConstant info.name)
     report := { report with
       namespaces := ((scope.currNamespace :: opened).filter (!·.isAnonymous)).toArray.map toString
       nodes := nodesOf map request.kinds stx, axioms := axioms.map spelled
