@@ -60,7 +60,8 @@ class Context:
 
     def renames(self) -> dict[str, str]:
         """Those that have worked anywhere in the run."""
-        return {old: new for fix in _fixes(self.sources.values()) for old, new in fix.renames.items()}
+        fixes = _fixes(self.sources.values())
+        return {old: new for fix in fixes for old, new in (fix.renames | fix.moved).items()}
 
     def moved(self, source: Source) -> dict[str, str]:
         """The declarations that a file can see and that had to give up their names."""

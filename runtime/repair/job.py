@@ -31,7 +31,7 @@ from refold.runtime.repair.results import Repair, result_of
 from refold.runtime.repair.selection import Scope
 from refold.runtime.repair.source import Source
 from refold.runtime.repair.upgrading.files import upgrade_file
-from refold.runtime.repair.upgrading.guesses import refute_across_files
+from refold.runtime.repair.upgrading.reopening import reopen
 from refold.runtime.repair.workspace import ImportsBroken
 from refold.runtime.runs import jobs
 from refold.runtime.runs.execution import Execution, Facilities
@@ -106,7 +106,7 @@ async def _work(execution: Execution, opened: Callable[[Context], None] = lambda
 async def _upgrade(context: Context) -> None:
     """Nothing is written until every file is finished, as any of them may refute a guess in another."""
     await _Pass(context, upgrade_file).run()
-    while refute_across_files(context):
+    while reopen(context):
         await _Pass(context, upgrade_file).run()
     sources = context.sources.values()
     if context.settings.write and all(source.state.finished for source in sources):
@@ -153,7 +153,7 @@ class _Pass:
                 if imported.name in self._blocked:
                     raise ImportsBroken(self._blocked[imported.name])
             for imported in context.upstream(source):
-                await context.workspace(imported).publish(imported)
+                await context.workspace(imported).publish(imported, imported.state.importable)
             if source.state.bom and source.task.language == "lean":
                 notices.warning(
                     "Lean will refuse the byte order mark; save the file without it", file=source.name

@@ -80,6 +80,14 @@ class FileState:
     def is_interrupted(self) -> bool:
         return any(each.unfinished for each in self.left)
 
+    @property
+    def importable(self) -> str:
+        """The text with a stand-in for each command that is left with errors."""
+        text = self.text
+        for each in reversed([left.stand_in for left in self.left if left.stand_in]):
+            text = text[: each.start] + each.text + text[each.end :]
+        return text
+
     def original_line(self, offset: int) -> int:
         """The line, in the file as it was read, of an offset in the present text."""
         for each in reversed(self.kept):

@@ -58,23 +58,28 @@ class Workspace:
             return source.task
         return replace(source.task, project=str(self._root), path=str(self._place(source.path)))
 
-    async def publish(self, source: Source) -> None:
-        """Have Lake see the file as it now stands. The user's own file changes only by `--write`."""
+    async def publish(self, source: Source, text: str) -> None:
+        """Have Lake see another text for the file. The user's own file changes only by `--write`."""
         state = source.state
-        is_current = state.text == self._published.get(source.path, state.task.text)
+        is_current = text == self._published.get(source.path, state.task.text)
         if is_current or not (self._project and source.path.is_relative_to(self._project)):
             return
-        content = (state.bom + state.text).encode()
+        content = (state.bom + text).encode()
         async with self._lock:
             if self._place(source.path).read_bytes() != content:
                 await self._put(self._project, source.path, content)
-            self._published[source.path] = state.text
+            self._published[source.path] = text
 
     async def _put(self, project: Path, path: Path, content: bytes) -> None:
         if self._root == project:
             await self._move_to_copy(project)
         self._place(path).unlink()  # it may be a link to the user's own file
         self._place(path).write_bytes(content)
+        # Files go in import order, so nothing has been built on this one yet.
+        self._built = {each for each in self._built if components(each)[-1] != path.stem}
+
+    def forget_builds(self) -> None:
+        """A file may change although others have been built on it."""
         self._built.clear()
 
     async def build_imports(self, source: Source, text: str | None = None) -> None:
@@ -85,7 +90,8 @@ class Workspace:
         async with self._lock:  # two builds must not work on one module at once
             wanted = [each for each in modules if components(each)[0] not in TOOLCHAIN_LIBRARIES]
             targets = [f"+{module}" for module in wanted if module not in self._built]
-            if targets and (await self._lake("build", "--no-build", *targets)).status:
+            is_edited = self._root != self._project
+            if targets and (is_edited or (await self._lake("build", "--no-build", *targets)).status):
                 notices.warning("running `lake build` for its imports", file=source.name)
                 if (built := await self._recorded(source, targets, self._lake("build", *targets))).status:
                     raise ImportsBroken(self._why_not_built(built))
@@ -94,7 +100,7 @@ class Workspace:
     async def compile(self, source: Source, module: str | None) -> process.Finished:
         """The file as it now stands, by Lake or plain `lean`. Without a module's name, nothing is kept."""
         if module:
-            await self.publish(source)
+            await self.publish(source, source.state.text)
             built = await self._recorded(source, [f"+{module}"], self._lake("build", f"+{module}"))
             self._built.update([] if built.status else [module])
             return built

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import combinations, permutations
 
-from refold.runtime.repair.mending.commands import Command, Fault, Reference, Span
+from refold.runtime.repair.mending.commands import Command, Fault, Span
 from refold.runtime.repair.mending.mends import Knowledge, Mend, put, quoted
+from refold.runtime.repair.mending.names import presumed
 from refold.runtime.repair.pruning import Change
 from refold.runtime.verifiers.lean.library import Constant, likeness
 from refold.runtime.verifiers.lean.text.tokens import tokenize
@@ -15,7 +16,7 @@ MAX_ARGUMENTS = 9
 MAX_REORDERED = 4
 
 _MISMATCH = re.compile(
-    r"(?i)function expected|mismatch|did not find|could not unify|failed to synthesize"
+    r"(?i)function expected|mismatch|did not find|could not unify|(failed to|could not) synthesize"
     r"|invalid (field|projection|rewrite)|don't know how to synthesize|invalid `?⟨|invalid simp|is stuck"
 )
 _OTHER_TYPE = re.compile(
@@ -25,6 +26,8 @@ _NUMBERS = re.compile(
     r"U?Int\d*|Nat|Float\d*|[UI]Size|Fin|BitVec|Bool|Char"
 )  # converting one may lose its value
 _LIKE_A_PROOF = re.compile(r"\(?(by |‹|h\w{0,3}\b|is[A-Z]|this\b|rfl\b)")
+_LIKE_A_TYPE = re.compile(r"[α-ωA-Z]")
+_PAIR = re.compile(r"(?s)⟨\s*([^,]+),\s*(.+)⟩")
 _NO_INSTANCE = re.compile(r"failed to synthesize[^\n]*\n((?:  [^\n]*\n?)+)")
 _NO_PARAMETER = re.compile(r"(?i)invalid argument name [`'](\S+)[`'] for function [`'](\S+)[`']")
 
@@ -63,7 +66,7 @@ def inferred_instance(command: Command, fault: Fault) -> Iterator[Mend]:
 
 def missing_instance(command: Command, fault: Fault) -> Iterator[Mend]:
     """Ask for it in the signature. Never for a proof's sake, which would weaken the statement."""
-    found, signature = _NO_INSTANCE.match(fault.message), next(command.of_kind("declSig", "optDeclSig"), None)
+    found, signature = _NO_INSTANCE.match(fault.message), command.signature
     if not found or command.is_proof(fault.span) or re.search(r"\?\w|✝|⋯", found[1]):
         return
     wanted = " ".join(found[1].split())
@@ -102,7 +105,7 @@ def _around(command: Command, fault: Fault, known: Knowledge) -> list[tuple[Span
     """The imported constants that are applied at a fault, with their arguments, the nearest first."""
     applied = {node.parts[0].end: node for node in command.of_kind("app")}
     found = {}
-    for reference in [*_presumed(command, fault, known), *command.references]:
+    for reference in [*presumed(command, fault, known), *command.references]:
         node = applied.get(reference.span.end)
         head, arguments = (node.parts[0], node.parts[1:]) if node else (reference.span, ())
         whole = node.span if node else head
@@ -114,19 +117,6 @@ def _around(command: Command, fault: Fault, known: Knowledge) -> list[tuple[Span
             distance = (is_within, not is_culprit, constant.kind != "theorem" and is_within, whole.size)
             found[head] = (distance, (head, arguments, constant))
     return [each for _, each in sorted(found.values(), key=lambda pair: pair[0])]
-
-
-def _presumed(command: Command, fault: Fault, known: Knowledge) -> Iterator[Reference]:
-    """Lean forgets what the names in a term meant when it gives up on all of it."""
-    types = dict.fromkeys(token.text for token in command.tokens if token.text[0].isupper())
-    for node in command.of_kind("app"):
-        if node.span.meets(fault.span):
-            name = command.source(node.parts[0])
-            methods = (
-                known.library.get(f"{each}.{name.rpartition('.')[2]}") for each in types if "." in name
-            )
-            if found := known.library.resolve(name, command.namespaces) or next(filter(None, methods), None):
-                yield Reference(node.parts[0], found.name)
 
 
 def _arguments(
@@ -143,15 +133,17 @@ def _arguments(
                 kept = [each for at, each in enumerate(given) if at not in dropped]
                 proofs = sum(bool(_LIKE_A_PROOF.match(given[at])) for at in dropped)  # these stay explicit
                 yield 1.2 + 0.3 * (proofs + (not is_leading)) + 0.6 * (size != excess) + 0.05 * size, kept
-        if size <= len(implicit) and (in_proof or size == excess):
-            named = (
-                f"({name} := {each})"
-                for name, each in zip(implicit[-size:], given, strict=False)
-                if each != "_"
-            )
-            yield 2.6, [*named, *given[size:]]
+        for first in range(len(implicit) - size + 1) if in_proof or size == excess else ():
+            pairs = zip(implicit[first:], given[:size], strict=False)
+            named = (f"({name} := {each})" for name, each in pairs if each != "_")
+            is_type = bool(_LIKE_A_TYPE.match(implicit[first]))  # these were implicit before, too
+            yield 2 + 0.6 * (size != excess) + is_type + 0.02 * first, [*named, *given[size:]]
     for size in range(1, min(-excess, 3) + 1):
         yield 1.6 + 0.5 * (size != -excess), ["_"] * size + given
+    for at, each in enumerate(given):  # an index and its bound, where there was a `Fin`
+        if found := _PAIR.fullmatch(each):
+            index, bound = (part if " " not in part else f"({part})" for part in found.groups())
+            yield 1.3, [*given[:at], index, *given[at + 1 :], bound]
     if 1 < count <= MAX_REORDERED:
         for order in list(permutations(range(count)))[1:]:
             # Of two arguments with one type, the first most likely is still the first.

@@ -49,6 +49,10 @@ class Fault(Record, frozen=True):
         """How far Lean got. Goals that are left are reported from the start of their block."""
         return self.span.end if self.message.startswith("unsolved goals") else self.span.start
 
+    @property
+    def is_of_syntax(self) -> bool:
+        return self.message.startswith(("unexpected ", "expected ", "unknown tactic"))
+
 
 class Node(Record, frozen=True):
     kind: str
@@ -94,9 +98,14 @@ class Command:
         return [fault for fault in self.faults if fault.kind == "error"]
 
     @property
+    def signature(self) -> Node | None:
+        """Its binders and its type."""
+        return next(self.of_kind("declSig", "optDeclSig"), None)
+
+    @property
     def is_stated(self) -> bool:
         """Whether it is a theorem whose statement has no error."""
-        statement = next(self.of_kind("declSig"), None)
+        statement = self.signature
         return (
             self.is_theorem
             and statement is not None
@@ -106,14 +115,18 @@ class Command:
     def source(self, span: Span) -> str:
         return self.text[span.start : span.end]
 
+    def line_break(self, offset: int) -> str:
+        """What begins a new line at the column of an offset."""
+        line = self.text.rfind("\n", 0, offset) + 1
+        return ("\r\n" if "\r\n" in self.text else "\n") + " " * (offset - line)
+
     def of_kind(self, *kinds: str) -> Iterator[Node]:
         return (node for node in self.nodes if node.kind in kinds)
 
     def is_proof(self, span: Span) -> bool:
         """Whether an edit here can change neither a statement nor any data."""
         if self.is_theorem:
-            statement = next(self.of_kind("declSig"), None)
-            return statement is not None and span.start >= statement.span.end
+            return self.signature is not None and span.start >= self.signature.span.end
         return any(proof.holds(span) for proof in self.proofs)
 
     def with_parentheses(self, span: Span) -> Span:

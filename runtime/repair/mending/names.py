@@ -6,9 +6,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from refold.events.base import Record
-from refold.runtime.repair.mending.commands import Command, Fault, Span
+from refold.runtime.provers.lean.settling import changed
+from refold.runtime.repair.mending.commands import Command, Fault, Reference, Span
 from refold.runtime.repair.mending.mends import Knowledge, Mend, put, quoted
 from refold.runtime.repair.pruning import Change
+from refold.runtime.repair.workspace import TOOLCHAIN_LIBRARIES
 from refold.runtime.verifiers.lean.library import likeness
 
 CANDIDATES = 6
@@ -23,6 +25,9 @@ _UNKNOWN = re.compile(
 )
 _NO_FIELD = re.compile(rf"{_NAME} is not a (?:\(visible\) )?field of structure {_NAME}")
 _DEPRECATED = re.compile(rf"{_NAME} has been deprecated(.*)")
+_NO_TYPE = re.compile(r"type expected|Application type mismatch")
+_WORD = re.compile(r"[\w.'?!]+")
+_RETYPED = re.compile(r"(?s)different type:.*?(\S+)\ninstead of\n.*?(\S+)(?:\n\n|\s*$)")
 _EXPECTED = re.compile(rf"Invalid alternative name {_NAME}: Expected (.*)")
 
 
@@ -70,6 +75,7 @@ def renamings(command: Command, fault: Fault, use: Use, known: Knowledge) -> Ite
     sure = [*_advised(fault, use, known), *(removed[each] for each in full if each in removed)]
     for new in sure:
         yield from _renamed(command, use, new, 0.5, known, is_sure="different type" not in fault.message)
+        yield from _converted(command, fault, use, new, known)
     if _DEPRECATED.match(fault.message) or (sure and not in_proof):
         return
     for new in (known.renames[each] for each in full if each in known.renames):
@@ -81,15 +87,19 @@ def renamings(command: Command, fault: Fault, use: Use, known: Knowledge) -> Ite
 
 def repurposed(command: Command, fault: Fault, known: Knowledge) -> Iterator[Mend]:
     """For a name that Lean knows, but that may have been given to something else."""
-    for reference in command.references:
+    for reference in dict.fromkeys([*command.references, *presumed(command, fault, known)]):
         if not (use := located(command, reference.span, reference.name)):
+            continue
+        if new := REMOVED["repurposed"].get(use.name):
+            is_blamed = _application(command, use)[0].meets(fault.span)
+            yield from _renamed(command, use, new, 0.7 if is_blamed else 2, known, is_sure=is_blamed)
             continue
         if use.name in known.renames:
             yield from _renamed(command, use, known.renames[use.name], 0.9, known)
         constant = known.library.get(use.name)
         is_lemma = constant is not None and constant.kind == "theorem" and command.is_proof(use.span)
         if fault.span.start != reference.span.start or not (
-            is_lemma or fault.message.startswith("type expected")
+            is_lemma or (_is_type(use.name) and _NO_TYPE.match(fault.message))
         ):
             continue
         alike = [new for _, new in _alike(command, use, known, LIKENESS_ELSEWHERE)]
@@ -102,7 +112,7 @@ def repurposed(command: Command, fault: Fault, known: Knowledge) -> Iterator[Men
 
 def auto_bound(command: Command, fault: Fault, known: Knowledge) -> Iterator[Mend]:
     """For a type that is gone from a statement, where Lean takes its name for a variable."""
-    signature = next(command.of_kind("declSig", "optDeclSig"), None)
+    signature = command.signature
     for token in command.tokens if signature else ():
         span, name = Span(token.start, token.end), token.text
         is_suspect = signature and signature.span.holds(span) and len(name) > 2 and _is_type(name)
@@ -118,6 +128,20 @@ def alternatives(command: Command, fault: Fault) -> Iterator[Mend]:
             yield Mend([put(use.span, new)], 1, f"case {quoted(use.name)} is now {quoted(new)}")
 
 
+def ambiguous(command: Command, fault: Fault, known: Knowledge) -> Iterator[Mend]:
+    """For a name that an open namespace has gained. What the toolchain declares is likely the newcomer."""
+    if not fault.message.lower().startswith("ambiguous") or not (
+        written := _WORD.match(command.source(fault.span))
+    ):
+        return
+    meant = re.findall(rf"[\w.]+\.{re.escape(written[0])}(?![\w'?!])", fault.message)
+    use = Use(written[0], Span(fault.span.start, fault.span.start + written.end()))
+    for new in dict.fromkeys(meant):
+        theirs = known.library.get(new.removeprefix("_root_."))
+        is_built_in = theirs is not None and theirs.module.partition(".")[0] in TOOLCHAIN_LIBRARIES
+        yield Mend([put(use.span, new)], 1 + is_built_in, f"{quoted(use.name)} is now {quoted(new)}")
+
+
 def followed(command: Command, moved: Mapping[str, str]) -> list[Change]:
     """The changes by which a command's mentions of some constants follow them to their new names."""
     changes = []
@@ -128,6 +152,19 @@ def followed(command: Command, moved: Mapping[str, str]) -> list[Change]:
     return list(dict.fromkeys(changes))
 
 
+def presumed(command: Command, fault: Fault, known: Knowledge) -> Iterator[Reference]:
+    """Lean forgets what the names in a term meant when it gives up on all of it."""
+    types = dict.fromkeys(token.text for token in command.tokens if token.text[0].isupper())
+    for node in command.of_kind("app"):
+        if node.span.meets(fault.span):
+            name = command.source(node.parts[0])
+            methods = (
+                known.library.get(f"{each}.{name.rpartition('.')[2]}") for each in types if "." in name
+            )
+            if found := known.library.resolve(name, command.namespaces) or next(filter(None, methods), None):
+                yield Reference(node.parts[0], found.name)
+
+
 def _advised(fault: Fault, use: Use, known: Knowledge) -> Iterator[str]:
     if found := _DEPRECATED.match(fault.message):
         named = [known.library.replacement(use.name), *re.findall(_NAME, found[2])]
@@ -136,9 +173,9 @@ def _advised(fault: Fault, use: Use, known: Knowledge) -> Iterator[str]:
 
 def readings(command: Command, use: Use) -> list[str]:
     """The full names that it may have had."""
-    inside = [*command.namespaces, *(name.rpartition(".")[0] for name in command.declared[:1])]
-    written = [node.parts[0] for node in command.of_kind("declId")]
-    inside += [command.source(name).removeprefix("_root_.").rpartition(".")[0] for name in written]
+    own = [*command.declared[:1], *(command.source(node.parts[0]) for node in command.of_kind("declId"))]
+    is_rooted = any(name.startswith("_root_.") for name in own)  # such a name opens no namespace
+    inside = [*command.namespaces, *(name.rpartition(".")[0] for name in own if not is_rooted)]
     spaces = (
         ".".join(parts[:depth])
         for each in inside
@@ -230,11 +267,30 @@ def _renamed(
     for extra, uses in enumerate([places, [use]] if len(places) > 1 else [[use]]):
         changes = [change for each in uses if (change := _rewritten(command, each, new, known))]
         if changes:
-            shown = new.format("xs", "i")
+            shown = new.format("xs", "i", "j")
             renames = {} if "{" in new else {_likeliest(command, use, new): new}
             yield Mend(
                 changes, cost + 2 * extra, f"{quoted(use.name)} is now {quoted(shown)}", renames, is_sure
             )
+
+
+def _converted(command: Command, fault: Fault, use: Use, new: str, known: Knowledge) -> Iterator[Mend]:
+    """For a successor that returns another type: `trim` gave a string, and `trimAscii` gives a slice."""
+    found = _RETYPED.search(fault.message)
+    method = f"to{found[2].rpartition('.')[2]}" if found else ""
+    if (
+        found
+        and known.library.get(f"{found[1]}.{method}")
+        and (change := _rewritten(command, use, new, known))
+    ):
+        whole, arguments = _application(command, use)
+        term = changed(command.text[: whole.end], [change])[whole.start :]
+        is_atom = len(arguments) == use.is_field
+        converted = put(
+            whole if is_atom else command.with_parentheses(whole),
+            f"{term if is_atom else f'({term})'}.{method}",
+        )
+        yield Mend([converted], 0.7, f"{quoted(use.name)} is now {quoted(new)}, with `.{method}`")
 
 
 def _likeliest(command: Command, use: Use, new: str) -> str:
@@ -260,12 +316,10 @@ def _rewritten(command: Command, use: Use, new: str, known: Knowledge) -> Change
         return put(use.span, own)
     whole, arguments = _application(command, use)
     if "{" in new:
-        fits = len(arguments) == 2
-        return (
-            put(command.with_parentheses(whole), new.format(arguments[0], _bare(arguments[1])))
-            if fits
-            else None
-        )
+        if len(arguments) != len(set(re.findall(r"{\d}", new))):
+            return None
+        placed = (_bare(each) if f"[{{{at}}}]" in new else each for at, each in enumerate(arguments))
+        return put(command.with_parentheses(whole), new.format(*placed))
     applied = " ".join([new, *arguments])
     return put(whole, applied if len(arguments) != 1 else f"({applied})")
 

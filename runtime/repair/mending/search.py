@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from refold.runtime.provers.lean.settling import changed
-from refold.runtime.repair.mending import arguments, names
+from refold.runtime.repair.mending import arguments, language, names
 from refold.runtime.repair.mending.commands import Command, Fault, Span
 from refold.runtime.repair.mending.mends import Knowledge, Mend
 from refold.runtime.repair.mending.session import Session, SessionLost
@@ -20,6 +20,7 @@ from refold.runtime.repair.mending.steps import steps
 TRIALS = 40  # and as many again for each fault that is passed
 MAX_TRIALS = 300
 TRIALS_FOR_A_WARNING = 10
+PATIENT_TRIALS = 2  # the likeliest, which may take as long as the file allows
 TRIAL_HEARTBEATS = 10_000  # a twentieth of Lean's default limit
 HEARTBEATS = 100_000
 
@@ -76,6 +77,12 @@ class Search:
             heartbeats -= HEARTBEATS // 2  # what one costs that runs past a limit of time or memory
             with suppress(SessionLost):
                 result = await self.session.attempt(text, command.index, each_trial)
+                if each_trial and trials <= PATIENT_TRIALS and any(map(_is_time_out, result.errors)):
+                    # The broken proof may have stopped early, and so says little of what the whole costs.
+                    result = await self.session.attempt(text, command.index)
+                    if not any(map(_is_time_out, result.errors)):
+                        each_trial = max(each_trial, 2 * result.heartbeats)
+                        heartbeats += 5 * result.heartbeats
                 heartbeats += HEARTBEATS // 2 - result.heartbeats
                 if child := self._judged(parent, fault, mend, result):
                     if not child.faults:
@@ -110,7 +117,9 @@ class Search:
         else:
             fault = first
             found = [
+                *language.options(command, fault),
                 *names.alternatives(command, fault),
+                *names.ambiguous(command, fault, known),
                 *names.auto_bound(command, fault, known),
                 *names.repurposed(command, fault, known),
                 *arguments.inferred_instance(command, fault),
@@ -120,7 +129,7 @@ class Search:
                 *arguments.conversions(command, fault, known),
                 *steps(command, fault, is_name=False),
             ]
-        yield from ((fault, mend) for mend in found)
+        yield from ((fault, mend) for mend in (*language.respellings(command, fault), *found))
         for warning in command.faults:  # a deprecated name may have lost a use that its successor has
             is_near = warning not in attempt.faults and extent.meets(warning.span)
             if is_near and (use := names.unknown_use(command, warning, known)):
@@ -139,15 +148,15 @@ class Search:
         self.tried(child)
         is_same_command = len(result.text) - result.next == len(parent.command.text) - parent.command.next
         is_useful = has_passed or has_fewer or is_renamed
-        if any(map(_is_parse_error, faults)) and not any(map(_is_parse_error, parent.faults)):
+        if any(each.is_of_syntax for each in faults) and not any(each.is_of_syntax for each in parent.faults):
             is_useful = False
         elif mend.is_blunt:
             is_useful = {each.message for each in faults} < {each.message for each in parent.faults}
         return child if is_useful and is_same_command and child.guess not in self.refuted else None
 
 
-def _is_parse_error(fault: Fault) -> bool:
-    return fault.message.startswith(("unexpected ", "expected ", "unknown tactic"))
+def _is_time_out(fault: Fault) -> bool:
+    return "maximum number of heartbeats" in fault.message
 
 
 def _is_in_proof(command: Command, mend: Mend) -> bool:
@@ -161,7 +170,10 @@ def _is_in_proof(command: Command, mend: Mend) -> bool:
 
 
 def _extent(command: Command, fault: Fault) -> Span:
-    """The step that a fault is in, if that has no steps of its own, or else the fault's own place."""
+    """The rewrite or step that a fault is in, if that has no steps of its own, or else its own place."""
+    for rule in command.of_kind("rwRule"):
+        if rule.span.holds(fault.span) and command.is_simple(rule.span):
+            return rule.span
     if found := command.step_at(Span(fault.reach, fault.reach)):
         step = found[0][found[1]]
         if command.is_simple(step):

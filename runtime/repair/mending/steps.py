@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 from refold.runtime.provers.lean.tables import TABLES
 from refold.runtime.repair.mending.commands import Command, Fault, Span
 from refold.runtime.repair.mending.mends import Mend, put, quoted
+from refold.runtime.repair.mending.names import is_about_a_name
 from refold.runtime.repair.pruning import Change
 
 _CLOSERS = ("rfl", "simp", "omega", "simp_all", "grind")
 _IDLE = re.compile(r"(?i)made no progress|no goals")
 _BACKWARDS = re.compile(r"(←|<-) *")
+_THEN = re.compile(r"\s*<;>\s*")
 _AFTER_ITEM = re.compile(r"\s*,\s*")
 
 
@@ -24,20 +26,21 @@ def steps(command: Command, fault: Fault, *, is_name: bool) -> Iterator[Mend]:
     if is_unfinished:
         yield from _continued(command, fault)
         return
+    # Lean runs `simp` without a name that it does not know. If nothing else fails, any name would pass.
+    is_spare = all(map(is_about_a_name, command.errors)) and fault.kind == "error"
     for item in command.of_kind("simpLemma", "rwRule"):
         if step.holds(item.span) and item.span.meets(fault.span) and item.span.size >= fault.span.size:
             written = command.source(item.span)
-            yield Mend(
-                [_without_item(command, item.span)],
-                1.7 if item.kind == "simpLemma" else 2.4,
-                f"dropped {quoted(written)}",
-            )
+            cost = 2.4 if item.kind == "rwRule" else 1.05 if is_spare else 1.7
+            yield Mend([_without_item(command, item.span)], cost, f"dropped {quoted(written)}")
             if item.kind == "rwRule" and not is_name:
                 turned = _BACKWARDS.sub("", written, count=1) if _BACKWARDS.match(written) else f"← {written}"
                 yield Mend([put(item.span, turned)], 2, f"{quoted(written)} is now {quoted(turned)}")
     if command.is_simple(step):
         yield from _respelled(command, step)
     is_idle = bool(_IDLE.search(fault.message))
+    if is_idle and fault.span != step:
+        yield from _idle_part(command, fault.span)
     if len(block) > 1:
         said = f"dropped {quoted(command.source(step))}"
         yield Mend(
@@ -46,6 +49,19 @@ def steps(command: Command, fault: Fault, *, is_name: bool) -> Iterator[Mend]:
     if index and index < len(block) - 1 and "no goals" in fault.message.lower():
         said = f"dropped {quoted(command.source(step))} and the steps after it"
         yield Mend([_without_steps(command, block, index, len(block) - 1)], 1.4, said)
+
+
+def _idle_part(command: Command, part: Span) -> Iterator[Mend]:
+    """For a tactic beside a `<;>` that has nothing to do, on every goal or on some."""
+    said = quoted(command.source(part))
+    before, after = command.text[command.start : part.start].rstrip(), _THEN.match(command.text, part.end)
+    if before.endswith("<;>"):
+        start = command.start + len(before.removesuffix("<;>").rstrip())
+        yield Mend([Change(start, part.end)], 1.3, f"dropped {said}")
+        forgiving = f"(try {command.source(part)})" if after else f"try {command.source(part)}"
+        yield Mend([put(part, forgiving)], 1.45, f"{said} may now do nothing")
+    elif after:
+        yield Mend([Change(part.start, after.end())], 1.3, f"dropped {said}")
 
 
 def _respelled(command: Command, step: Span) -> Iterator[Mend]:
@@ -64,8 +80,7 @@ def _continued(command: Command, fault: Fault) -> Iterator[Mend]:
     last, first = block.parts[-1], block.parts[0]
     line = command.text.rfind("\n", 0, first.start) + 1
     is_inline = "\n" not in command.source(block.span) and command.text[line : first.start].strip(" ·")
-    newline = "\r\n" if command.text[line - 2 : line] == "\r\n" else "\n"
-    gap = "; " if is_inline else newline + " " * (first.start - line)
+    gap = "; " if is_inline else command.line_break(first.start)
     for rank, closer in enumerate(_CLOSERS):
         yield Mend([Change(last.end, last.end, gap + closer)], 3 + 0.15 * rank, f"added {quoted(closer)}")
     yield from _respelled(command, last)

@@ -1,10 +1,8 @@
 """A guess in a statement or a definition stands only while everything that depends on it checks."""
 
 from collections.abc import Iterable
-from itertools import islice
 
 from refold.events.files import FaultLeft, GuessRefuted
-from refold.runtime.repair.context import Context
 from refold.runtime.repair.source import Source
 
 
@@ -20,16 +18,3 @@ def refute(left: FaultLeft, sources: Iterable[Source]) -> Source | None:
                 source.withdraw(f"{guess.key}: {reason}", index, line)
                 return source
     return None
-
-
-def refute_across_files(context: Context) -> bool:
-    """Whether a guess was withdrawn for the sake of another file. Those that import its file start again."""
-    sources, reopened = [context.sources[name] for name in context.imports], set[Source]()
-    for source in sources:
-        if source.state.left and reopened.isdisjoint(above := context.upstream(source)):
-            refuted = filter(None, (refute(left, above) for left in source.state.left))
-            reopened.update(islice(refuted, 1))
-    for source in sources:
-        if not reopened.isdisjoint(context.upstream(source)):
-            source.withdraw("a guess in a file that it imports was withdrawn", reopened=1)
-    return bool(reopened)

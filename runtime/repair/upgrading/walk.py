@@ -1,7 +1,8 @@
 """A walk down one file that mends each command at fault, so causes come before their effects."""
 
+import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from msgspec.structs import replace
 
@@ -21,11 +22,14 @@ from refold.runtime.repair.solving import Proved, task_for
 from refold.runtime.repair.source import Source
 from refold.runtime.repair.upgrading import duplicates, guesses, imports
 from refold.runtime.repair.upgrading.modules import Modules
+from refold.runtime.repair.upgrading.stand_ins import stand_in_for
 from refold.runtime.repair.workspace import ImportsBroken
 from refold.runtime.verifiers.lean.text.outline import PROVABLE, outline
 from refold.runtime.verifiers.lean.text.outline import Command as Outlined
 
 MAX_VISITS = 12  # to one command: each makes one edit, or leaves it
+
+_WORD = re.compile(r"[\w'?!]+")
 
 
 class Walk:
@@ -84,9 +88,11 @@ class Walk:
         return await (self._remove_errors(command) if command.errors else self._remove_warnings(command))
 
     async def _remove_errors(self, command: Command) -> None:
-        if cause := self._broken_ground(command):
+        if await self._resolve_duplicate(command):
+            return None
+        if cause := await self._broken_ground(command):
             return self._leave(command, f"it rests on `{cause}`, which is left broken")
-        if await self._resolve_duplicate(command) or await self._import_provider(command):
+        if await self._import_provider(command):
             return None
         best = await self._mender.mend(command, self._line(command))
         if not best.faults:
@@ -148,9 +154,7 @@ class Walk:
         """Hand what small edits could not mend to an episode, in the file as far as this command."""
         mended, reason, episode = best.command, first_line(command.errors[0].message), None
         required = tuple(each.name for each in _outlined(mended) if each.kind in PROVABLE)
-        unproved = next(
-            (name for each in self._failing.values() for name in each.declared if name in mended.uses), ""
-        )
+        unproved = next((name for name, _ in self._left_above() if name in mended.uses), "")
         if required and (mended.is_stated or not mended.is_theorem) and not unproved:
             await self._session.make_room()
             file = replace(self._context.workspace(self._source).task(self._source), text=mended.text)
@@ -168,16 +172,27 @@ class Walk:
             reason += f". It also rests on `{unproved}`, which is left unproved"
         return self._leave(command, reason, episode=episode, uses=mended.uses)
 
-    def _broken_ground(self, command: Command) -> str:
+    async def _broken_ground(self, command: Command) -> str:
         """A definition or a statement that is left, and without which this command cannot be judged."""
-        said = {part for token in command.tokens for part in token.text.split(".")}
-        for each in self._failing.values():
-            for name in (
-                outlined.name for outlined in _outlined(each) if outlined.name and not each.is_stated
-            ):
-                if name in command.uses or (name not in each.declared and name.rpartition(".")[2] in said):
-                    return name
+        known = await self._mender.knowledge(command)
+        blamed = {word for fault in command.errors for word in _WORD.findall(fault.message)}
+        said = blamed & {part for token in command.tokens for part in token.text.split(".")}
+        for name, is_stated in self._left_above():
+            is_missing = name.rpartition(".")[2] in said and not (
+                name in known.own or known.library.get(name)
+            )
+            if not is_stated and (name in command.uses or is_missing):
+                return name
         return ""
+
+    def _left_above(self) -> Iterator[tuple[str, bool]]:
+        """The declarations with errors, here and in imported files, and whether each lacks only a proof."""
+        for command in self._failing.values():
+            yield from ((each.name, command.is_stated) for each in _outlined(command) if each.name)
+        for source in self._context.upstream(self._source):
+            for left in source.state.left:
+                if left.declaration and left.stand_in:
+                    yield left.declaration, left.stand_in.is_stated
 
     def _fix(self, attempt: Attempt) -> Fix:
         guess = Guess(attempt.guess, tuple(attempt.command.declared)) if attempt.guess else None
@@ -204,7 +219,13 @@ class Walk:
         for each in [each for each in self._state.refuted if each.line == line][:1]:
             reason += f". A guess was withdrawn ({each.key}), as {each.reason}"
         self._source.leave(
-            reason, _labels(command)[0], line, episode=episode, uses=tuple(uses), unfinished=unfinished
+            reason,
+            _labels(command)[0],
+            line,
+            episode=episode,
+            uses=tuple(uses),
+            unfinished=unfinished,
+            stand_in=stand_in_for(command) if command.errors else None,
         )
         if not unfinished and guesses.refute(self._state.left[-1], [self._source]):
             self._visits.clear()

@@ -1,5 +1,8 @@
+import os
 import shutil
+import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -54,13 +57,17 @@ async def test_each_kind_of_breakage_gets_its_minimal_fix_with_no_call(tmp_path,
     subprocess.run(["git", "apply"], input=result.diff.encode(), check=True)
     for file in result.files:
         assert Path(file.path).read_text() == (CASES / file.path).with_suffix(".fixed.lean").read_text()
-    assert (len(result.files), result.left, model.asked) == (14, 0, [])
+    assert (len(result.files), result.left, model.asked) == (15, 0, [])
     assert {file.path.removesuffix(".lean"): names(file.review) for file in result.files if file.review} == {
         "argument_order": ["award"],
         "attribute_rename": ["attribute"],
         "definition_rename": ["lookupSeat"],
         "import_moved": ["import"],
         "instance_signature": ["instance#1"],
+        "language": [
+            *("keyword", "Point", "chosen", "pieces", "twice", "bounded", "numbered", "loose", "shout"),
+            *("Array.min?", "lowest", "last"),
+        ],
         "macro_rename": ["macro"],
         "statement_rename": ["skip", "skip_zero", "le_skip"],
         "upstreamed": ["List.sum_reverse"],
@@ -144,6 +151,39 @@ async def test_another_file_can_refute_a_guess_and_resume_writes_the_rest(model)
     assert repair_result().left == 0
 
 
+async def test_a_name_that_clashes_only_in_a_later_file_is_given_up_where_it_is_declared(model):
+    own, use = (
+        "def ByteSlice := Nat\n",
+        "import Std.Data.ByteSlice\nimport P.A\ndef n : ByteSlice := Nat.zero\n",
+    )
+    write({"lakefile.toml": LAKEFILE, "P/A.lean": own, "P/B.lean": use})
+    result = await upgrade()
+    subprocess.run(["git", "apply"], input=result.diff.encode(), check=True)
+    assert (result.left, result.bad_setup) == (0, False)
+    assert Path("P/A.lean").read_text() == "import Std.Data.ByteSlice\n\ndef ByteSlice' := Nat\n"
+    assert Path("P/B.lean").read_text() == use.replace(": ByteSlice", ": ByteSlice'")
+
+
+def test_a_stop_prints_the_diff_so_far_and_writes_nothing(tmp_path):
+    def interrupt(asked):
+        process.send_signal(signal.SIGINT)
+        assert any("Stopping once" in line for line in process.stderr)
+        return NO_PROOF
+
+    text = "def first (xs : List Nat) := xs.get? 0\ntheorem hard : False := ⟨⟩\n"
+    write({"A.lean": text})
+    command = [sys.executable, "-P", "-m", "refold.cli", "upgrade", "A.lean", "--write", "--without-help"]
+    with Loopback(interrupt) as server:
+        command += ["--model", "openai/any", "--width", "1"]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        with subprocess.Popen(command, env=os.environ | server.env, **pipes) as process:
+            diff, said = process.stdout.read(), process.stderr.read()
+    assert (process.returncode, Path("A.lean").read_text()) == (1, text)
+    assert "Go on with: refold resume --run r1" in said
+    subprocess.run(["git", "apply"], input=diff.encode(), check=True)
+    assert Path("A.lean").read_text() == text.replace(".get? 0", "[0]?")
+
+
 async def test_a_missing_dependency_is_not_mended_by_dropping_its_import():
     write({"A.lean": "import Mathlib.Logic.Basic\ndef one := 1\n"})
     result = await aio.upgrade("A.lean")
@@ -163,7 +203,24 @@ async def test_repair_mends_names_in_proofs_and_nothing_else(tmp_path, model):
 
 
 async def test_every_removed_definition_is_gone_and_its_replacement_is_there():
-    library = await library_of(Task("t", "t", "lean", "import Std.Data.HashSet\n"))
+    library = await library_of(Task("t", "t", "lean", "import Lean\n"))
     for old, new in REMOVED["definitions"].items():
         assert (found := library.get(old)) is None or found.deprecated, old
         assert "{" in new or library.get(new), new
+
+
+async def test_the_files_that_import_a_broken_one_are_upgraded_all_the_same(model):
+    base = (
+        "theorem hard : 1 = 2 := by no_such_tactic\n/-- Gone. -/\ndef lost : Nat := qqq\n"
+        "def unreadable := (\ndef fine := 1\n"
+    )
+    use = "import P.A\ndef u := [fine].get? 0\ntheorem v : 2 = 1 := hard.symm\ntheorem w : lost = 1 := rfl\n"
+    write({"lakefile.toml": LAKEFILE, "P/A.lean": base, "P/B.lean": use})
+    first, second = (await upgrade(write=True)).files
+    assert names(first.left) == ["hard", "lost", "unreadable"]
+    assert [(each.declaration, each.reason) for each in second.left] == [
+        ("w", "it rests on `lost`, which is left broken")
+    ]
+    assert Path("P/A.lean").read_text() == base
+    assert Path("P/B.lean").read_text() == use.replace(".get? 0", "[0]?")
+    assert not list(Path().rglob("A.olean"))
