@@ -1,6 +1,6 @@
 import Lean
 
-/-! Describes compiled modules without importing them. `lean --run Index.lean LIST OUT` reads the path of one
+/-! Describes compiled modules without importing them. Given LIST and OUT, it reads the path of one
 `.olean` a line from LIST, and writes one JSON line for each to OUT. It prints the tactics that are built in. -/
 
 open Lean
@@ -86,7 +86,7 @@ unsafe def summary (exported whole : ModuleData) : Json :=
   return parts.map (·.2)
 
 unsafe def main (arguments : List String) : IO Unit := do
-  let [list, out] := arguments | throw (.userError "usage: Index.lean LIST OUT")
+  let [list, out] := arguments | throw (.userError "usage: LIST OUT")
   let out ← IO.FS.Handle.mk out .write
   for olean in ← IO.FS.lines list do
     -- One that another release of Lean compiled cannot be read, nor imported.

@@ -15,6 +15,7 @@ from refold.events.base import Record, digest
 from refold.events.errors import RefoldError
 from refold.runtime.files.text import cache_folder, replacing
 from refold.runtime.verifiers import process
+from refold.runtime.verifiers.lean.building import BuildFailed, build_program
 from refold.runtime.verifiers.lean.imports import Stamp, stamp
 from refold.runtime.verifiers.lean.library import terms
 from refold.runtime.verifiers.lean.library.constants import Binder, BinderKind, Constant, Deprecation, Kind
@@ -133,11 +134,17 @@ def _read(record: Path) -> Package:
 
 
 async def _index(toolchain: Toolchain, root: Path, stale: Mapping[str, Stamp]) -> Package:
+    try:
+        program = await build_program(toolchain, PROGRAM.parent, [PROGRAM.stem])
+    except BuildFailed as error:
+        raise RefoldError(
+            f"the program that lists constants does not build on Lean {toolchain.version}: {error}"
+        ) from None
     with TemporaryDirectory(prefix="refold-index-") as folder:
         listed, out = Path(folder) / "modules", Path(folder) / "summaries"
         listed.write_text("".join(f"{root.joinpath(*each.split('.'))}.olean\n" for each in stale), "utf-8")
-        command: process.Command = [toolchain.program("lean"), "--run", PROGRAM, listed, out]
-        access = Access(read=(toolchain.prefix, PROGRAM, root), write=(folder,))
+        command: process.Command = [program, listed, out]
+        access = Access(read=(toolchain.prefix, program, root), write=(folder,))
         finished = await process.run(command, SETUP_LIMITS, env=toolchain.environment, access=access)
         if finished.status:
             raise RefoldError(
