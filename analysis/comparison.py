@@ -13,16 +13,23 @@ from refold.analysis.tables import Table, span
 from refold.events.base import Record
 from refold.events.errors import RefoldError
 from refold.events.reader import Reader, Run
-from refold.events.repair import RepairSettings
 from refold.events.runs import WITH_CONTROLLERS
-from refold.projections.outcomes import Finished, finished_episodes
-from refold.projections.process import Process, process_of
+from refold.projections.process import Finished, Process, condition, finished_episodes, total_process
+from refold.projections.roster import Roster
 from refold.projections.scope import Scope, controllers_of, find_controller, pick_controllers, pick_run
-from refold.projections.selective import Authority, authority_reached, open_rounds
+from refold.projections.selective import Authority
 
 NAMED = 5  # unpaired episodes that a table names
 
 Pair = tuple[Finished, Finished]
+
+
+class Episodes(Record, frozen=True):
+    """The finished episodes of one controller."""
+
+    roster: Roster
+    controller: str
+    finished: Sequence[Finished]
 
 
 class Side(Record, frozen=True):
@@ -68,9 +75,23 @@ def compare(
         raise RefoldError(
             f"both sides are {name_a} of run {run_a.id}. Name two, as in r1:{name_a} r2:{name_a}."
         )
+    roster_a = Roster(reader, run_a)
+    roster_b = roster_a if run_b == run_a else Roster(reader, run_b)
+    ours, theirs = (
+        Episodes(roster, name, finished_episodes(roster, [name])[name])
+        for roster, name in ((roster_a, name_a), (roster_b, name_b))
+    )
+    return compare_episodes(ours, theirs, seed=seed, power=power)
+
+
+def compare_episodes(
+    ours: Episodes, theirs: Episodes, *, seed: int = 0, power: Sequence[float] = ()
+) -> Comparison:
+    reader = ours.roster.reader
+    arm_a, arm_b = (ours.roster.run, ours.controller), (theirs.roster.run, theirs.controller)
+    (run_a, name_a), (run_b, name_b) = arm_a, arm_b
     labels = (name_a, name_b) if run_a == run_b else (f"{run_a.id}:{name_a}", f"{run_b.id}:{name_b}")
-    ours, theirs = finished_episodes(reader, run_a, [name_a]), finished_episodes(reader, run_b, [name_b])
-    pairs = _pair(ours[0], theirs[0])
+    pairs = _pair(ours.finished, theirs.finished)
     if not pairs:
         raise RefoldError(
             f"{labels[0]} and {labels[1]} finished no episode of the same task, model and seed."
@@ -93,8 +114,8 @@ def compare(
         only_a=only_a,
         only_b=only_b,
         mcnemar_p=statistics.sign_test(only_a, only_b),
-        a=_side(labels[0], arm_a, *ours, [x for x, _ in pairs]),
-        b=_side(labels[1], arm_b, *theirs, [y for _, y in pairs]),
+        a=_side(labels[0], ours, [x for x, _ in pairs]),
+        b=_side(labels[1], theirs, [y for _, y in pairs]),
         confounds=(
             *confounds.between_controllers(*arm_a, *arm_b),
             *confounds.between_runs(reader, run_a, run_b),
@@ -148,7 +169,7 @@ def _pair(ours: Sequence[Finished], theirs: Sequence[Finished]) -> list[Pair]:
 def _by_condition(episodes: Sequence[Finished]) -> dict[tuple[str, str, int], Finished]:
     found: dict[tuple[str, str, int], Finished] = {}
     for episode in episodes:
-        first = found.setdefault(episode.condition[:3], episode)
+        first = found.setdefault(condition(episode.started), episode)
         if first is not episode:
             raise RefoldError(
                 f"episodes {first.name!r} and {episode.name!r} have the same task, model and seed, "
@@ -165,21 +186,17 @@ def _by_family(pairs: Sequence[Pair]) -> tuple[list[int], list[int]]:
     return [sum(family) for family in steps.values()], [len(family) for family in steps.values()]
 
 
-def _side(
-    label: str, arm: tuple[Run, str], episodes: list[Finished], scope: Scope, paired: list[Finished]
-) -> Side:
-    run, name = arm
+def _side(label: str, own: Episodes, paired: list[Finished]) -> Side:
     names = {episode.name for episode in paired}
-    unpaired = tuple(_describe(episode) for episode in episodes if episode.name not in names)
+    unpaired = tuple(_describe(episode) for episode in own.finished if episode.name not in names)
     authority = None
-    if (controller := controllers_of(run)[name]) and controller.value:
-        budget = run.settings(RepairSettings).calls
-        rounds = (each for episode in paired for each in open_rounds(episode.rounds, budget))
-        authority = authority_reached(controller.value, rounds)
-    process = process_of(paired)
-    if is_sampling(arm):  # a draw goes on from nothing
+    if parts := [episode.authority for episode in paired if episode.authority]:
+        decisions, overrides = sum(each.decisions for each in parts), sum(each.overrides for each in parts)
+        authority = Authority(decisions, overrides, parts[0].target)
+    process = total_process(paired)
+    if is_sampling((own.roster.run, own.controller)):  # a draw goes on from nothing
         process = replace(process, frontier_states=None, recoveries=None)
-    return Side(label, scope, unpaired, process, authority)
+    return Side(label, own.roster.scope([own.controller]), unpaired, process, authority)
 
 
 def _describe(episode: Finished) -> str:

@@ -8,6 +8,7 @@ from refold.events.errors import RefoldError
 from refold.events.reader import Reader
 from refold.projections.judging import fold_problems
 from refold.projections.problem_tree import ProblemTree, problem_trees
+from refold.projections.roster import Roster
 from refold.projections.transcript import Transcript
 from refold.projections.tree import EpisodeTree, episode_trees
 
@@ -26,7 +27,7 @@ def find_tree(
         raise RefoldError(f"{reader.path}: {_not_found(reader, name, run)}")
     if kinds[found.id] == "ProblemListed":
         return next(problem_trees(reader, found.id, {name: fold_problems(reader, found.id)[name]}))
-    return next(episode_trees(Transcript(reader, found, [name], rule)))
+    return next(episode_trees(Transcript(Roster(reader, found, rule), [name])))
 
 
 def outline(tree: EpisodeTree | ProblemTree, most: int | None = None) -> Node:

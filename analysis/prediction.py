@@ -3,8 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
 from itertools import product
 
 import numpy as np
@@ -14,12 +13,14 @@ from refold.analysis.splits import HELD_OUT_SHARE, Split, split_families
 from refold.analysis.statistics import LEVEL
 from refold.analysis.tables import Table
 from refold.events.base import Record
-from refold.events.database import literal
 from refold.events.errors import RefoldError
-from refold.events.reader import Reader, Run
-from refold.projections.outcomes import Finished, finished_episodes
+from refold.events.reader import Reader
+from refold.events.repair import EpisodeStarted
 from refold.projections.pools import run_with_pools
-from refold.projections.scope import Scope, query
+from refold.projections.process import condition
+from refold.projections.roster import Roster
+from refold.projections.scope import Scope
+from refold.projections.transcript import Transcript, transcripts
 
 FEATURES = ("error_reduction", "progress", "credit", "proposal_entropy")
 
@@ -48,10 +49,14 @@ class Prediction(Record, frozen=True):
 
 
 class _FirstCall(Record, frozen=True):
-    family: str
+    started: EpisodeStarted
     features: Sequence[float]
     verified: bool
     solved: bool  # the episode, in the end
+
+    @property
+    def family(self) -> str:
+        return self.started.family
 
 
 def predict(
@@ -63,14 +68,24 @@ def predict(
     seed: int = 0,
 ) -> Prediction:
     """For an imported run the features are its own fields, of each episode's first candidate."""
-    chosen = run_with_pools(reader, run)
-    episodes, scope = finished_episodes(reader, chosen, controllers)
+    return predict_solves(Roster(reader, run_with_pools(reader, run)), controllers, held_out, seed)
+
+
+def predict_solves(
+    roster: Roster, controllers: Sequence[str] = (), held_out: float = HELD_OUT_SHARE, seed: int = 0
+) -> Prediction:
+    run, episodes = roster.run, roster.finished(controllers)
     if not episodes:
-        raise RefoldError(f"run {chosen.id} has no finished episode yet.")
-    names, calls = (
-        _imported(chosen, episodes) if chosen.started.job == "import" else _live(reader, chosen, episodes)
-    )
-    split = split_families(reader, chosen.id, {call.family for call in calls}, held_out, seed)
+        raise RefoldError(f"run {run.id} has no finished episode yet.")
+    imported = run.started.job == "import"
+    names = [field for field in run.started.fields if field not in ("v", "i")] if imported else FEATURES
+    if not names:
+        raise RefoldError(f"run {run.id} has no field besides v and i to predict from.")
+    calls: list[_FirstCall] = []
+    for transcript in transcripts(roster, episodes):
+        calls += _imported(transcript, names) if imported else _live(transcript)
+    calls.sort(key=lambda call: (*condition(call.started), call.started.controller))  # not by their timing
+    split = split_families(roster.reader, run.id, {call.family for call in calls}, held_out, seed)
     samples = []
     for with_successes, is_held_out in product((True, False), (False, True)):
         families = set(split.held_out if is_held_out else split.development)
@@ -84,7 +99,7 @@ def predict(
                 dict(zip(names, _skills(kept, len(names), seed), strict=True)),
             )
         )
-    return Prediction(scope, split, tuple(samples), _conclude(samples[-1]))
+    return Prediction(roster.scope(controllers), split, tuple(samples), _conclude(samples[-1]))
 
 
 def entropy(text: str) -> float:
@@ -94,35 +109,28 @@ def entropy(text: str) -> float:
     return round(math.fsum(count / total * math.log2(total / count) for count in counts.values()), 9)
 
 
-def _live(reader: Reader, run: Run, episodes: Sequence[Finished]) -> tuple[Sequence[str], list[_FirstCall]]:
-    proposals = dict(reader.connection.execute(query("first_calls", run=literal(run.id))).fetchall())
-    entropy_of = cache(entropy)
-    calls = []
-    for episode in episodes:
-        first = next((member for member in episode.rounds[0].pool if member.j == 1), None)
+def _live(transcript: Transcript) -> Iterator[_FirstCall]:
+    firsts = {
+        name: member
+        for name in transcript.starts
+        for member in transcript.rounds[name][0].pool
+        if member.j == 1
+    }
+    edits = {name: transcript.checks[member.candidate].edit.text for name, member in firsts.items()}
+    entropies = {name: entropy(text) for name, text in transcript.reader.texts(set(edits.values())).items()}
+    for name, started in transcript.starts.items():
         features, verified = (0.0, 0.0, 0.0, 0.0), False  # of a call that gave no candidate
-        if first and first.terms:
+        if (first := firsts.get(name)) and first.terms:
             fields, verified = first.fields, bool(first.fields["v"])
-            features = (
-                first.terms.errors_removed,
-                fields["p"],
-                fields["c"],
-                entropy_of(proposals[episode.name]),
-            )
-        calls.append(_FirstCall(episode.started.family, features, verified, episode.solved))
-    return FEATURES, calls
+            features = (first.terms.errors_removed, fields["p"], fields["c"], entropies[edits[name]])
+        yield _FirstCall(started, features, verified, transcript.roster.ends[name].solved)
 
 
-def _imported(run: Run, episodes: Sequence[Finished]) -> tuple[Sequence[str], list[_FirstCall]]:
-    names = [field for field in run.started.fields if field not in ("v", "i")]
-    if not names:
-        raise RefoldError(f"run {run.id} has no field besides v and i to predict from.")
-    calls = []
-    for episode in episodes:
-        fields = min(episode.rounds[0].pool, key=lambda member: member.j).fields
-        features = [fields[name] for name in names]
-        calls.append(_FirstCall(episode.started.family, features, bool(fields["v"]), episode.solved))
-    return names, calls
+def _imported(transcript: Transcript, names: Sequence[str]) -> Iterator[_FirstCall]:
+    for name, started in transcript.starts.items():
+        fields = min(transcript.rounds[name][0].pool, key=lambda member: member.j).fields
+        features = [fields[each] for each in names]
+        yield _FirstCall(started, features, bool(fields["v"]), transcript.roster.ends[name].solved)
 
 
 def _skills(calls: Sequence[_FirstCall], features: int, seed: int) -> list[Skill]:

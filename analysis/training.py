@@ -10,6 +10,7 @@ from refold.events.errors import RefoldError
 from refold.events.reader import Reader
 from refold.events.repair import Call, Candidate, EpisodeStarted, Strategy
 from refold.projections.changes import Splice
+from refold.projections.roster import Roster
 from refold.projections.rules import Rule
 from refold.projections.transcript import Transcript
 
@@ -130,7 +131,7 @@ def _transcript(reader: Reader, run: str | None) -> Transcript:
     chosen = reader.run(run, ["repair", "files", "upgrade"])
     if chosen.started.job not in ("repair", "fork", "files", "upgrade"):
         raise RefoldError(f"{reader.path}: run {chosen.id} ({chosen.started.job}) has no repairs to export.")
-    return Transcript(reader, chosen)
+    return Transcript(Roster(reader, chosen))
 
 
 def _pools(transcript: Transcript) -> Iterator[list[_Seen]]:
@@ -149,7 +150,7 @@ def _agreed_rankings(transcript: Transcript) -> list[list[_Ranking]]:
     by_pair = defaultdict(list)
     for pool in _pools(transcript):
         for a, b in combinations(pool, 2):
-            rule = transcript.rules[a.started.controller]
+            rule = transcript.roster.rule_of(a.started.controller)
             if rule and (ranking := _rank(rule, a, b)):
                 by_pair[a.call.request, b.call.request].append(ranking)
     agreed = (each for each in by_pair.values() if len({ranking.better.call.j for ranking in each}) == 1)

@@ -17,7 +17,8 @@ from refold.events.errors import RefoldError
 from refold.events.reader import Reader
 from refold.events.repair import RepairSettings
 from refold.events.value import ValueModel
-from refold.projections.outcomes import finished_episodes
+from refold.projections.process import condition
+from refold.projections.roster import Roster
 from refold.projections.scope import Scope, pick_run
 from refold.projections.selective import (
     AUTHORITY_TARGET,
@@ -29,6 +30,7 @@ from refold.projections.selective import (
     open_rounds,
     value,
 )
+from refold.projections.transcript import transcripts
 
 BINS = 5
 
@@ -83,19 +85,27 @@ def fit_value(
     )
     settings = chosen.settings(RepairSettings)
     branching = [each.name for each in settings.controllers if each.has_siblings]
-    episodes, scope = finished_episodes(reader, chosen, controllers or branching)
-    split = split_families(reader, chosen.id, {each.started.family for each in episodes}, held_out, seed)
+    roster, picked = Roster(reader, chosen), controllers or branching
+    episodes = {name: roster.starts[name] for name in roster.finished(picked)}
+    split = split_families(reader, chosen.id, {each.family for each in episodes.values()}, held_out, seed)
+    rounds = {
+        name: list(open_rounds(transcript.rounds[name], settings.calls))
+        for transcript in transcripts(roster, list(episodes))
+        for name in transcript.starts
+    }
+    ordered = sorted(episodes, key=lambda name: (*condition(episodes[name]), episodes[name].controller))
     states = [
-        _State(episode.started.family, state, episode.solved)
-        for episode in episodes
-        for state in open_rounds(episode.rounds, settings.calls)
+        _State(episodes[name].family, state, roster.ends[name].solved)
+        for name in ordered
+        for state in rounds[name]
     ]
     seen = set(split.development)
     fitted, unseen = [s for s in states if s.family in seen], [s for s in states if s.family not in seen]
     _require_enough(chosen.id, fitted)
     model = _fit(fitted, authority, split.development)
     rate = sum(state.solved for state in fitted) / len(fitted)
-    return Learned(scope, split, model, _judge(model, fitted, rate, seed), _judge(model, unseen, rate, seed))
+    judged = _judge(model, fitted, rate, seed), _judge(model, unseen, rate, seed)
+    return Learned(roster.scope(picked), split, model, *judged)
 
 
 def _require_enough(run: str, states: Sequence[_State]) -> None:

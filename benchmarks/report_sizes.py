@@ -25,12 +25,14 @@ def run_toy(folder: Path, episodes: int) -> None:
         for n in range(episodes // len(ARMS))
     )
     (folder / "tasks.jsonl").write_text("".join(json.dumps(task) + "\n" for task in tasks))
+    (folder / "price.toml").write_text("options.toy.price = { input = 1, output = 5 }")
     command = [
         sys.executable,
         TOY,
         "run",
         "tasks.jsonl",
         "--model=toy",
+        "--options=price.toml",
         *(f"--controller={arm}" for arm in ARMS),
     ]
     environment = os.environ | {"TOY_PADDING": str(PADDING)}

@@ -1,7 +1,6 @@
 """An episode as a tree: the task, its rounds, and in each the siblings with what ranked them."""
 
 from collections.abc import Callable, Iterator
-from functools import lru_cache
 from typing import Literal
 
 from refold.events.base import Record
@@ -69,7 +68,7 @@ class EpisodeTree(Record, frozen=True):
 
 
 def episode_trees(transcript: Transcript, shorten: Callable[[str], str] = str) -> Iterator[EpisodeTree]:
-    """Replies are shortened as they are read, so that all need not fit in memory."""
+    """Replies and diffs are shortened as they are read, so that all need not fit in memory."""
     grower = _Grower(transcript, shorten)
     return (grower.tree(name, started) for name, started in transcript.starts.items())
 
@@ -77,17 +76,18 @@ def episode_trees(transcript: Transcript, shorten: Callable[[str], str] = str) -
 class _Grower:
     def __init__(self, transcript: Transcript, shorten: Callable[[str], str]) -> None:
         self._transcript = transcript
+        self._shorten = shorten
         reader, replies = transcript.reader, transcript.replies
         texts = reader.each_text([reply.reply for reply in replies.values()])
         self._replies = dict(zip(replies, map(shorten, texts), strict=True))
         self._edits = reader.texts({event.edit.text for event in transcript.checks.values()})
-        self._root = lru_cache(256)(self._make_root)  # a task's episodes come together
-        self._diff = lru_cache(4096)(self._make_diff)
+        self._roots: dict[str, Root] = {}  # this and the next: coupled arms share them
+        self._diffs: dict[tuple[str | None, str], str] = {}
 
     def tree(self, name: str, started: EpisodeStarted) -> EpisodeTree:
-        transcript = self._transcript
-        rule, events = transcript.rules[started.controller], transcript.rounds[name]
-        end, interruption = transcript.ends.get(name), transcript.interruptions.get(name)
+        transcript, roster = self._transcript, self._transcript.roster
+        rule, events = roster.rule_of(started.controller), transcript.rounds[name]
+        end, interruption = roster.ends.get(name), roster.interruptions.get(name)
         outcome: Outcome = "open" if interruption is None else "interrupted"
         if end:
             outcome = "solved" if end.solved else "unsolved"
@@ -159,17 +159,19 @@ class _Grower:
             return "fork"
         return "unknown" if self._transcript.run.started.job == "import" else "value"
 
-    def _make_root(self, name: str) -> Root | None:
-        task = self._transcript.tasks.get(name)
-        if task is None:
-            return None
-        faults = (each.line for each in task.check.diagnostics if each.severity == "error" or each.goals)
-        first, excerpt = paragraph(self._transcript.files[name], next(faults, 1))
-        return Root(task.language, task.path, task.required, first, excerpt, task.check)
+    def _root(self, name: str) -> Root | None:
+        if name not in self._roots and (task := self._transcript.tasks.get(name)):
+            faults = (each.line for each in task.check.diagnostics if each.severity == "error" or each.goals)
+            first, excerpt = paragraph(self._transcript.files[name], next(faults, 1))
+            self._roots[name] = Root(task.language, task.path, task.required, first, excerpt, task.check)
+        return self._roots.get(name)
 
-    def _make_diff(self, parent: str | None, candidate: str) -> str:
-        file = self._transcript.files[self._transcript.checks[candidate].task]
-        return difference(file, self._splice(parent) if parent else None, self._splice(candidate))
+    def _diff(self, parent: str | None, candidate: str) -> str:
+        if (parent, candidate) not in self._diffs:
+            file = self._transcript.files[self._transcript.checks[candidate].task]
+            before = self._splice(parent) if parent else None
+            self._diffs[parent, candidate] = self._shorten(difference(file, before, self._splice(candidate)))
+        return self._diffs[parent, candidate]
 
     def _splice(self, candidate: str) -> Splice:
         edit = self._transcript.checks[candidate].edit

@@ -3,13 +3,14 @@
 from refold.analysis.authority import audit_tables
 from refold.analysis.outlines.episodes import named
 from refold.analysis.outlines.nodes import counted
-from refold.analysis.prediction import predict, prediction_tables
+from refold.analysis.prediction import predict_solves, prediction_tables
 from refold.analysis.report import repair_figures as figures
 from refold.analysis.report.content import Panel, Section, reason_from
 from refold.events.base import Record
 from refold.events.errors import RefoldError
 from refold.events.reader import Reader, Run
 from refold.projections.funnel import Audit, audit
+from refold.projections.roster import Roster
 from refold.projections.rules import parse_rule
 
 _GATED = (
@@ -106,12 +107,14 @@ def _authority_panels(found: Audit, imported: bool) -> list[Panel]:
     ]
 
 
-def prediction_section(reader: Reader, run: Run) -> Section:
+def prediction_section(roster: Roster) -> Section:
     name, title = "auc", "The first call as a predictor"
+    if not roster.run.started.fields:
+        return Section("Prediction", panels=[Panel(name, title, "The import has outcomes and no rounds.")])
     try:
-        found = predict(reader, run=run.id)
+        found = predict_solves(roster)
     except RefoldError as error:
-        return Section("Prediction", panels=[Panel(name, title, reason_from(error, reader))])
+        return Section("Prediction", panels=[Panel(name, title, reason_from(error, roster.reader))])
     if all(skill.auc is None for sample in found.samples for skill in sample.features.values()):
         reason = "An AUC takes both solved and unsolved episodes in one sample."
         return Section("Prediction", panels=[Panel(name, title, reason)])

@@ -1,31 +1,33 @@
 """A run's controllers, compared two by two."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 
-from refold.analysis.comparison import Comparison, compare, comparison_tables
+from refold.analysis.comparison import Comparison, Episodes, compare_episodes, comparison_tables
 from refold.analysis.report.content import Panel, Standing, reason_from
 from refold.analysis.report.repair_figures import forest
 from refold.analysis.statistics import LEVEL
 from refold.analysis.tables import Table, span
 from refold.events.errors import RefoldError
-from refold.events.reader import Reader, Run
-from refold.projections.scope import controllers_of
+from refold.projections.process import Finished
+from refold.projections.roster import Roster
 
 MOST_DRAWN = 10  # past this many pairs, the figure has only those of the best controller
 
 
 class Compared:
-    def __init__(self, reader: Reader, run: Run, standings: Sequence[Standing]) -> None:
+    def __init__(
+        self, roster: Roster, finished: Mapping[str, Sequence[Finished]], standings: Sequence[Standing]
+    ) -> None:
         """`standings` has the best first."""
         self._leaders = [each for each in standings if each.rate == standings[0].rate]
         self.found: list[Comparison] = []
         self._refusals: list[str] = []
-        for a, b in combinations(controllers_of(run), 2):
+        for a, b in combinations((Episodes(roster, *each) for each in finished.items()), 2):
             try:
-                self.found.append(compare(reader, f"{run.id}:{a}", f"{run.id}:{b}"))
+                self.found.append(compare_episodes(a, b))
             except RefoldError as error:
-                self._refusals.append(reason_from(error, reader))
+                self._refusals.append(reason_from(error, roster.reader))
 
     def verdict(self) -> str:
         """The widest difference that survives Bonferroni's correction, a leader's first, as a clause."""

@@ -1,16 +1,15 @@
 """A run's episodes, as the list that a reader filters and opens."""
 
-import gc
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from refold.analysis.outlines.episodes import MEANINGS, TONES, episode_outline, named
 from refold.analysis.outlines.nodes import Node, shortened
 from refold.analysis.report.content import Grid, GridLine, Listing, Row, passage_chars
-from refold.analysis.report.roster import Roster
+from refold.projections.roster import Roster
 from refold.projections.scope import controllers_of
-from refold.projections.transcript import Transcript
+from refold.projections.transcript import transcripts
 from refold.projections.tree import EpisodeTree, episode_trees
 
 _FACETS = ("outcome", "controller", "model", "seed", "deciding field", "branch")
@@ -26,19 +25,14 @@ def episode_listing(roster: Roster, calls: int) -> Listing:
     meanings = (said.replace(" ", "\N{NO-BREAK SPACE}") for field, said in words.items() if said != field)
     lead = f"{_LEAD}: {', '.join(meanings)}." if started.fields else ""
     grid = _fork_grid(roster) if started.job == "fork" else _grid(roster)
-    return Listing("episode", lead, _FACETS, _listed(roster, most), most, grid, _originals(roster, most))
+    entries = _entries(roster, list(roster.starts), most)
+    return Listing("episode", lead, _FACETS, entries, most, grid, _originals(roster, most))
 
 
-def _listed(roster: Roster, most: int) -> Iterator[tuple[Row, Node]]:
-    for number, names in enumerate(roster.batches()):
-        if number:
-            gc.collect()  # the last batch's caches refer to themselves
-        yield from _entries(roster.transcript(names), most)
-
-
-def _entries(transcript: Transcript, most: int) -> Iterator[tuple[Row, Node]]:
-    for tree in episode_trees(transcript, partial(shortened, most=most)):
-        yield _row(tree), episode_outline(tree, most)
+def _entries(roster: Roster, names: Sequence[str], most: int) -> Iterator[tuple[Row, Node]]:
+    for transcript in transcripts(roster, names):
+        for tree in episode_trees(transcript, partial(shortened, most=most)):
+            yield _row(tree), episode_outline(tree, most)
 
 
 def _originals(forks: Roster, most: int) -> Iterator[tuple[Row, Node]]:
@@ -47,7 +41,7 @@ def _originals(forks: Roster, most: int) -> Iterator[tuple[Row, Node]]:
         if started.origin:
             by_run[started.origin.run].add(started.origin.episode)
     for run, names in by_run.items():
-        yield from _entries(Transcript(forks.reader, forks.reader.run(run), sorted(names)), most)
+        yield from _entries(Roster(forks.reader, forks.reader.run(run)), sorted(names), most)
 
 
 def _grid(roster: Roster) -> Grid | None:

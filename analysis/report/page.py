@@ -101,9 +101,9 @@ def _data(report: Report, run: Run, entries: Iterator[tuple[Row, Node]]) -> Iter
     entries = chain(entries, originals)
     while batch := list(islice(entries, CHUNK)):
         yield f"chunk-{len(rows) // CHUNK}", _packed([outline for _, outline in batch])
-        rows += (msgspec.Raw(msgspec.json.encode(row)) for row, _ in batch)  # far smaller as JSON
+        rows += (_encoded(row) for row, _ in batch)
     for number, recording in enumerate(report.recordings):
-        yield f"pools-{number}", _packed(list(recording.episodes))
+        yield f"pools-{number}", _packed(list(map(_encoded, recording.episodes)))
     yield "grid-lines", _packed(listing.grid)
     index = {
         "run": run.id,
@@ -114,6 +114,11 @@ def _data(report: Report, run: Run, entries: Iterator[tuple[Row, Node]]) -> Iter
         "recordings": [(each.controller, each.rule, list(each.fields.items())) for each in report.recordings],
     }
     yield "index", _packed(index)
+
+
+def _encoded(item: object) -> msgspec.Raw:
+    """An item of a long list takes far less memory as JSON."""
+    return msgspec.Raw(msgspec.json.encode(item))
 
 
 def _packed(document: object) -> str:

@@ -1,37 +1,32 @@
 """The recorded pools, in the form in which the page ranks them again."""
 
-from collections.abc import Iterator
-
-import msgspec
+from collections.abc import Iterator, Mapping, Sequence
 
 from refold.analysis.outlines.episodes import named
 from refold.analysis.report.content import Recording
-from refold.analysis.report.roster import Roster
-from refold.projections.scope import controllers_of
+from refold.projections.process import Finished
+from refold.projections.roster import Roster
+from refold.projections.transcript import transcripts
 
 
-def recordings(roster: Roster) -> list[Recording]:
+def recordings(roster: Roster, finished: Mapping[str, Sequence[Finished]]) -> list[Recording]:
     """Of the controllers that had a choice to make. As for `refold replay`, only finished episodes count."""
     started = roster.run.started
     fields = {field: named(field, started.job == "import") for field in ("j", *started.fields)}
-    choosing = {
-        roster.starts[name].controller: name for name, event in roster.rounds() if len(event.pool) > 1
-    }
-    rules = roster.transcript(choosing.values()).rules
     return [
-        Recording(name, str(rules[name]), fields, _episodes(roster, name))
-        for name in controllers_of(roster.run)
-        if name in choosing
+        Recording(controller, str(roster.rule_of(controller)), fields, _episodes(roster, controller))
+        for controller, own in finished.items()
+        if any(each.had_choice for each in own)
     ]
 
 
 def _episodes(roster: Roster, controller: str) -> Iterator[object]:
-    """A pool takes far less memory as JSON."""
     fields = roster.run.started.fields
-    own = (name for name, started in roster.starts.items() if started.controller == controller)
-    pools: dict[str, list[msgspec.Raw]] = {name: [] for name in own if name in roster.ends}
-    for name, event in roster.rounds(pools):
-        if event.pool:
-            candidates = [(each.j, *map(each.fields.get, fields)) for each in event.pool]
-            pools[name].append(msgspec.Raw(msgspec.json.encode((event.round, event.winner, candidates))))
-    yield from pools.items()
+    for transcript in transcripts(roster, roster.finished([controller])):
+        for name in transcript.starts:
+            pools = [
+                (event.round, event.winner, [(each.j, *map(each.fields.get, fields)) for each in event.pool])
+                for event in transcript.rounds[name]
+                if event.pool
+            ]
+            yield name, pools

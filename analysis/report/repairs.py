@@ -1,6 +1,6 @@
 """The report of a repair run, a fork run or an import."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from refold.analysis.fork_outcomes import Forks, fork_results, fork_tables
 from refold.analysis.outlines.nodes import counted, plural, was
@@ -10,12 +10,13 @@ from refold.analysis.report.comparisons import Compared
 from refold.analysis.report.content import Panel, Report, Section, Standing, Summary, tallies
 from refold.analysis.report.episodes import episode_listing
 from refold.analysis.report.recordings import recordings
-from refold.analysis.report.roster import Roster
 from refold.analysis.report.solves import solve_curves
 from refold.analysis.report.spending import spend_figures, spend_section
 from refold.analysis.report.standings import standings
 from refold.analysis.status import Status, progress_table, sampling_tables
 from refold.events.reader import Reader, Run
+from refold.projections.process import Finished, finished_episodes
+from refold.projections.roster import Roster
 
 _INHERITED = "A fork inherits its early rounds, so the audit and the comparisons are those of run {}."
 _EPISODE = "An episode is one attempt at one task. A controller decides which candidate proof to go on from."
@@ -38,7 +39,8 @@ _FORK_TERMS = {
 
 def repair_report(reader: Reader, run: Run, status: Status, audited: Audited) -> Report:
     roster = Roster(reader, run, rule=audited.rule)
-    ranked = [] if run.started.job == "fork" else standings(roster)
+    finished = {} if run.started.job == "fork" else finished_episodes(roster, priced=bool(status.dollars))
+    ranked = standings(finished)
     if not status.finished:
         lack = "The run has no task to repair" if status.state == "complete" else "No episode has finished"
         headline, finding = f"{lack}, so there is nothing to conclude.", ""
@@ -49,14 +51,14 @@ def repair_report(reader: Reader, run: Run, status: Status, audited: Audited) ->
         headline, finding = forks.conclusion, _INHERITED.format(forks.sample.original)
         sections = [_forks(forks)]
     else:
-        compared, authority = Compared(reader, run, ranked), authority_section(reader, run, audited)
+        compared, authority = Compared(roster, finished, ranked), authority_section(reader, run, audited)
         headline, finding = _headline(status, compared, ranked), authority.finding
-        panels = [_solves(roster), compared.panel()]
+        panels = [_solves(finished), compared.panel()]
         sections = [Section("Outcomes", _EPISODE, panels, [progress_table(status)], terms=_OUTCOME_TERMS)]
         sections += [_sampling(status)] if status.pass_at_k else []
-        sections += [authority, prediction_section(reader, run)]
+        sections += [authority, prediction_section(roster)]
     summary = Summary(headline, [finding] if finding else [], _figures(roster, status), ranked)
-    pools = recordings(roster) if ranked else []
+    pools = recordings(roster, finished)
     calls = status.calls_charged if run.started.job == "fork" else status.calls_paid  # a fork inherits some
     return Report(summary, [*sections, spend_section(status)], episode_listing(roster, calls or 0), pools)
 
@@ -82,8 +84,8 @@ def _figures(roster: Roster, status: Status) -> dict[str, str]:
     return solved | finished | tallies(counts) | spend_figures(status)
 
 
-def _solves(roster: Roster) -> Panel:
-    curves = solve_curves(roster)
+def _solves(finished: Mapping[str, Sequence[Finished]]) -> Panel:
+    curves = solve_curves(finished)
     plot = figures.solves_against_calls(curves) if curves else "The import has outcomes and no rounds."
     caption = "The share of finished episodes solved within so many calls. Lines may coincide."
     return Panel("solves", "Solves against calls", plot, caption)

@@ -1,34 +1,18 @@
 """How many calls each controller takes to solve."""
 
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 
-from refold.analysis.report.roster import Roster
-from refold.events.repair import RoundCommitted
-from refold.projections.scope import controllers_of
+from refold.projections.process import Finished
 
 
-def solve_curves(roster: Roster) -> dict[str, list[float]]:
+def solve_curves(finished: Mapping[str, Sequence[Finished]]) -> dict[str, list[float]]:
     """By controller, the share of its finished episodes that are solved within 0, 1, 2, ... calls."""
-    spent = Counter[str]()
-    first_solve: dict[str, int] = {}
-    for name, event in roster.rounds():
-        spent[name] += len(event.calls or event.pool)
-        if _solves(event):
-            first_solve.setdefault(name, spent[name])
-    solved_at: defaultdict[str, Counter[int | None]] = defaultdict(Counter)
-    for name in spent:
-        solved_at[roster.starts[name].controller][first_solve.get(name)] += 1
-    longest = max(spent.values(), default=0)
-    return {
-        name: _shares(solved_at[name], longest) for name in controllers_of(roster.run) if name in solved_at
-    }
+    longest = max((each.calls_in_rounds for own in finished.values() for each in own), default=0)
+    return {controller: _shares(own, longest) for controller, own in finished.items() if own and longest}
 
 
-def _solves(event: RoundCommitted) -> bool:
-    return any(member.j == event.winner and member.fields["v"] for member in event.pool)
-
-
-def _shares(solved_at: Counter[int | None], longest: int) -> list[float]:
-    episodes = solved_at.total()
-    return [solved / episodes for solved in accumulate(solved_at[calls] for calls in range(longest + 1))]
+def _shares(episodes: Sequence[Finished], longest: int) -> list[float]:
+    solved_at = Counter(each.solved_at for each in episodes)
+    return [solved / len(episodes) for solved in accumulate(solved_at[calls] for calls in range(longest + 1))]

@@ -1,42 +1,28 @@
 """What each controller solved, and what it was charged for that."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from refold.analysis.outlines.nodes import counted
 from refold.analysis.report.content import Standing
-from refold.analysis.report.roster import Roster
 from refold.analysis.tables import money
-from refold.events.repair import EpisodeFinished
-from refold.events.runs import ModelReplied
-from refold.projections.scope import controllers_of
+from refold.projections.process import Finished, total_process
 
 
-def standings(roster: Roster) -> list[Standing]:
-    """Over finished episodes, the best first."""
-    ends = defaultdict(list)
-    for name, end in roster.ends.items():
-        ends[roster.starts[name].controller].append(end)
-    prices = {at.event.request: at.event.dollars for at in roster.reader.events(roster.run.id, ModelReplied)}
-    tokens = Counter[str]()
-    dollars: defaultdict[str, list[float | None]] = defaultdict(list)
-    for name, event in roster.rounds():
-        controller = roster.starts[name].controller
-        tokens[controller] += sum(call.input_tokens + call.output_tokens for call in event.calls)
-        dollars[controller] += (prices.get(call.request, 0.0) for call in event.calls)
+def standings(finished: Mapping[str, Sequence[Finished]]) -> list[Standing]:
+    """The best first."""
     found = [
-        Standing(name, sum(end.solved for end in own), len(own), _cost(own, tokens[name], dollars[name]))
-        for name in controllers_of(roster.run)
-        if (own := ends[name])
+        Standing(controller, sum(each.solved for each in own), len(own), _cost(own))
+        for controller, own in finished.items()
+        if own
     ]
     return sorted(found, key=lambda each: -each.rate)
 
 
-def _cost(ends: Sequence[EpisodeFinished], tokens: int, dollars: Sequence[float | None]) -> str:
+def _cost(episodes: Sequence[Finished]) -> str:
     """Without what is not known."""
-    calls = [end.calls for end in ends]
-    said = [] if None in calls else [counted(sum(filter(None, calls)), "call")]
-    if tokens:
+    total, dollars = total_process(episodes), [each.dollars for each in episodes]
+    said = [] if total.calls is None else [counted(total.calls, "call")]
+    if tokens := (total.input_tokens or 0) + (total.output_tokens or 0):
         said.append(counted(tokens, "token"))
     if None not in dollars and any(dollars):
         said.append(money(sum(filter(None, dollars))))

@@ -13,6 +13,7 @@ from refold.analysis.report.spending import spend_figures, spend_section
 from refold.analysis.status import Status
 from refold.analysis.tables import Table
 from refold.events.reader import Reader, Run
+from refold.projections.roster import Roster
 from refold.projections.transcript import Transcript
 from refold.projections.tree import EpisodeTree, episode_trees
 from refold.runtime.repair.results import FileRepair, Left, Repair, Repaired, recorded_result
@@ -31,7 +32,7 @@ def files_report(reader: Reader, run: Run, status: Status) -> Report:
         "left": f"{found.left:,}",
     }
     summary = Summary(_headline(found, changed), _findings(found, changed), figures | spend_figures(status))
-    transcript = Transcript(reader, run)
+    transcript = Transcript(Roster(reader, run))
     most = passage_chars(len(transcript.replies) + len(found.files))
     entries = _entries(found.files, transcript, most, ended=not found.stopped)
     sections = [Section("Results", tables=_tables(found.files)), spend_section(status)]

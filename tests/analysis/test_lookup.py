@@ -11,6 +11,7 @@ from refold.analysis.outlines.nodes import shortened
 from refold.events.errors import RefoldError
 from refold.events.reader import open_reader
 from refold.projections.funnel import audit
+from refold.projections.roster import Roster
 from refold.projections.transcript import Transcript
 from refold.projections.tree import episode_trees
 from refold.runtime.experiments.forking import fork
@@ -51,7 +52,7 @@ async def test_a_tree_has_each_siblings_parent_diff_reply_key_and_the_deciding_f
 async def test_one_tree_equals_its_place_among_all_and_they_agree_with_the_audit(log):
     await run_toy(log, toy.toy_tasks(6), controllers=ALL_FOUR)
     with open_reader(log) as reader:
-        trees = list(episode_trees(Transcript(reader, reader.run())))
+        trees = list(episode_trees(Transcript(Roster(reader, reader.run()))))
         assert [tree.episode for tree in trees] == [f"r1-{n}" for n in range(1, 25)]
         assert [find_tree(reader, tree.episode) for tree in trees[:8]] == trees[:8]
         decided = [

@@ -10,18 +10,20 @@ from reported import record_checked, record_files, record_judged
 from runs import ask, run_toy
 
 from refold.analysis.judging.regimes import Target
-from refold.analysis.report import content, roster
+from refold.analysis.report import content
 from refold.analysis.report.audits import Audited
 from refold.analysis.report.drawing import inline_svg, labels
 from refold.analysis.report.mathematics import typeset
 from refold.analysis.report.page import page
 from refold.analysis.report.repairs import repair_report
-from refold.analysis.report.roster import Roster
 from refold.analysis.report.solves import solve_curves
 from refold.analysis.status import status
 from refold.events.errors import RefoldError
 from refold.events.log import open_log
 from refold.events.reader import open_reader
+from refold.projections import transcript
+from refold.projections.process import finished_episodes
+from refold.projections.roster import Roster
 from refold.runtime.experiments.forking import fork
 from refold.runtime.exports.report import report_of
 from refold.runtime.importing.run import import_file
@@ -42,6 +44,7 @@ class Made:
             run, progress = reader.run(), status(reader)
             self.report = report_of(reader, run, progress, audited or Audited(), target or Target())
             self.entries = list(self.report.listing.entries)
+            self.pools = [list(each.episodes) for each in self.report.recordings]
         self.headline = self.report.summary.headline
         panels = [panel for section in self.report.sections for panel in section.panels]
         self.reasons = {panel.name: panel.plot for panel in panels if isinstance(panel.plot, str)}
@@ -163,7 +166,7 @@ async def test_a_solve_counts_from_when_its_whole_round_is_charged(log):
     arms = ["branchcredit", "verifierguided"]
     await run_toy(log, toy.toy_tasks(2), toy.ToyModel(answer=answer), controllers=arms, calls=4)
     with open_reader(log) as reader:
-        curves = solve_curves(Roster(reader, reader.run()))
+        curves = solve_curves(finished_episodes(Roster(reader, reader.run())))
     assert curves == {"branchcredit": [0, 0, 0, 0, 0.5], "verifierguided": [0, 0, 0, 0.5, 0.5]}
 
 
@@ -241,10 +244,16 @@ async def test_a_run_with_sampling_has_its_pass_at_k(log):
 
 
 async def test_episodes_read_in_batches_are_those_read_at_once(log, monkeypatch):
-    await run_toy(log, toy.toy_tasks(2), controllers=["branchcredit", "promoted"])
-    at_once = Made(log).entries
-    monkeypatch.setattr(roster, "BATCH", 3)  # which parts two episodes that share their calls
-    assert Made(log).entries == at_once and len(at_once) == 4
+    await run_toy(log, toy.toy_tasks(8), controllers=["branchcredit", "promoted"])
+
+    def contents():
+        made = Made(log)
+        tables = [section.tables for section in made.report.sections]
+        return made.entries, made.pools, made.report.summary, tables
+
+    at_once = contents()
+    monkeypatch.setattr(transcript, "BATCH", 3)  # which parts two episodes that share their calls
+    assert contents() == at_once and len(at_once[0]) == 16
 
 
 def test_a_judge_run_is_certified_at_the_target_that_is_given(log):
