@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from operator import attrgetter
 
 from refold.analysis.tables import Table
-from refold.projections.funnel import Audit, Variant
+from refold.projections.funnel import GATED, Audit, Variant
 from refold.projections.replay import Replay
 
 _COUNTS = {
@@ -31,6 +31,11 @@ _FUNNEL = {
     "promoted: changed paths": "promoted.paths",
     "promoted: changed outcomes": "promoted.outcomes",
 }
+_TERMS = (
+    "A pool is the candidates of one round, a selection is the one that is committed, and a path is all the "
+    "selections of an episode. A disagreement is latent if the pool has no verified candidate and the score "
+    "alone would select another."
+)
 _CHANGES = ("changed selections", "paths", "outcomes")
 
 
@@ -50,12 +55,17 @@ def replay_tables(replay: Replay) -> list[Table]:
 def _replay_note(replay: Replay) -> str:
     notes = [str(replay.scope)]
     if not replay.gated:
-        notes.append("The rule is ungated: it can prefer an unverified candidate or a cheat.")
+        notes.append(
+            "The rule is ungated: it does not start with v,i, so it can prefer a failure or a cheat."
+        )
+    elif not replay.changed_outcomes:
+        notes.append(GATED)
     if replay.weights:
-        notes.append("Other weights would also have picked other strategies, which replay cannot show.")
+        notes.append("Other weights would also have led to other prompts, which a replay cannot show.")
     if replay.off_policy:
         notes.append(
-            "An off-policy episode would have gone on differently: only `refold fork` gives its outcome."
+            "An episode is off-policy if the model would have gone on from another candidate. "
+            "To learn how those would have ended, run `refold fork`."
         )
     return " ".join(notes)
 
@@ -73,11 +83,11 @@ def _fields(audit: Audit) -> Table:
         rows.append((rank, field, decides, audit.settled_by[field], *changes))
     notes = [str(audit.scope)]
     if audit.other_controllers:
-        notes.append(f"Use --controller for {', '.join(audit.other_controllers)}.")
+        notes.append(f"To audit {' or '.join(audit.other_controllers)}, use --controller.")
     if audit.rule_assumed:
         notes.append("The rule is assumed, since an import records none. Give yours with --rule.")
     columns = ("rank", "field", "decides", "settles latent", "if removed: selections", *_CHANGES[1:])
-    return Table(f"The authority of each field in {audit.rule}", columns, rows, " ".join(notes))
+    return Table(f"What each field of {audit.rule} decides", columns, rows, f"{' '.join(notes)}\n{_TERMS}")
 
 
 def _ranks(audit: Audit) -> Table:
@@ -85,7 +95,9 @@ def _ranks(audit: Audit) -> Table:
         return "as audited" if variant.rule == audit.rule else "" if variant.gated else "ungated"
 
     rows = [(n, at.rule, at.selections, at.paths, at.outcomes, remark(at)) for n, at in audit.at_rank.items()]
-    return Table(f"The authority of {audit.score} at each rank", ("rank", "rule", *_CHANGES, "note"), rows)
+    return Table(
+        f"What would change with {audit.score} at each rank", ("rank", "rule", *_CHANGES, "note"), rows
+    )
 
 
 def _funnel(audit: Audit) -> Table:

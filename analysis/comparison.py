@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from refold.analysis import confounds, statistics
 from refold.analysis.equal_cost import AtEqualCost, at_equal_cost, equal_cost_table, is_sampling
+from refold.analysis.outlines.nodes import counted
 from refold.analysis.power import FamiliesNeeded, families_needed, power_table
 from refold.analysis.statistics import LEVEL, Interval
 from refold.analysis.tables import Table, span
@@ -147,7 +148,7 @@ def _find_arm(reader: Reader, text: str, default_run: str | None) -> tuple[Run, 
         ]
         run, name = having[-1] if having else pick_run(reader, None, "episodes", controllers_of), text
     if run.started.job == "fork":
-        raise RefoldError(f"run {run.id} holds forks, which do not pair. See `refold fork --results`.")
+        raise RefoldError(f"run {run.id} is a fork run. For its results, run `refold fork --results`.")
     first, *others = pick_controllers(run, [name] if name else [])
     if others:
         raise RefoldError(f"run {run.id} has several controllers. Name one, as in {run.id}:{first}.")
@@ -161,7 +162,7 @@ def _pair(ours: Sequence[Finished], theirs: Sequence[Finished]) -> list[Pair]:
         if x.started.family != y.started.family:
             raise RefoldError(
                 f"task {x.started.task!r} is in the family {x.started.family!r} on one side and "
-                f"{y.started.family!r} on the other, so the unit of inference is unclear."
+                f"{y.started.family!r} on the other. Give it the same family in both runs."
             )
     return pairs
 
@@ -209,11 +210,13 @@ def _conclude(labels: tuple[str, str], difference: float, p: float, families: in
         better, worse = labels if difference > 0 else labels[::-1]
         return f"{better} beats {worse} by {abs(difference):.1f} points (family-level p = {p:.3g})."
     least = statistics.smallest_p(families)
-    reach = "too few for any result to reach it" if least > LEVEL else f"which allow p down to {least:.2g}"
-    return (
+    said = (
         f"No difference is established at the {LEVEL} level (family-level p = {p:.3g}), which is not "
-        f"evidence of equivalence. Families: {families}, {reach}."
+        "evidence of equivalence."
     )
+    if least > LEVEL:
+        return f"{said} The tasks are of {counted(families, 'family')}, too few to establish any difference."
+    return f"{said} To see how many families would detect one, run `refold compare --power`."
 
 
 def comparison_tables(result: Comparison) -> list[Table]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import asdict
 
 from refold.analysis import confounds, statistics
+from refold.analysis.outlines.nodes import counted
 from refold.analysis.statistics import LEVEL, Interval
 from refold.analysis.tables import Table, span
 from refold.events.base import Record
@@ -14,6 +15,8 @@ from refold.events.forks import ForksSampled
 from refold.events.reader import Reader
 from refold.events.repair import EpisodeFinished, EpisodeStarted
 from refold.events.runs import Outcome
+
+_RESAMPLING = "New replies change some outcomes whatever the choice. To tell the two apart, use --control."
 
 
 class Fork(Record, frozen=True):
@@ -142,7 +145,7 @@ def _conclude(sample: ForksSampled, effect: Effect, against_control: Effect | No
         verdict = f"the forced choice {'helps' if best.gains > best.harms else 'harms'} ({counts})"
     if against_control:
         return f"Against the control, {verdict}."
-    return f"Against the recorded outcome, {verdict}. Resampling alone changes some: --control measures it."
+    return f"Against the recorded outcome, {verdict}. {_RESAMPLING}"
 
 
 def fork_tables(result: Forks) -> list[Table]:
@@ -158,13 +161,14 @@ def fork_tables(result: Forks) -> list[Table]:
     ]
     sample = result.sample
     notes = [
-        f"{sample.controller} in run {sample.original} has {sample.eligible} eligible points,",
-        f"and the rule disagrees at {sample.disagreements}.",
+        f"In run {sample.original}, {sample.controller} made {counted(sample.eligible, 'choice')} that could",
+        f"still matter, and this rule disagrees with {sample.disagreements:,}.",
     ]
     if result.run:
         notes.append(f"Run {result.run} forks {len(result.forks)} of them.")
     if result.unfinished:
-        notes.append(f"Left out: {result.unfinished} unfinished episodes. Resume, then use `fork --results`.")
+        notes.append(f"Left out: {counted(result.unfinished, 'unfinished episode')}.")
+        notes.append("Run `refold resume`, and then `refold fork --results`.")
     if result.confounds:
         notes.append(f"The two runs also differ in {'; '.join(result.confounds)}.")
     columns = ("outcomes", "gains", "harms", "unchanged", "consequential", "95% Wilson", "sign p", "family p")

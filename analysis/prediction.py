@@ -9,6 +9,7 @@ from itertools import product
 import numpy as np
 
 from refold.analysis import statistics
+from refold.analysis.outlines.nodes import counted
 from refold.analysis.splits import HELD_OUT_SHARE, Split, split_families
 from refold.analysis.statistics import LEVEL
 from refold.analysis.tables import Table
@@ -147,14 +148,14 @@ def skills(scores: np.ndarray, solved: Sequence[bool], families: Sequence[str], 
 
 
 def _conclude(sample: Sample) -> str:
-    where = "On held-out families, without first-call successes,"
+    where = "Among held-out episodes that the first call did not solve,"
     tested = {name: skill.p for name, skill in sample.features.items() if skill.p is not None}
     if not tested:
-        return f"{where} nothing can be tested: it takes two families and both outcomes."
-    level = f"at the {LEVEL} level, corrected for {len(tested)} features"
+        return f"{where} nothing can be tested: a test needs two families, a solve and a failure."
+    level = f"at the {LEVEL} level, corrected for {counted(len(tested), 'feature')}"
     if found := [name for name, p in tested.items() if p * len(tested) <= LEVEL]:
-        return f"{where} chance is rejected for {', '.join(found)}, {level}."
-    return f"{where} no feature is shown to differ from chance {level}. That does not show that none does."
+        return f"{where} a solve is related to {', '.join(found)} by more than chance, {level}."
+    return f"{where} no feature is shown to predict a solve, {level}. More families might show one."
 
 
 def prediction_tables(result: Prediction) -> list[Table]:
@@ -176,4 +177,5 @@ def prediction_tables(result: Prediction) -> list[Table]:
 
 
 def _size(sample: Sample) -> str:
-    return f"{sample.solved} of {sample.episodes} episodes solved, in {sample.families} families"
+    families = counted(sample.families, "family")
+    return f"{sample.solved:,} of {counted(sample.episodes, 'episode')} solved, in {families}"

@@ -113,7 +113,8 @@ def _require_enough(run: str, states: Sequence[_State]) -> None:
     if families < 2 or solved in (0, len(states)):
         raise RefoldError(
             f"run {run} has too little to learn from: {len(states)} unsolved states in {families} "
-            f"development families, of which {solved} led to a solve. It takes two, and both outcomes."
+            f"development families, of which {solved} led to a solve. "
+            "It needs two families, a solve and a failure."
         )
 
 
@@ -185,9 +186,11 @@ def learned_tables(result: Learned) -> list[Table]:
         }
 
     seen, unseen = column(result.development), column(result.held_out)
-    note = f"{result.scope} The development column is in-sample."
+    note = f"{result.scope} The value was fitted on the development families, so trust the held-out column."
     if not any(result.model.coefficients.values()):
-        note += " Nothing carried over between its families, so the value is constant and never overrides."
+        note += (
+            " What held in some families failed in others, so the value is constant and overrides nothing."
+        )
     bins = [(each.states, each.predicted, each.observed) for each in result.held_out.calibration]
     return [
         Table(

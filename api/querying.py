@@ -1,4 +1,4 @@
-"""SQL and events. `reading.Log` has these too; by themselves they load no statistics."""
+"""Status, SQL and events. `reading.Log` has these too; by themselves they load no statistics."""
 
 from collections.abc import Callable, Iterator
 from functools import wraps
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, TypeVar
 
 import msgspec
 
+from refold.analysis.status import Status, status, watch_status
 from refold.analysis.tables import Table, export
 from refold.arguments import LOG, Place
 from refold.events.base import Event
@@ -53,7 +54,13 @@ class Queries:
         self.path = Path(path)
 
     runs = method(Reader.runs)
+    run = method(Reader.run)
     texts = method(Reader.texts)
+    status = method(status)
+
+    def watch(self, run: str | None = None) -> Iterator[Status]:
+        """A run's status now and after each change, until it stops."""
+        return watch_status(self.path, run)
 
     def sql(self, query: str, *, run: str | None = None) -> list[dict[str, Any]]:
         """The rows of one SELECT, over every run or one."""

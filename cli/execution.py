@@ -85,17 +85,18 @@ def run_at_terminal(
     workers: int | None = None,
     cluster: str | None = None,
     in_flight: int | None = None,
+    quiet: bool = False,
     again: str | None = None,
     stopped: Callable[[str], object] = lambda run: None,
 ) -> T:
     """Run a job to its result. Ctrl-C stops it, says how to go on (`again`, or resume) and exits with 1.
 
-    `stopped` is first given the run, to print what it has so far.
+    `stopped` is first given the run, to print what it has so far. With `quiet`, only warnings are printed.
     """
     terminal = _Terminal()
     logger = logging.getLogger("refold")
     logger.handlers, logger.propagate = [_Notes()], False
-    logger.setLevel(logging.INFO if terminal.bar.disable else logging.WARNING)
+    logger.setLevel(logging.INFO if terminal.bar.disable and not quiet else logging.WARNING)
     results: list[T] = []
 
     def how_to_go_on() -> str:

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 DEFAULT_LOG = Path("refold.duckdb")
 
-LogPath = Annotated[Path, Parameter(name="--log", help="The event log.")]
+LogPath = Annotated[Path, Parameter(name="--log", help="The log file, which records every run.")]
 RunId = Annotated[str | None, Parameter(name="--run", help="A run's id or name; by default the latest.")]
 Json = Annotated[bool, Parameter(name="--json", help="Print one JSON document.")]
 Workers = Annotated[int | None, Parameter(help="Checks at a time; by default one per processor.")]
@@ -23,14 +23,15 @@ DafnyOptions = Annotated[
         negative=(),
     ),
 ]
-MaxCalls = Annotated[int | None, Parameter(help="Cap on paid calls.")]
-MaxTokens = Annotated[int | None, Parameter(help="Cap on paid tokens, in and out.")]
-MaxDollars = Annotated[float | None, Parameter(help="Cap on spend, in US dollars.")]
+MaxCalls = Annotated[int | None, Parameter(help="Stop before paying for more calls than this.")]
+MaxTokens = Annotated[int | None, Parameter(help="Stop before paying for more tokens than this, in and out.")]
+MaxDollars = Annotated[float | None, Parameter(help="Stop before spending more US dollars than this.")]
 Cluster = Annotated[
     str | None, Parameter(help="Do the checks on the Dask cluster with this scheduler address.")
 ]
 InFlight = Annotated[
-    int | None, Parameter(help="Episodes under way at once; by default enough to keep busy.")
+    int | None,
+    Parameter(help="Episodes under way at once; by default enough to keep models and checkers busy."),
 ]
 ModelOptionsFile = Annotated[
     Path | None,

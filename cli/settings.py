@@ -19,9 +19,9 @@ class EpisodeOptions:
     calls
         Model calls in an episode; 6 by default.
     width
-        Siblings in a round; 2 by default.
+        Candidate proofs in a round; 2 by default.
     stop
-        Spend every call (budget, the default of run), or end at the first solve (that of repair).
+        Spend every call (budget, the default of `run`), or end at the first solve (solved, for `repair`).
     output_tokens
         The most tokens in one reply. By default 32,000 if the model is listed or reasons, else 8,192.
     reasoning_effort
@@ -29,9 +29,9 @@ class EpisodeOptions:
     thinking_tokens
         The part of a reply that may go on reasoning. Sent only if given.
     temperature
-        Sent only if given.
+        The sampling temperature. Sent only if given.
     top_p
-        Sent only if given.
+        The cut-off for nucleus sampling. Sent only if given.
     template
         A prompt of your own: a file, or deepseek-prover, deepseek-prover-completion, goedel-prover or
         kimina-prover.

@@ -12,6 +12,10 @@ from refold.projections.rules import CONTROLLERS, Rule, parse_rule
 from refold.projections.scope import Scope, controllers_of
 
 PROMOTED_RANK = 3  # right below verification and integrity
+GATED = (
+    "No recorded outcome could differ, as the rule is gated: it starts with v,i, "
+    "so it commits a verified candidate whenever a pool has one."
+)
 
 Term = tuple[str, int]
 
@@ -137,20 +141,22 @@ class _Study:
 
         score, choices = self.score, funnel.multi_candidate
         if not choices:
-            return f"No pool has two candidates, so nothing can be said of {score}."
+            return f"No pool has two candidates, so there was no choice for {score} to make."
         if departures:
             advice = " Give the true rule with --rule." if self._pools.run.started.job == "import" else ""
             return (
                 f"No conclusion: {departures} of {choices} recorded choices do not follow the rule "
-                f"{self.decisions.rule}, and the counts mix that with the effect of {score}.{advice}"
+                f"{self.decisions.rule}, so the counts do not show the effect of {score} alone.{advice}"
             )
         if self.rank is None:
-            said = [f"The rule does not have {score}, so it steers nothing."]
+            said = [f"The rule does not use {score}, so {score} steers nothing."]
         else:
             verdict = "steers" if funnel.removed.selections else "does not steer"
             said = [f"At rank {self.rank}, {score} {verdict}: removing it changes {tell(funnel.removed)}."]
         if self.rank != self._promoted_rank:
             said.append(f"At rank {self._promoted_rank} it would change {tell(funnel.promoted)}.")
+        if self.decisions.rule.gated and self._bare.gated:
+            said.append(GATED)
         if funnel.removed.selections or funnel.promoted.selections:
             said.append("To learn whether those choices solve more, run `refold fork` or `refold compare`.")
         return " ".join(said)

@@ -60,7 +60,7 @@ class Certificate(Record, frozen=True, forbid_unknown_fields=True):
             if self.pipeline.get(name) != found:
                 raise RefoldError(
                     f"the certificate holds for {name} = {self.pipeline.get(name)!r}, "
-                    f"and this run has {found!r}.\nUse the same settings, or certify these."
+                    f"and this run has {found!r}.\nUse the same settings, or make a certificate for these."
                 )
 
 

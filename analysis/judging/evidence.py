@@ -127,4 +127,4 @@ def _check_refold(refold: Refold, settings: JudgeSettings, run: str) -> None:
     for name, most in limits.items():
         wanted = getattr(refold, name)
         if wanted is not None and not 0 < wanted <= most:
-            raise RefoldError(f"run {run} had {most:g} {name}, so it cannot be re-folded with {wanted:g}.")
+            raise RefoldError(f"run {run} had {most:g} {name}, so ask for that or less, not {wanted:g}.")

@@ -14,6 +14,7 @@ from refold.analysis.tables import Table, span
 from refold.projections.coverage import Diagnostics
 
 _FEATURES = {"c_typ": "C_typ", "c_prf": "C_prf", "margin": "M", "votes": "vote share"}
+_SPLITS = {"dev": "for development (dev)", "cal": "for calibration (cal)", "test": "held back to test"}
 
 
 def certification_tables(found: Certification, *, full: bool = False) -> list[Table]:
@@ -39,14 +40,15 @@ def judgment_tables(found: Judgment) -> list[Table]:
         remarks = [acceptance(found, found.certificate)]
     else:
         remarks = [
-            "Nothing is accepted without a certificate. `refold certify` makes one from problems with golds."
+            "No answer is accepted without a certificate. To make one, judge problems that have gold answers "
+            "and run `refold certify --save FILE`."
         ]
     if guessed := sum(each.outcome == "fallback" for each in found.decisions):
-        remarks.append(f"{guessed} fallback answers are outside any guarantee.")
+        remarks.append(f"Fallback answers, which have no guarantee: {guessed:,}.")
     if found.samples_per_problem:
         remarks.append(f"Samples a problem: {found.samples_per_problem:.3g}.")
     if found.unfinished:
-        remarks.append(f"{found.unfinished} problems are not judged yet.")
+        remarks.append(f"Problems not judged yet: {found.unfinished:,}.")
     summary = _coverage_table([found.coverage], f"Coverage of {found.source}", " ".join(remarks))
     return [summary, _abstention_table(found.abstentions)] if found.abstentions else [summary]
 
@@ -126,7 +128,9 @@ def _certificate_table(found: Certification) -> Table:
 
 
 def _remarks(found: Certification) -> list[str]:
-    counts = ", ".join(f"{count} {name}" for name, count in found.problems.items() if count)
+    counts = ", ".join(
+        f"{count} {_SPLITS.get(name, name)}" for name, count in found.problems.items() if count
+    )
     remarks = [
         f"Problems: {counts or 'none'}." + (f" Samples: {found.sampled_by}." if found.sampled_by else "")
     ]
@@ -148,7 +152,10 @@ def _remarks(found: Certification) -> list[str]:
             remarks.append(f"{name}: {each.why_not}{remedy if each.more_labelled else ''}")
     votes, covcal = ((each.test_accepted, each.cal_accepted or 0) for each in (found.votes, found))
     if found.votes.certified and (votes >= covcal or not found.certified):
-        remarks.append("Votes alone accept at least as many. To choose between the two now, halve δ.")
+        remarks.append(
+            "Votes alone accept at least as many. If you pick the better of the two after seeing this table, "
+            "certify again with half the --delta, so that the guarantee still holds."
+        )
     return remarks
 
 
@@ -185,7 +192,8 @@ def _reshuffle_table(results: Sequence[Reshuffled]) -> Table:
     ]
     columns = ("selector", "regime", "splits", "certified", "accepted fraction", "accepted accuracy")
     note = (
-        "A split with no certificate accepts nothing. The splits share one pool, so they are not independent."
+        "A split with no certificate accepts nothing. The splits have the same problems, so they are not "
+        "independent."
     )
     return Table("Over reshuffled splits", columns, rows, note)
 
@@ -198,8 +206,9 @@ def _selector_table(results: Sequence[SelectorResult]) -> Table:
         rows.append((each.selector, _yes(each.certified), rule, *rates))
     rates_named = ("overall accuracy", "accepted accuracy", "accepted fraction", "95% error bound")
     note = (
-        "Each is calibrated by itself, at δ. One with thresholds abstains when it has no certificate. "
-        "Confidence-only is votes alone. COVCAL's thresholds are on C_typ, C_prf and M."
+        "A selector is a way of accepting answers. Each is certified separately, and one that has thresholds "
+        "accepts nothing without a certificate. Confidence-only goes by votes alone. COVCAL's thresholds are "
+        "on C_typ, C_prf and M."
     )
     return Table(
         "Selectors on the test split", ("selector", "certified", "thresholds", *rates_named), rows, note
@@ -217,7 +226,8 @@ def _equal_votes_table(bins: Sequence[VoteBin]) -> Table:
     ]
     columns = ("vote share", "proved", "accuracy if proved", "not proved", "accuracy if not")
     note = (
-        "Of the most-voted answer. Without a conflict C_prf is a vote share, so only this gap is Lean's own."
+        "How often the most-voted answer is right, with and without a proof, at about the same vote share. "
+        "The gap between the two is what Lean adds to the votes."
     )
     return Table("At equal vote share", columns, rows, note)
 

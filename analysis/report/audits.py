@@ -9,14 +9,10 @@ from refold.analysis.report.content import Panel, Section, reason_from
 from refold.events.base import Record
 from refold.events.errors import RefoldError
 from refold.events.reader import Reader, Run
-from refold.projections.funnel import Audit, audit
+from refold.projections.funnel import GATED, Audit, audit
 from refold.projections.roster import Roster
 from refold.projections.rules import parse_rule
 
-_GATED = (
-    "No recorded outcome could differ, as the rule is gated: it always prefers a verified candidate. "
-    "To learn whether other choices would solve more, run `refold fork`."
-)
 _TERMS = {
     "pool": "the candidates of one round, of which the rule commits one",
     "rule": "fields compared from left to right; the greater value wins, or the lesser after a minus",
@@ -69,7 +65,7 @@ def _finding(found: Audit, name: str, gated: bool) -> str:
         f"{found.removed.selections:,} of {choices} between candidates would differ"
     )
     if gated and found.rank > 2:
-        return f"{said}. {_GATED}"
+        return f"{said}. {GATED} To learn whether other choices would solve more, run `refold fork`."
     return f"{said}, and {found.removed.outcomes:,} of {counted(found.episodes, 'recorded outcome')}."
 
 

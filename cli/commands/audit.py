@@ -20,18 +20,18 @@ def command(
     json: Json = False,
     form: Format = "table",
 ) -> None:
-    """Ask whether a score steers anything: the funnel, and its authority at every rank.
+    """Say whether a score changed any choice in a run, and whether it would at another place in the rule.
 
     Example: refold audit --score reward --rule v,i,-errors,reward
 
     Parameters
     ----------
     score
-        The field to audit, with - if less is better.
+        The field to examine; c is credit. Put - in front if less is better.
     controller
-        Whose episodes to audit; by default the first controller whose rule has the score.
+        The controller whose episodes to examine; by default the first whose rule has the score.
     rule
-        The rule that made the commitments, for an imported run.
+        For an imported run: the rule by which its candidates were chosen.
     """
     columns = assignments("--define", define)
     result = Replays(log).audit(score, run=run, controller=controller, rule=rule, define=columns)

@@ -41,32 +41,34 @@ def command(
     json: options.Json = False,
     form: Format = "table",
 ) -> None:
-    """Certify a bound on the error rate of accepted answers, or apply a stored certificate.
+    """Find a rule for accepting answers whose error rate is bounded, or apply a stored one.
+
+    It reads a run of `refold judge` on problems with gold answers, and calls neither a model nor Lean.
 
     Example: refold certify --epsilon 0.1 --tables --save certificate.json
 
     Parameters
     ----------
     observations
-        A JSON Lines file of answer classes. By default, the log's latest judge run.
+        A JSON Lines file of answers that were judged elsewhere. By default, the log's latest judge run.
     regime
         How a rule is chosen and tested.
     epsilon
-        The error rate that accepted answers may have.
+        The highest error rate to allow among accepted answers.
     delta
-        The chance that the certificate is wrong.
+        The chance to allow that the error rate is in fact higher.
     seed
-        Of the split into dev, cal and test.
+        The random seed for splitting the problems into development, calibration and test sets.
     reshuffles
         Also try every regime on this many splits.
     all_labels
         Hold no test split back. The bound rests on more problems, so the rule may accept more.
     tables
-        Also print the nine selectors, the coverage cliff and coverage by subject.
+        Also compare nine ways of accepting answers, and print accuracy by coverage and by subject.
     save
-        Store the certificate.
+        Write the certificate to this file.
     selector
-        Whose certificate to store.
+        Which rule to save: the one that uses Lean's proofs, or the one that uses votes alone.
     certificate
         Apply this stored certificate instead of making one, and record its decisions in the run.
     fallback
@@ -74,20 +76,22 @@ def command(
     out
         Write each problem's answer or abstention as CSV.
     samples
-        Re-fold with only the first so many samples.
+        Work as if the run had drawn only this many samples a problem.
     stop_early
-        Re-fold as if sampling had stopped once the leading answer was settled, and show the saving.
+        Work as if sampling had stopped once the leading answer was settled, and show the saving.
     classes
-        Re-fold with fewer classes formalized.
+        Work as if only this many distinct answers a problem had been put to Lean.
     timeout
-        Re-fold with fewer seconds for each statement.
+        Work as if each statement had been given only this many seconds.
     keep_flagged
-        Count the proofs that a probe flags, as the paper does.
+        Also count proofs of statements that look vacuous or circular, as the paper does.
     """
     target, less = Target(regime, epsilon, delta), Refold(samples, classes, timeout, keep_flagged, stop_early)
     if certificate:
         if target != _DEFAULTS or save or reshuffles or tables or all_labels:
-            raise RefoldError(f"{certificate}: its bound is fixed. To make another, leave out --certificate.")
+            raise RefoldError(
+                f"{certificate}: its bound is fixed. To make a new one, leave out --certificate."
+            )
         decided = anyio.run(
             partial(
                 decide, certificate, observations, refold=less, fallback=fallback, out=out, log=log, run=run

@@ -2,11 +2,11 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from refold.analysis.comparison import compare, comparison_tables
+from refold.analysis.comparison import comparison_tables
 from refold.analysis.power import USUAL_DIFFERENCES
 from refold.cli.options import DEFAULT_LOG, Json, LogPath, RunId
 from refold.cli.tables import Format, print_result
-from refold.events.reader import open_reader
+from refold.reading import Log
 
 
 def command(
@@ -20,7 +20,9 @@ def command(
     json: Json = False,
     form: Format = "table",
 ) -> None:
-    """Compare two controllers, paired by task, model and seed, with the family as the unit.
+    """Say whether one controller solves more than another.
+
+    Episodes are paired by task, model and seed. The tasks of one family count as one observation.
 
     Example: refold compare branchcredit creditfree
 
@@ -31,8 +33,8 @@ def command(
     b
         The same, for the baseline.
     power
-        Say how many families would detect these differences, in points; by default 2, 5, 10 and 20.
+        Say how many families it takes to detect these differences, in percentage points. With no number,
+        2, 5, 10 and 20.
     """
-    with open_reader(log) as reader:
-        result = compare(reader, a, b, run=run, power=() if power is None else power or USUAL_DIFFERENCES)
+    result = Log(log).compare(a, b, run=run, power=() if power is None else power or USUAL_DIFFERENCES)
     print_result(result, comparison_tables(result), json=json, form=form)

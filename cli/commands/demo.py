@@ -1,21 +1,9 @@
-from pathlib import Path
-
-from refold.analysis.authority import audit_tables, replay_tables
-from refold.analysis.status import status, status_tables
 from refold.cli import options
-from refold.cli.execution import exit_status, log_option, run_at_terminal
+from refold.cli.demonstration import print_judging, print_repairs
+from refold.cli.execution import exit_status, run_at_terminal
 from refold.cli.output import note, print_json
-from refold.cli.tables import print_result, print_tables
-from refold.events.reader import open_reader
-from refold.projections.funnel import audit
-from refold.projections.replay import replay
-from refold.runtime.experiments.demo import TASKS, run_demo
-
-NEXT = """Ask the log more, with no model and no verifier:
-  refold show {run}-1{log}
-  refold replay --rule v,i,-e,c{log}
-  refold compare branchcredit promoted{log}
-  refold report --out report.html{log}"""
+from refold.demonstrating import demo, judge_demo
+from refold.runtime.experiments.demo import TASKS
 
 
 def command(
@@ -25,44 +13,28 @@ def command(
     log: options.LogPath = options.DEFAULT_LOG,
     json: options.Json = False,
 ) -> int:
-    """Repair theorems of Lean's own library under three controllers, then audit the run. It needs no key.
+    """Prove real theorems with the free prover under three controllers, and explain the result.
 
-    Lean is installed first if there is none.
+    It needs no key. If you have no Lean, it is installed first.
 
     Example: refold demo
 
     Parameters
     ----------
     judge
-        Instead, judge generated maths problems with Lean and certify a bound. Their answers are simulated.
+        Show the judge instead: check answers to maths problems with Lean, and bound the error rate.
     """
     if judge:
-        return _judge(log, workers, json=json)
-    note(f"Taking the proofs out of {TASKS} theorems of Lean's library, and repairing them with `tactics`.")
-    outcome = run_at_terminal(lambda facilities: run_demo(log, facilities), log, workers=workers)
-    if outcome.complete:
-        _print_findings(log, outcome.run, json=json)
-    return exit_status(outcome, log)
-
-
-def _judge(log: Path, workers: int | None, *, json: bool) -> int:
-    from refold.analysis.judging.tables import certification_tables
-    from refold.runtime.judge.demo import judge_demo
-
+        note("Judging generated maths problems with Lean. Their sampled answers are simulated.\n")
+        certified, outcome = run_at_terminal(
+            lambda facilities: judge_demo(log=log, facilities=facilities), log, workers=workers, quiet=True
+        )
+        print_json(certified) if json else print_judging(certified, log)
+        return exit_status(outcome, log)
+    note(f"Taking the proofs out of {TASKS} theorems of Lean's library, for the free prover to find again.\n")
     found, outcome = run_at_terminal(
-        lambda facilities: judge_demo(log, facilities=facilities), log, workers=workers
+        lambda facilities: demo(log=log, facilities=facilities), log, workers=workers, quiet=True
     )
-    print_result(found, certification_tables(found, full=True), json=json, form="table")
+    if found:
+        print_json(found) if json else print_repairs(found, log)
     return exit_status(outcome, log)
-
-
-def _print_findings(log: Path, run: str, *, json: bool) -> None:
-    with open_reader(log) as reader:
-        found = status(reader, run)
-        replayed = replay(reader, "promoted", run=run, controllers=["branchcredit"])
-        audited = audit(reader, run=run)
-    if json:
-        print_json({"status": found, "replay": replayed, "audit": audited})
-        return
-    print_tables([*status_tables(found), replay_tables(replayed)[0], audit_tables(audited)[-1]])
-    note(NEXT.format(run=run, log=log_option(log)))

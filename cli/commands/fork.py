@@ -1,12 +1,12 @@
-from refold.analysis.fork_outcomes import fork_results, fork_tables
+from refold.analysis.fork_outcomes import fork_tables
 from refold.cli import options
 from refold.cli.assignments import Define, assignments
 from refold.cli.execution import exit_status, run_at_terminal
 from refold.cli.tables import Format, print_result
-from refold.events.reader import open_reader
 from refold.events.runs import Caps
 from refold.experiments import fork
 from refold.projections.fork_points import POINTS
+from refold.reading import Log
 
 
 def command(
@@ -29,28 +29,29 @@ def command(
     json: options.Json = False,
     form: Format = "table",
 ) -> int:
-    """Force another rule's choice where it disagrees, and regenerate what follows. This calls the model.
+    """Find out whether another rule would solve more. This calls the model.
+
+    Where the rule disagrees with a recorded choice, the episode is run again from the rule's choice.
 
     Example: refold fork --rule promoted --points 20 --control
 
     Parameters
     ----------
     rule
-        Whose choice to force: signed fields that start with v,i, or a built-in controller's name.
+        The other rule: a built-in controller's name, or fields that start with v,i, such as v,i,-e,c.
     controller
-        Whose episodes to fork; by default the first that has siblings and another rule.
+        The controller whose episodes to fork; by default the first that chose by a different rule.
     points
         The most disagreements to fork, spread over families.
     seed
-        Of that sample.
+        The random seed for picking them.
     control
-        Also regenerate from the recorded choice, to tell the choice's effect from resampling noise.
+        Also run again from the recorded choice, to tell the effect of the choice from that of new replies.
     results
         Fork nothing, and print the results of an earlier fork run.
     """
     if results:
-        with open_reader(log) as reader:
-            forks = fork_results(reader, run)
+        forks = Log(log).forks(run)
     else:
         columns, caps = assignments("--define", define), Caps(max_calls, max_tokens, max_dollars)
         forks = run_at_terminal(

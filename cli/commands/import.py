@@ -1,5 +1,6 @@
 from pathlib import Path
 
+from refold.analysis.outlines.nodes import counted
 from refold.cli.options import DEFAULT_LOG, Json, LogPath
 from refold.cli.output import note, print_json, say
 from refold.cli.signals import until_stopped
@@ -17,21 +18,22 @@ def command(
     log: LogPath = DEFAULT_LOG,
     json: Json = False,
 ) -> None:
-    """Bring in another system's pools or outcomes as a run.
+    """Record another system's results as a run, for `audit`, `compare` and `report` to read.
 
     Example: refold import pools.csv --name baseline
 
     Parameters
     ----------
     file
-        CSV, JSON Lines or Parquet, or - for standard input. Pools have family, episode, round, j, committed,
-        v, i and any other numbers. Outcomes have family, task, model, seed, controller and solved.
+        CSV, JSON Lines or Parquet, or - for standard input. Either a row is a candidate, with the columns
+        family, episode, round, j, committed, v, i and any scores, or it is an episode, with family, task,
+        model, seed, controller and solved.
     name
         A name that --run accepts later.
     decimal
         The decimal mark, for a CSV file that leaves it ambiguous.
     case_sensitive
-        Families, tasks and episodes whose names differ only in letter case are distinct.
+        Treat names that differ only in letter case as different families, tasks or episodes.
     """
     imported = until_stopped(
         lambda: import_file(file, log=log, name=name, decimal=decimal, case_sensitive=case_sensitive)
@@ -43,8 +45,8 @@ def command(
         print_json(imported)
         return
     say(
-        f"Imported {imported.rows} rows of {imported.kind} as run {imported.run}: "
-        f"{imported.episodes} episodes in {imported.families} families."
+        f"Imported {counted(imported.rows, 'row')} of {imported.kind} as run {imported.run}: "
+        f"{counted(imported.episodes, 'episode')} in {counted(imported.families, 'family')}."
     )
     say(f"Controllers: {', '.join(imported.controllers)}.")
     if imported.fields:
@@ -52,6 +54,4 @@ def command(
     if imported.ignored_columns:
         say(f"Ignored columns: {', '.join(imported.ignored_columns)}.")
     if cheats := imported.verified_without_integrity:
-        say(
-            f"{cheats} rows have v = 1 and i = 0. They are recorded with v = 0, since a cheat is not a solve."
-        )
+        say(f"Rows with v = 1 and i = 0: {cheats:,}. They get v = 0, since a cheat is not a solve.")

@@ -64,15 +64,15 @@ def command(
     problems
         A table with problem, and optionally id, answer and samples; lm-eval samples; or an Inspect log.
     model
-        Draws the answers. Without it, each problem's own samples are used.
+        The model that draws the answers. Without it, each problem's own samples are used.
     formalizer
         The model that writes statements, or builtin.
     per_answer
-        Show the formalizer each answer, as the paper does. By default it writes one statement, with a hole.
+        Show the formalizer each answer, as the paper does. By default it sees none, and leaves a gap for it.
     prover
         The model that tries to prove or refute each statement that no tactic settles.
     certificate
-        From `refold certify --save`. Answers are accepted only under one.
+        The file from `refold certify --save`. Without one, no answer is accepted.
     fallback
         Give the commonest answer in place of an abstention, marked as outside the guarantee.
     out
@@ -82,17 +82,17 @@ def command(
     stop_early
         Stop sampling a problem once its leading answer is settled: 4 votes to none, 6 to 1, and so on.
     sampled_by
-        What drew the given samples. A certificate then holds for that source alone.
+        The name of the model that drew the file's samples. A certificate then holds for that model alone.
     classes
-        How many of the heaviest classes to formalize.
+        How many of a problem's commonest answers to put to Lean.
     statements
-        The most statements to ask for on one class, where the formalizer is shown the answer.
+        The most statements to ask for on one answer, where the formalizer is shown the answer.
     tactic
-        Try these in place of the standard list. Repeatable.
+        A tactic to try, in place of the standard list. Repeatable.
     prover_calls
-        Model calls in one repair episode.
+        The most calls for the prover's attempt at one statement.
     without_help
-        Give the prover none of the help that `repair` gives a model between its calls.
+        Do not show the prover facts from the library, and do not mend its near misses.
     project
         The Lake project, by default the one that holds the problems. Its Mathlib is used.
     name
@@ -110,7 +110,7 @@ def command(
     top_p
         See --temperature.
     model_defaults
-        Send neither, for a model that rejects them.
+        Send neither temperature nor top-p, for a model that rejects them.
     timeout
         Seconds for all the tactics on one statement.
     """

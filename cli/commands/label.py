@@ -22,20 +22,22 @@ def command(
     json: options.Json = False,
     form: Format = "table",
 ) -> None:
-    """Audit by hand whether a judge run's proved statements are faithful to their problems.
+    """Check by hand whether the statements that Lean proved say what their problems ask.
+
+    Write a sample with --out, fill in its `faithful` column, and give the file back to this command.
 
     Example: refold label --out sample.csv
 
     Parameters
     ----------
     labels
-        Record the labels of this sample, once its `faithful` column is filled in.
+        The sample, filled in.
     out
-        Write a stratified sample of proofs as CSV.
+        Write a sample of proofs to this CSV file.
     size
-        Proofs in that sample.
+        How many proofs to sample.
     seed
-        Of that sample.
+        The random seed for the sample.
     """
     found = anyio.run(partial(label, labels, log=log, out=out, size=size, seed=seed, run=run))
     print_result(found, [faithfulness_table(found)], json=json, form=form)

@@ -22,24 +22,24 @@ def command(
     json: Json = False,
     form: Format = "table",
 ) -> None:
-    """Fit the value that the selective controller uses, and record it in the log.
+    """Learn from a run which unsolved proofs lead to a solve, for the selective controller to use.
 
-    Then `refold run held-out.jsonl --controller selective --controller creditfree` tries it.
+    To try it afterwards: `refold run held-out.jsonl --controller selective --controller creditfree`
 
     Example: refold learn --authority 0.25 --out held-out.jsonl
 
     Parameters
     ----------
     authority
-        The share of decisions between equally sound candidates that the value may override.
+        The most that the learned value may overrule, as a share of the rule's choices.
     out
         Write the held-out families' tasks here, to run selective on.
     controller
-        Learn only from this controller's episodes; by default all that have siblings. Repeatable.
+        Learn only from this controller's episodes; by default all that choose among candidates. Repeatable.
     held_out
-        The share of families to hold out, of those that no earlier `learn` has placed.
+        The share of families to hold out. Families that an earlier `learn` has split keep their side.
     seed
-        Of the split and of the permutation tests.
+        The random seed for the split and the permutation tests.
     """
     result = anyio.run(
         lambda: learn(

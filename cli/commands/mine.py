@@ -2,6 +2,7 @@ from pathlib import Path
 
 import anyio
 
+from refold.analysis.outlines.nodes import counted
 from refold.cli.options import CheckMegabytes, CheckSeconds, DafnyOptions, Json, Workers
 from refold.cli.output import print_json, say
 from refold.events.checks import Limits
@@ -42,4 +43,4 @@ def command(
     if json:
         print_json({"out": out, "tasks": len(tasks), "files": files})
     else:
-        say(f"Wrote {out}: tasks {len(tasks)}, source files {files}.")
+        say(f"Wrote {counted(len(tasks), 'task')} from {counted(files, 'file')} to {out}.")

@@ -1,8 +1,8 @@
-from refold.analysis.prediction import predict, prediction_tables
+from refold.analysis.prediction import prediction_tables
 from refold.analysis.splits import HELD_OUT_SHARE
 from refold.cli.options import DEFAULT_LOG, Json, LogPath, RunId
 from refold.cli.tables import Format, print_result
-from refold.events.reader import open_reader
+from refold.reading import Log
 
 
 def command(
@@ -24,10 +24,9 @@ def command(
     controller
         Use only this controller's episodes; by default all. Repeatable.
     held_out
-        The share of families to hold out, of those that `refold learn` has not placed already.
+        The share of families to hold out. Families that `refold learn` has already split keep their side.
     seed
-        Of the split and of the permutation tests.
+        The random seed for the split and the permutation tests.
     """
-    with open_reader(log) as reader:
-        result = predict(reader, run=run, controllers=controller, held_out=held_out, seed=seed)
+    result = Log(log).predict(run=run, controllers=controller, held_out=held_out, seed=seed)
     print_result(result, prediction_tables(result), json=json, form=form)

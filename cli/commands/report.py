@@ -6,6 +6,7 @@ from cyclopts import Parameter
 from refold.analysis.judging.regimes import Regime, Target
 from refold.cli.options import DEFAULT_LOG, Json, LogPath, RunId
 from refold.cli.output import note, print_json
+from refold.reading import Log
 
 _DEFAULTS = Target()
 
@@ -24,34 +25,33 @@ def command(
     run: RunId = None,
     json: Json = False,
 ) -> None:
-    """Write a run as one HTML page that needs no network: its results, and all that led to them.
+    """Write a run as one HTML page, with its results and every episode. The page needs no network.
 
     Example: refold report --out report.html --figures figures
 
     Parameters
     ----------
     out
-        The page.
+        The file to write.
     figures
         Also write each figure into this folder, as SVG and PDF.
     score
-        The field to audit, as for `audit`; by default credit.
+        The field whose effect the page examines, as for `audit`; by default credit.
     controller
-        Whose episodes to audit.
+        The controller whose episodes it examines for that.
     rule
-        The rule that made the commitments, for an imported run.
+        For an imported run: the rule by which its candidates were chosen.
     regime
         For a judge run, as for `certify`: how a rule is chosen and tested.
     epsilon
-        The error rate that accepted answers may have.
+        For a judge run: the highest error rate to allow among accepted answers.
     delta
-        The chance that the certificate is wrong.
+        For a judge run: the chance to allow that the error rate is in fact higher.
     """
-    from refold.analysis.report.audits import Audited
-    from refold.runtime.exports.report import write_report
-
-    audited, target = Audited(score, controller, rule), Target(regime, epsilon, delta)
-    written = write_report(log, out, run=run, figures=figures, audited=audited, target=target)
+    target = Target(regime, epsilon, delta)
+    written = Log(log).report(
+        out, run=run, figures=figures, score=score, controller=controller, rule=rule, target=target
+    )
     if json:
         print_json(written)
     else:

@@ -8,9 +8,9 @@ from refold.cli.commands.status import print_status
 from refold.cli.execution import exit_status, run_at_terminal
 from refold.cli.tables import print_result
 from refold.events.files import FILE_JOBS
-from refold.events.reader import open_reader
 from refold.events.runs import Caps
 from refold.experiments import resume
+from refold.querying import Queries
 from refold.runtime.experiments.file import read_model_options
 
 
@@ -34,7 +34,7 @@ def command(
     in_flight: options.InFlight = None,
     json: options.Json = False,
 ) -> int:
-    """Go on with a run that stopped, or widen one. No recorded reply is requested again.
+    """Go on with a run that stopped, or add to one. No recorded reply is requested again.
 
     Caps count the whole run, and stay as they were unless you give new ones.
 
@@ -49,7 +49,7 @@ def command(
     controller
         A controller to add. Repeatable.
     tasks
-        Task files or folders to add. Tasks that the run has are passed over.
+        Task files or folders to add. Tasks that the run already has are skipped.
     project
         The Lake project for added tasks that name none.
     accept_changes
@@ -59,9 +59,8 @@ def command(
 
     def print_files(run: str) -> int | None:
         """If it is a repair or an upgrade of files, its diff so far and its exit status."""
-        with open_reader(log) as reader:
-            if reader.run(run).started.job not in FILE_JOBS:
-                return None
+        if Queries(log).run(run).started.job not in FILE_JOBS:
+            return None
         from refold.cli.repairs import print_repair
         from refold.repairing import repair_result
 
@@ -90,8 +89,7 @@ def command(
     )
     if (status := print_files(outcome.run)) is not None:
         return max(status, exit_status(outcome, log))
-    with open_reader(log) as reader:
-        started = reader.run(outcome.run).started
+    started = Queries(log).run(outcome.run).started
     if started.job == "check":
         from refold.cli.commands.check import report_rows
         from refold.runtime.service.results import checked_rows
@@ -102,9 +100,8 @@ def command(
 
 
 def _print_judgment(log: Path, run: str, *, json: bool) -> None:
-    from refold.analysis.judging.judgment import recorded_judgment
     from refold.analysis.judging.tables import judgment_tables
+    from refold.reading import Log
 
-    with open_reader(log) as reader:
-        found = recorded_judgment(reader, run)
+    found = Log(log).judgment(run)
     print_result(found, judgment_tables(found), json=json, form="table")

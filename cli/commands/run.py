@@ -30,7 +30,9 @@ def command(
     log: options.LogPath = options.DEFAULT_LOG,
     json: options.Json = False,
 ) -> int:
-    """Run every task under every model, seed and controller.
+    """Try to prove every task, once for each model, seed and controller.
+
+    A controller decides which of a round's candidate proofs to go on from.
 
     Example: refold run tasks.jsonl --controller branchcredit --controller creditfree --seed 17 --seed 43
 
@@ -44,7 +46,7 @@ def command(
         branchcredit (the default), creditfree, promoted, verifierguided, selective, a rule or NAME=RULE; or
         sampling, for independent draws with no feedback. Repeatable.
     seed
-        Labels a condition and varies the prompt; 17 by default. Repeatable.
+        Each seed repeats the experiment with a slightly different prompt; 17 by default. Repeatable.
     independent
         Do not let controllers share the replies to equal requests.
     with_help

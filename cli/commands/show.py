@@ -2,11 +2,11 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from refold.analysis.lookup import find_tree, outline
+from refold.analysis.lookup import outline
 from refold.cli.options import DEFAULT_LOG, Json, LogPath
 from refold.cli.outline import print_outline
 from refold.cli.output import print_json
-from refold.events.reader import open_reader
+from refold.reading import Log
 
 PASSAGE_CHARS = 800
 
@@ -23,7 +23,7 @@ def command(
     ] = None,
     json: Json = False,
 ) -> None:
-    """Show one episode as a tree: siblings, diffs, diagnostics, keys, and the field that decided.
+    """Show one episode round by round: each candidate's diff and errors, and why one was chosen.
 
     Example: refold show r1-7
 
@@ -34,10 +34,9 @@ def command(
     full
         Also print the replies, and cut nothing short.
     rule
-        The rule that made the commitments, for an imported run.
+        For an imported run: the rule by which its candidates were chosen.
     """
-    with open_reader(log) as reader:
-        tree = find_tree(reader, episode, run, rule)
+    tree = Log(log).show(episode, run, rule)
     if json:
         print_json(tree)
     else:

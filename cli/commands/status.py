@@ -1,10 +1,10 @@
 import sys
 from pathlib import Path
 
-from refold.analysis.status import status, status_tables, watch_status
+from refold.analysis.status import status_tables
 from refold.cli.options import DEFAULT_LOG, Json, LogPath, RunId
 from refold.cli.tables import print_result
-from refold.events.reader import open_reader
+from refold.querying import Queries
 
 _CLEAR_SCREEN = "\x1b[H\x1b[2J"
 
@@ -24,7 +24,7 @@ def command(
     if not watch:
         print_status(log, run, json=json)
         return
-    for found in watch_status(log, run):
+    for found in Queries(log).watch(run):
         if sys.stdout.isatty() and not json:
             print(_CLEAR_SCREEN, end="")
         print_result(found, status_tables(found), json=json, form="table")
@@ -32,6 +32,5 @@ def command(
 
 
 def print_status(log: Path, run: str | None, *, json: bool) -> None:
-    with open_reader(log) as reader:
-        found = status(reader, run)
+    found = Queries(log).status(run)
     print_result(found, status_tables(found), json=json, form="table")

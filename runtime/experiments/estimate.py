@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from refold.analysis.outlines.nodes import counted
 from refold.analysis.tables import Table
 from refold.events.base import Record
 from refold.events.runs import Caps, ModelOptions
@@ -78,11 +79,11 @@ def estimate_table(most: Estimate) -> Table:
     rows = [
         (line.model, line.episodes, line.calls, line.max_tokens, _dollars(line.max_dollars)) for line in lines
     ]
-    note = "As if no request were shared, and every prompt and reply were as long as it can be."
+    note = "This is the worst case: no request is shared, and every prompt and reply is as long as it can be."
     if most.caps != Caps():
         note += " The run stops sooner at its caps, which bound the totals of tokens and dollars."
     columns = ("model", "episodes", "calls", "most tokens", "most cost")
-    return Table(f"A dry run over {most.tasks:,} tasks", columns, rows, note)
+    return Table(f"A dry run over {counted(most.tasks, 'task')}", columns, rows, note)
 
 
 def _dollars(dollars: float | None) -> str:

@@ -65,7 +65,7 @@ def with_learned_value(
     development = {family for each in learned for family in each.model.development}
     if touched := sorted(development.intersection(task.family for task in tasks)):
         raise RefoldError(
-            f"selective cannot run on the development family {touched[0]!r} ({len(touched)} such in all). "
+            f"selective learned from the development family {touched[0]!r}, so it cannot be tested on it. "
             "Use new families, or the held-out tasks from `refold learn --out FILE`."
         )
     selective = replace(SELECTIVE, value=learned[-1].model)

@@ -33,7 +33,9 @@ class Additions(Record, frozen=True):
         if self == Additions():
             return None
         if started.job != "repair":
-            raise RefoldError(f"run {run.id} ({started.job}) is not an experiment, so it cannot be widened.")
+            raise RefoldError(
+                f"run {run.id} ({started.job}) is not an experiment, so nothing can be added to it."
+            )
         old, had = run.settings(RepairSettings), with_texts(reader, given_tasks(reader, run.id))
         tasks = self._new_tasks(run, had)
         settings = replace(

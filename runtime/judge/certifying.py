@@ -28,7 +28,9 @@ class Source(Record, frozen=True):
 
     def __post_init__(self) -> None:
         if self.file and (self.run or self.refold != Refold()):
-            raise RefoldError(f"{self.file}: a file has no runs, and cannot be re-folded. Use a run's log.")
+            raise RefoldError(
+                f"{self.file}: --run, --samples and the like apply to a run in a log, not to a file."
+            )
 
     def evidence(self) -> Evidence:
         if self.file:

@@ -83,7 +83,7 @@ def test_what_cannot_be_paired_is_refused(tmp_path):
         ("a", "a", "both sides"),
         ("a", "z", "no controller 'z'"),
         ("r1", "c", "several controllers"),
-        ("a", "c", "unit of inference is unclear"),
+        ("a", "c", "the same family in both runs"),
         ("a", "d", "no episode of the same task, model and seed"),
     ]:
         with pytest.raises(RefoldError, match=message):

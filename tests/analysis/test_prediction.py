@@ -32,7 +32,7 @@ async def test_a_first_call_that_tells_is_found_on_held_out_families(tmp_path):
     assert hard.episodes < everything.episodes
     assert hard.features["error_reduction"].auc == 1
     assert hard.features["progress"].auc == 0.5
-    assert "chance is rejected for error_reduction, credit," in result.conclusion
+    assert "a solve is related to error_reduction, credit by more than chance" in result.conclusion
 
 
 async def test_one_class_gets_no_auc(tmp_path):

@@ -71,7 +71,7 @@ async def test_development_and_held_out_families_never_mix(log, refold):
     assert predicted == (await learn(log, seed=8, held_out=0.5)).split
     assert set(first["development"]) < set(predicted.development)
     assert set(first["held_out"]) < set(predicted.held_out)
-    with pytest.raises(RefoldError, match="cannot run on the development family"):
+    with pytest.raises(RefoldError, match="learned from the development family"):
         await run_planted(log, toy.toy_tasks(12), ["selective"])
     assert count(log, "runs") == 2
 
