@@ -13,7 +13,7 @@ _AXES = ("models", "controllers", "seeds", "independent")  # pairing takes care 
 def between_controllers(run_a: Run, a: str, run_b: Run, b: str) -> list[str]:
     first, second = _known(run_a, a), _known(run_b, b)
     if first is None or second is None:
-        return ["whatever the imported file does not record"]
+        return ["ways that the imported file may not record"]
     if first.sampling != second.sampling:
         return ["feedback and the prompt, since one draws from a single prompt"]
     if first.sequential != second.sequential:

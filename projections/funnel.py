@@ -104,6 +104,7 @@ def audit(
 class _Study:
     def __init__(self, pools: Pools, rule: Rule, score: Term) -> None:
         self._pools = pools
+        self._live = pools.run.started.job != "import"
         self._bare = _without(rule, score[0])
         self._alone = Rule((score, ("j", -1)))
         self.score = str(Rule((score,)))
@@ -143,7 +144,7 @@ class _Study:
         if not choices:
             return f"No pool has two candidates, so there was no choice for {score} to make."
         if departures:
-            advice = " Give the true rule with --rule." if self._pools.run.started.job == "import" else ""
+            advice = "" if self._live else " Give the true rule with --rule."
             return (
                 f"No conclusion: {departures} of {choices} recorded choices do not follow the rule "
                 f"{self.decisions.rule}, so the counts do not show the effect of {score} alone.{advice}"
@@ -158,7 +159,10 @@ class _Study:
         if self.decisions.rule.gated and self._bare.gated:
             said.append(GATED)
         if funnel.removed.selections or funnel.promoted.selections:
-            said.append("To learn whether those choices solve more, run `refold fork` or `refold compare`.")
+            how = (
+                "`refold fork` or `refold compare`" if self._live else "both rules and `refold compare` them"
+            )
+            said.append(f"To learn whether those choices solve more, run {how}.")
         return " ".join(said)
 
     def _choose(self, rule: Rule) -> Choices:

@@ -74,6 +74,6 @@ class Transcript:
 def transcripts(roster: Roster, names: Sequence[str]) -> Iterator[Transcript]:
     """A batch of episodes at a time, so that memory does not grow with the run."""
     for first in range(0, len(names), BATCH):
-        if first:
+        if len(names) > BATCH:
             roster.reader.free_memory()
         yield Transcript(roster, names[first : first + BATCH])

@@ -128,9 +128,8 @@ def _certificate_table(found: Certification) -> Table:
 
 
 def _remarks(found: Certification) -> list[str]:
-    counts = ", ".join(
-        f"{count} {_SPLITS.get(name, name)}" for name, count in found.problems.items() if count
-    )
+    sizes = {name: found.problems.get(name) for name in (*_SPLITS, *found.problems)}
+    counts = ", ".join(f"{count} {_SPLITS.get(name, name)}" for name, count in sizes.items() if count)
     remarks = [
         f"Problems: {counts or 'none'}." + (f" Samples: {found.sampled_by}." if found.sampled_by else "")
     ]

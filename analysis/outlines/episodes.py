@@ -1,6 +1,7 @@
 """An episode's tree in words."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import cache, lru_cache
 
 from refold.analysis.outlines.code import change, code, messages
 from refold.analysis.outlines.nodes import Field, Node, Passage, Tone, counted, shortened
@@ -43,10 +44,16 @@ _OVERRIDES: dict[Override, str] = {
 }
 
 
+def meanings(fields: Collection[str], imported: bool) -> dict[str, str]:
+    """Of those that are ours. An import's `r` may be anything."""
+    return {field: MEANINGS[field] for field in (_IMPORTED if imported else MEANINGS) if field in fields}
+
+
+@cache
 def named(field: str, imported: bool) -> str:
-    """A field with its meaning, if it is one of ours. An import's `r` may be anything."""
-    known = field in (_IMPORTED if imported else MEANINGS)
-    return f"{field} ({MEANINGS[field]})" if known else field
+    """A field with its meaning, if it is one of ours."""
+    meaning = meanings([field], imported).get(field)
+    return f"{field} ({meaning})" if meaning else field
 
 
 def episode_outline(tree: EpisodeTree, most: int | None = None) -> Node:
@@ -91,7 +98,7 @@ def _round(tree: EpisodeTree, decision: Round, most: int | None) -> Node:
     else:
         said = ["one candidate"]
     if not decision.adopted:
-        said.append("the incumbent stays")
+        said.append("the next round goes on from the earlier proof")
     siblings = (_sibling(tree, each, decision.decided_by, most) for each in decision.siblings)
     return Node(f"Round {decision.round}", detail=" · ".join(said), children=tuple(siblings))
 
@@ -131,10 +138,16 @@ def _key(tree: EpisodeTree, sibling: Sibling, decisive: str | None) -> tuple[Fie
     """The rule's fields in its order, and then those that it ignores."""
     values = sibling.fields | {"j": sibling.j}
     order = tree.rule.replace("-", "").split(",") if tree.rule else []
-    shown = {name: f"{values[name]:z.6g}" for name in (*order, *values)}
-    if not tree.rule_assumed and values.get("e") == UNCHECKED_ERRORS:
-        shown["e"] = "unchecked"
-    return tuple(Field(name, value, name == decisive) for name, value in shown.items())
+    return tuple(
+        _field(name, values[name], name == decisive, tree.rule_assumed)
+        for name in dict.fromkeys((*order, *values))
+    )
+
+
+@lru_cache(1024)  # most values are small whole numbers
+def _field(name: str, value: float, decisive: bool, imported: bool) -> Field:
+    unchecked = name == "e" and value == UNCHECKED_ERRORS and not imported
+    return Field(name, "unchecked" if unchecked else f"{value:z.6g}", decisive)
 
 
 def _passages(sibling: Sibling, language: str, most: int | None) -> Iterator[Passage]:

@@ -9,19 +9,27 @@ from refold.analysis.report.content import Panel, Section, reason_from
 from refold.events.base import Record
 from refold.events.errors import RefoldError
 from refold.events.reader import Reader, Run
-from refold.projections.funnel import GATED, Audit, audit
+from refold.projections.funnel import Audit, audit
 from refold.projections.roster import Roster
 from refold.projections.rules import parse_rule
 
+_GATED = "No recorded outcome could differ, as the rule is gated: it always prefers a verified candidate."
+_FORK = "To learn whether other choices would solve more, run `refold fork`."
 _TERMS = {
-    "pool": "the candidates of one round, of which the rule commits one",
+    "authority": "how much a score changes which candidate is chosen",
+    "pool": "the candidates of one round, of which the rule commits (chooses) one",
     "rule": "fields compared from left to right; the greater value wins, or the lesser after a minus",
     "selection": "the candidate that a pool commits",
     "path": "all the selections of one episode",
     "latent disagreement": "a pool with no verified candidate, where the score alone would select another",
+    "gated": "a rule that starts with v,i, and so prefers a verified candidate to any other",
     "promoted": "with the score moved to third place, after v and i",
 }
-_AUC = {"AUC": "the chance that a solved episode scores above an unsolved one; 0.5 is guessing"}
+_PREDICTION_TERMS = {
+    "AUC": "the chance that a solved episode scores above an unsolved one; 0.5 is guessing",
+    "held-out families": "a third of the families, set aside to check what the development families suggest",
+    "proposal entropy": "how varied the words of the proof are",
+}
 
 
 class Audited(Record, frozen=True):
@@ -47,25 +55,23 @@ def authority_section(reader: Reader, run: Run, audited: Audited) -> Section:
     imported = run.started.job == "import"
     name = named(found.score, imported)
     lead = f"Does {name} steer anything under the {rule}? {found.scope}"
-    finding = _finding(found, name, parse_rule(found.rule, run.started.fields).gated)
+    finding = _finding(found, name, parse_rule(found.rule, run.started.fields).gated, imported)
     return Section("Authority", lead, _authority_panels(found, imported), finding=finding, terms=_TERMS)
 
 
-def _finding(found: Audit, name: str, gated: bool) -> str:
+def _finding(found: Audit, name: str, gated: bool, imported: bool) -> str:
     controller, choices = found.scope.controllers[0], counted(found.multi_candidate, "choice")
     if found.departures:
         return f"Whether the score {name} mattered in {controller} is unknown. {found.conclusion}"
     if found.rank is None:
         return f"The score did not matter in {controller}, whose rule does not use {name}."
-    mattered, steers = (
-        ("mattered", "steers") if found.removed.selections else ("did not matter", "does not steer")
-    )
     said = (
-        f"The score {mattered} in {controller}: {name} {steers} the search. Without it, "
-        f"{found.removed.selections:,} of {choices} between candidates would differ"
+        f"The score {'mattered' if found.removed.selections else 'did not matter'} in {controller}: "
+        f"without {name}, {found.removed.selections:,} of its {choices} between candidates would differ"
     )
     if gated and found.rank > 2:
-        return f"{said}. {GATED} To learn whether other choices would solve more, run `refold fork`."
+        forkable = found.removed.selections and not imported
+        return f"{said}. {_GATED} {_FORK}" if forkable else f"{said}. {_GATED}"
     return f"{said}, and {found.removed.outcomes:,} of {counted(found.episodes, 'recorded outcome')}."
 
 
@@ -89,15 +95,15 @@ def _authority_panels(found: Audit, imported: bool) -> list[Panel]:
             "deciding-fields",
             "Deciding fields",
             figures.deciding_fields(found, imported),
-            "In each pool of two or more, the first field of the rule to leave one candidate.",
+            "For each pool of two or more candidates, the field that singled out the winner.",
             [fields],
         ),
         Panel(
             "authority",
             "Authority by rank",
             figures.authority_by_rank(found),
-            "What would differ from the record if the score were moved to each rank. That is nothing at its "
-            "own rank, however much it steers there. In the shaded ranks it would override v or i.",
+            "What would change if the score were moved to another place in the rule. At its own place "
+            "nothing changes. In the shaded places it would come before v or i.",
             [ranks],
         ),
     ]
@@ -114,6 +120,7 @@ def prediction_section(roster: Roster) -> Section:
     if all(skill.auc is None for sample in found.samples for skill in sample.features.values()):
         reason = "An AUC takes both solved and unsolved episodes in one sample."
         return Section("Prediction", panels=[Panel(name, title, reason)])
-    caption = "How well the first call's features tell a solve. A missing point had only one outcome."
+    caption = "A point is missing where all episodes were solved, or none was."
     panel = Panel(name, title, figures.auc(found), caption)
-    return Section("Prediction", found.conclusion, [panel], prediction_tables(found), terms=_AUC)
+    lead = "Does the first call of an episode tell whether it will be solved?"
+    return Section("Prediction", lead, [panel], prediction_tables(found), terms=_PREDICTION_TERMS)

@@ -76,15 +76,15 @@ class Compared:
         return Table("Every pair", columns, rows)
 
     def _caption(self) -> str:
-        said = ["Paired by task, model and seed, with 95% family bootstrap intervals and family-level p."]
+        said = ["Episodes are paired by task, model and seed. A bar is a 95% interval over families."]
         if len(self.found) > 1:
-            said.append(f"Each p stands alone; the headline corrects for {len(self.found)} comparisons.")
+            said.append(f"Each p is for one pair. The headline allows for all {len(self.found)} comparisons.")
         if len(self.found) > MOST_DRAWN:
             said.append("The figure has the best controller's pairs, and “Numbers” has them all.")
         if all(each.interval is None for each in self.found):
             said.append("One family gives no interval, and no test can succeed.")
         else:
-            said.append("A large p is not evidence of equivalence.")
+            said.append("A large p does not show that two are equally good.")
         if confounds := dict.fromkeys(text for each in self.found for text in each.confounds):
             said.append(f"Besides their rule, some differ in {'; '.join(confounds)}.")
         if self._refusals:

@@ -65,6 +65,8 @@ class Listing(Record, frozen=True):
     entries: Iterable[tuple[Row, Node]]  # read once, while the log is open
     passage_chars: int
     grid: Grid | None = None
+    fields: Mapping[str, str] = {}  # what the names of an outline's fields mean
+    typeset: bool = False  # whether a row's title gives way to its first passage, typeset
     originals: Iterable[tuple[Row, Node]] = ()  # another run's episodes, which only the grid shows
 
 
@@ -95,6 +97,7 @@ class Summary(Record, frozen=True):
     findings: Sequence[str]
     figures: dict[str, str]  # a few numbers, by what they count
     standings: Sequence[Standing] = ()
+    terms: Mapping[str, str] = {}  # the words that it uses, explained
 
 
 class Report(Record, frozen=True):

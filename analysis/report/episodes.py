@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from refold.analysis.outlines.episodes import MEANINGS, TONES, episode_outline, named
+from refold.analysis.outlines.episodes import TONES, episode_outline, meanings, named
 from refold.analysis.outlines.nodes import Node, shortened
 from refold.analysis.report.content import Grid, GridLine, Listing, Row, passage_chars
 from refold.projections.roster import Roster
@@ -13,20 +13,16 @@ from refold.projections.transcript import transcripts
 from refold.projections.tree import EpisodeTree, episode_trees
 
 _FACETS = ("outcome", "controller", "model", "seed", "deciding field", "branch")
-_LEAD = "Open one to see its rounds. Fields are in the rule's order, and the one that decided is outlined"
+_LEAD = "Open one to see its rounds, with each candidate's change and the verifier's messages."
 
 
 def episode_listing(roster: Roster, calls: int) -> Listing:
     """The texts share their room among `calls` calls."""
     most, started = passage_chars(calls), roster.run.started
-    words = {
-        field: named(field, started.job == "import") for field in MEANINGS if field in (*started.fields, "j")
-    }
-    meanings = (said.replace(" ", "\N{NO-BREAK SPACE}") for field, said in words.items() if said != field)
-    lead = f"{_LEAD}: {', '.join(meanings)}." if started.fields else ""
+    fields = meanings(("j", *started.fields), started.job == "import") if started.fields else {}
     grid = _fork_grid(roster) if started.job == "fork" else _grid(roster)
-    entries = _entries(roster, list(roster.starts), most)
-    return Listing("episode", lead, _FACETS, entries, most, grid, _originals(roster, most))
+    entries, originals = _entries(roster, list(roster.starts), most), _originals(roster, most)
+    return Listing("episode", _LEAD, _FACETS, entries, most, grid, fields, originals=originals)
 
 
 def _entries(roster: Roster, names: Sequence[str], most: int) -> Iterator[tuple[Row, Node]]:

@@ -4,7 +4,7 @@ from refold.analysis.judging.breakdowns import Coverage
 from refold.analysis.judging.certification import Certification, certify
 from refold.analysis.judging.evidence import evidence_of
 from refold.analysis.judging.judgment import Judgment, applied_certificate, recorded_judgment
-from refold.analysis.judging.regimes import Target
+from refold.analysis.judging.regimes import Calibration, Target
 from refold.analysis.judging.tables import acceptance, certification_tables, judgment_tables
 from refold.analysis.outlines.nodes import counted, plural
 from refold.analysis.report import judge_figures as figures
@@ -15,9 +15,14 @@ from refold.analysis.status import Status
 from refold.events.reader import Reader, Run
 from refold.projections.judging import Refold, fold_problems
 
-_TERMS = {
+_SUMMARY_TERMS = {
     "vote": "one sampled answer to a problem",
+    "COVCAL": "accepting an answer if Lean proves it and enough votes back it",
     "certificate": "a rule for accepting answers, with a bound on its error rate from labelled problems",
+}
+_TERMS = {
+    "ε": "the highest error rate allowed among accepted answers",
+    "δ": "the chance allowed that the true error rate is higher",
     "C_typ": "the share of a problem's votes whose answers have a well-typed statement",
     "C_prf": "the share whose answers have a proof",
     "M": "the margin: the proved answer's share, less that of its strongest unproved rival",
@@ -37,7 +42,9 @@ def judge_report(reader: Reader, run: Run, status: Status, target: Target) -> Re
         sections.insert(0, Section("Decisions", tables=judgment_tables(decided), terms=_TERMS))
     if status.spend:
         sections.append(spend_section(status))
-    summary = Summary(headline, findings, _figures(found.coverage) | spend_figures(status))
+    summary = Summary(
+        headline, findings, _figures(found.coverage) | spend_figures(status), terms=_SUMMARY_TERMS
+    )
     certificate = stored or found.certificates.get("covcal")
     return Report(summary, sections, problem_listing(reader, run, states, decisions, certificate))
 
@@ -85,16 +92,22 @@ def _findings(found: Certification) -> list[str]:
             "No judged problem has a gold answer, so this page has no certificate and shows abstentions. "
             "`refold certify --certificate FILE` applies a stored one."
         ]
-    said = []
-    for name, each in (("COVCAL", found), ("Votes alone", found.votes)):
-        tested = f"{each.test_accepted:,} of {counted(found.problems.get('test', 0), 'test problem')}"
-        outcome = (
-            f"certified on the {counted(each.cal_accepted or 0, 'calibration problem')} that it "
-            f"accepts, which bound its error rate by {each.upper_bound or 0:.1%}. "
-            f"It then accepts {tested}, with {counted(each.test_errors, 'error')}."
-        )
-        said.append(f"{name}: {outcome if each.certified else f'not certified. {each.why_not}'}")
-    return [" ".join(said), *([f"Samples: {found.sampled_by}."] if found.sampled_by else [])]
+    said = [
+        _calibration(name, each, found)
+        for name, each in (("COVCAL", found), ("Going by votes alone", found.votes))
+    ]
+    return [*said, *([f"Samples: {found.sampled_by}."] if found.sampled_by else [])]
+
+
+def _calibration(name: str, each: Calibration, found: Certification) -> str:
+    if not each.certified:
+        return f"{name} is not certified. {each.why_not}"
+    tested = f"{each.test_accepted:,} of the {counted(found.problems.get('test', 0), 'problem')}"
+    return (
+        f"{name} accepts {counted(each.cal_accepted or 0, 'calibration problem')}, which bound its error "
+        f"rate by {each.upper_bound or 0:.1%}, within the {100 * found.epsilon:g}% asked for. It also "
+        f"accepts {tested} held back as a test, with {counted(each.test_errors, 'error')}."
+    )
 
 
 def _figures(coverage: Coverage) -> dict[str, str]:
@@ -115,7 +128,7 @@ def _panels(found: Certification) -> list[Panel]:
             "risk",
             "Risk against coverage",
             unlabelled or figures.risk_against_coverage(found),
-            "Over all labelled problems, as a threshold is lowered. Only a ringed point has a certificate.",
+            "How often accepted answers are wrong as a rule is loosened. Only a ringed point is certified.",
         ),
         Panel(
             "cliff",

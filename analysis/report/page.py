@@ -16,15 +16,16 @@ from refold.analysis.outlines.nodes import Node, counted
 from refold.analysis.report.content import Report, Row
 from refold.analysis.report.drawing import inline_svg
 from refold.analysis.status import Status
-from refold.analysis.tables import cell_text
+from refold.analysis.tables import Table, cell_text
 from refold.events.files import FILE_JOBS
 from refold.events.reader import Run
 
 CHUNK = 32  # outlines compressed together; the page unpacks a chunk when one of them is opened
+HALF_WIDTH_CHARS = 60
 
 _SCRIPTS = ("elements", "address", "code", "outline", "list", "grid", "rule", "start")
 _KINDS = {"files": "File repair", "check": "Bulk check", "serve": "Server"}
-_COMMAND = re.compile(r"`([\w ,-]+)`")
+_CODE = re.compile(r"`([^`\n]+)`")
 _STATES = {
     "running": "This run is still going, and the page is a snapshot",
     "stopped": "This run stopped before its end",
@@ -46,7 +47,7 @@ def page_parts(report: Report, run: Run, status: Status) -> Iterator[str]:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"cell": _cell, "prose": _prose}
+    environment.filters |= {"cell": _cell, "prose": _prose, "is_wide": _is_wide}
     entries = iter(report.listing.entries)
     first = list(islice(entries, 1))
     return environment.get_template("page.html.jinja").generate(
@@ -75,7 +76,7 @@ def _about(run: Run, status: Status) -> str:
     toolchains = (version for name, version in started.toolchains.items() if "prompts" not in name)
     said = (
         f"{_KINDS.get(started.job, started.job.capitalize())} run {run.id}",
-        started.name,
+        "" if started.name == started.job else started.name,
         status.state,
         ", ".join(models),
         *toolchains,
@@ -108,6 +109,8 @@ def _data(report: Report, run: Run, entries: Iterator[tuple[Row, Node]]) -> Iter
     index = {
         "run": run.id,
         "facets": listing.facets,
+        "fields": listing.fields,
+        "typeset": listing.typeset,
         "chunk": CHUNK,
         "rows": rows,
         "listed": len(rows) - len(originals),
@@ -138,6 +141,12 @@ def _cell(value: object) -> str:
     return f"{value:z.3f}" if is_share else cell_text(value)
 
 
+def _is_wide(table: Table) -> bool:
+    """Whether it needs the page's whole width."""
+    lengths = (sum(len(_cell(value)) for value in row) for row in table.rows)
+    return len(table.columns) > 5 or max(lengths, default=0) > HALF_WIDTH_CHARS
+
+
 def _prose(text: str) -> Markup:
-    """With the commands and rules that conclusions put in backticks set as code."""
-    return Markup(_COMMAND.sub(r"<code>\1</code>", str(escape(text))))
+    """With what stands in backticks set as code."""
+    return Markup(_CODE.sub(r"<code>\1</code>", str(escape(text))))

@@ -16,13 +16,10 @@ from refold.projections.problem_tree import Branch, ProblemTree, problem_trees
 TITLE_CHARS = 160
 
 _FACETS = ("decision", "proof", "reason", "subject")
-_LEAD = (
-    "Open one to see why it was decided so, its answers by votes, and their statements and proofs in Lean."
-)
+_LEAD = "Open one to see the reason for its decision, its answers by votes, and their statements in Lean."
 _NEEDS = {
     "c_typ": "a well-typed statement for {:.0%} of the votes",
     "c_prf": "a proof for {:.0%} of the votes",
-    "margin": "a margin over the rival of {:+.0%} of the votes",
     "votes": "{:.0%} of the votes for one answer",
 }
 
@@ -40,13 +37,13 @@ def problem_listing(
     def entries() -> Iterator[tuple[Row, Node]]:
         for tree in problem_trees(reader, run.id, states):
             decision = decisions.get(tree.problem)
-            node = _typeset(tree, problem_outline(tree, most))
+            node = _typeset(tree, _marked(tree, problem_outline(tree, most), decision))
             if decision:
                 why = Passage("prose", "Decision", explain(tree, decision, certificate))
                 node = replace(node, passages=(*node.passages, why))
             yield _row(tree, decision), node
 
-    return Listing("problem", _LEAD, _FACETS, entries(), most)
+    return Listing("problem", _LEAD, _FACETS, entries(), most, typeset=True)
 
 
 def explain(tree: ProblemTree, decision: Decision, certificate: Certificate | None) -> str:
@@ -86,10 +83,30 @@ def _needs(tree: ProblemTree, certificate: Certificate) -> str:
         has |= {"c_typ": found.c_typ, "c_prf": found.c_prf, "margin": found.margin}
     needs = ["exactly one proved answer"] if selector.source == "proof" else []
     for feature, threshold in zip(selector.features, certificate.thresholds, strict=True):
-        if threshold or feature == "margin":
-            here = "" if (value := has.get(feature)) is None else f" (here {value:.0%})"
+        value = has.get(feature)
+        if feature == "margin":
+            needs.append(_margin(threshold, value))
+        elif threshold:
+            here = "" if value is None else f" (here {value:.0%})"
             needs.append(f"{_NEEDS[feature].format(threshold)} or more{here}")
     return f"The rule needs {', and '.join(needs) or 'only an answer'}."
+
+
+def _margin(least: float, margin: float | None) -> str:
+    needed = "that it lead its rival" if least > 0 else "that it trail its rival"
+    amount = f" by at {'least' if least > 0 else 'most'} {abs(least):.0%} of the votes"
+    here = "" if margin is None else f" (here it {'trails' if margin < 0 else 'leads'} by {abs(margin):.0%})"
+    return (needed + amount if least else "that it have at least as many votes as its rival") + here
+
+
+def _marked(tree: ProblemTree, node: Node, decision: Decision | None) -> Node:
+    """The answer that was given out is marked, and not one that was only proved."""
+    given, word = (decision.answer, decision.outcome) if decision else (None, "")
+    children = (
+        replace(child, chosen=word if given and branch.answer_class.answer == given else "")
+        for branch, child in zip(tree.classes, node.children, strict=True)
+    )
+    return replace(node, children=tuple(children))
 
 
 def _typeset(tree: ProblemTree, node: Node) -> Node:

@@ -160,7 +160,7 @@ def fork_effects(forks: Forks) -> Plot:
         if effect
         for count in ("gains", "harms", "unchanged")
     }
-    return bars(counts, [GREEN, ORANGE, GREY], "points")
+    return bars(counts, [GREEN, ORANGE, GREY], "forks")
 
 
 COST_FIELDS = {"calls": "k", "tokens": "tokens", "dollars": "dollars"}

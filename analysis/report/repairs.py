@@ -13,15 +13,19 @@ from refold.analysis.report.recordings import recordings
 from refold.analysis.report.solves import solve_curves
 from refold.analysis.report.spending import spend_figures, spend_section
 from refold.analysis.report.standings import standings
+from refold.analysis.statistics import LEVEL
 from refold.analysis.status import Status, progress_table, sampling_tables
 from refold.events.reader import Reader, Run
 from refold.projections.process import Finished, finished_episodes
 from refold.projections.roster import Roster
 
-_INHERITED = "A fork inherits its early rounds, so the audit and the comparisons are those of run {}."
-_EPISODE = "An episode is one attempt at one task. A controller decides which candidate proof to go on from."
+_INHERITED = "For the audit and the comparison of controllers, see the report of run {}."
+_TERMS = {
+    "episode": "one attempt at one task, in rounds of candidate proofs",
+    "controller": "what chooses, in each round, the candidate to go on from",
+    "family": "the tasks that come from one theorem, which statistics count as one",
+}
 _OUTCOME_TERMS = {
-    "family": "the tasks that come from one theorem; tests treat a family as one observation",
     "points": "percentage points of episodes solved",
     "p": "the chance of a difference this large if the two controllers were equally good",
     "calls charged": "the model calls that an episode used, even if another controller shared them",
@@ -32,8 +36,11 @@ _SAMPLING_TERMS = {
 }
 _FORK_TERMS = {
     "fork": "a recorded episode, run again from one round with another candidate committed",
-    "gain": "the fork solves what the recorded episode did not",
+    "forced": "the fork that goes on from the other rule's choice",
+    "control": "a twin that goes on from the recorded choice, to show what new replies alone change",
+    "gain": "the first of the two solves the task, and the second does not",
     "harm": "the reverse",
+    "consequential": "the share of forks that are gains or harms",
 }
 
 
@@ -48,16 +55,16 @@ def repair_report(reader: Reader, run: Run, status: Status, audited: Audited) ->
         sections = [Section("Outcomes", "", [nothing], [progress_table(status)])]
     elif run.started.job == "fork":
         forks = fork_results(reader, run.id)
-        headline, finding = forks.conclusion, _INHERITED.format(forks.sample.original)
+        headline, finding = _fork_headline(forks), _INHERITED.format(forks.sample.original)
         sections = [_forks(forks)]
     else:
         compared, authority = Compared(roster, finished, ranked), authority_section(reader, run, audited)
         headline, finding = _headline(status, compared, ranked), authority.finding
         panels = [_solves(finished), compared.panel()]
-        sections = [Section("Outcomes", _EPISODE, panels, [progress_table(status)], terms=_OUTCOME_TERMS)]
+        sections = [Section("Outcomes", "", panels, [progress_table(status)], terms=_OUTCOME_TERMS)]
         sections += [_sampling(status)] if status.pass_at_k else []
         sections += [authority, prediction_section(roster)]
-    summary = Summary(headline, [finding] if finding else [], _figures(roster, status), ranked)
+    summary = Summary(headline, [finding] if finding else [], _figures(roster, status), ranked, _TERMS)
     pools = recordings(roster, finished)
     calls = status.calls_charged if run.started.job == "fork" else status.calls_paid  # a fork inherits some
     return Report(summary, [*sections, spend_section(status)], episode_listing(roster, calls or 0), pools)
@@ -76,6 +83,17 @@ def _headline(status: Status, compared: Compared, ranked: Sequence[Standing]) ->
     return f"{solved}, and {verdict}."
 
 
+def _fork_headline(forks: Forks) -> str:
+    effect = forks.against_control or forks
+    if effect.consequential is None:
+        return forks.conclusion
+    made = counted(effect.gains + effect.harms + effect.unchanged, "fork")
+    counts = f"In {made}, the other choice gained {counted(effect.gains, 'solve')} and lost {effect.harms:,}"
+    if effect.family_p > LEVEL:
+        return f"{counts}, which does not show that it is better or worse."
+    return f"{counts}, so it is {'better' if effect.gains > effect.harms else 'worse'} than the recorded one."
+
+
 def _figures(roster: Roster, status: Status) -> dict[str, str]:
     starts = roster.starts.values()
     solved = {"solved": f"{status.solved / status.finished:.0%}"} if status.finished else {}
@@ -92,7 +110,7 @@ def _solves(finished: Mapping[str, Sequence[Finished]]) -> Panel:
 
 
 def _sampling(status: Status) -> Section:
-    caption = "Sampling's is the unbiased estimate from all its draws. Spend counts up to the first solve."
+    caption = "For sampling, the rate is estimated from all its draws. Spend counts up to the first solve."
     panels = [
         Panel(
             f"pass-by-{unit}", f"Solves against {unit}", figures.pass_against(status.pass_at_k, unit), caption
@@ -105,6 +123,6 @@ def _sampling(status: Status) -> Section:
 
 def _forks(found: Forks) -> Section:
     plot = "Only controls have finished." if found.consequential is None else figures.fork_effects(found)
-    caption = "Against the recorded outcome, unless said otherwise. A control keeps the recorded choice."
+    caption = "Each is set against the recorded episode, unless its label names the control."
     panel = Panel("forks", "Gains and harms", plot, caption)
     return Section("Forks", "", [panel], fork_tables(found), terms=_FORK_TERMS)

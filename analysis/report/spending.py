@@ -8,7 +8,7 @@ from refold.analysis.report.drawing import BLUE, GREY, bars
 from refold.analysis.status import Status, spend_tables
 from refold.analysis.tables import money
 
-_SHARED = "Arms that make the same request share one paid reply, and each is charged for it."
+_SHARED = "Controllers that make the same request share one paid reply, and each is charged for it."
 _INHERITED = "A fork is charged for the rounds that it inherits, and does not pay for them."
 
 

@@ -61,7 +61,9 @@ def _findings(found: Repair, changed: int) -> list[str]:
     if changed:
         written = sum(each.written for each in found.files)
         said.append(
-            f"{counted(written, 'file')} {was(written)} written." if written else "No file was written."
+            f"{counted(written, 'file')} {was(written)} written."
+            if written
+            else "No file was written: that takes `--write`."
         )
     return said
 

@@ -103,5 +103,5 @@ def _judged(proved, gold):
     members = (0, 0, 0, 1) if proved else (0, 1, 1, 1)
     yield SamplesClassed(labels, members, tuple(labels[member].answer for member in members))
     yield StatementChecked(0, 1, False, ": 3 + 4 = 7", "typechecked")
-    yield ProofTried(0, 1, "decide", "solved" if proved else "failed", 0.1, 0.1)
+    yield ProofTried(0, 1, "decide", "solved" if proved else "failed", 0.1, 0.1, refuted=not proved)
     yield ProblemJudged()

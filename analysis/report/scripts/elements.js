@@ -14,11 +14,13 @@ function element(tag, className, ...children) {
 }
 
 async function unpack(id) {
-  const bytes = Uint8Array.from(atob(byId(id).textContent), (each) => each.charCodeAt(0));
+  const text = atob(byId(id).textContent), bytes = new Uint8Array(text.length);
+  for (let place = 0; place < text.length; place++) bytes[place] = text.charCodeAt(place);
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
 const badge = (text, tone = "plain") => text && element("span", `badge ${tone}`, text);
+const withCode = (text) => text.split(/`([^`\n]+)`/).map((piece, place) => (place % 2 ? element("code", "", piece) : piece));
 const share = (n, all, noun) => `${n.toLocaleString("en")} of ${counted(all, noun)}`;
 const hasWords = (text, words) => words.every((word) => text.includes(word));
 const wordsOf = (text) => (text ?? "").toLowerCase().split(/\s+/);

@@ -27,13 +27,14 @@ function drawPair(rows, nodes) {
   const heading = (row, side) =>
     element("div", "", element("div", "node-heading", element("b", "", row.name), badge(row.badge, row.tone)), element("p", "detail", nodes[side].detail));
   const side = (title, own, place) =>
-    element("div", "side", element("p", "whose", rows[place].name), own.has(title) ? element("ol", "", drawNode(own.get(title))) : element("p", "detail", `No ${title.toLowerCase()}.`));
+    element("div", "side", element("p", "whose", `${rows[place].name} · ${rows[place].detail.split(" · ")[0]}`), own.has(title) ? element("ol", "", drawNode(own.get(title))) : element("p", "detail", `No ${title.toLowerCase()}.`));
   const line = (title) =>
     element("div", `sides${title === parted ? " parted" : ""}`, title === parted && element("p", "parting", said), ...rounds.map((own, place) => side(title, own, place)));
   const task = nodes[0].children?.find((node) => !isRound(node));
   return [
     element("div", "heading", element("h2", "", `Side by side: ${rows[0].title}`), button("Close", "close", () => visit({ pair: "", at: "grid" }))),
     element("p", "lead", said),
+    ...(byId("legend") ? [element("p", "note legend", byId("legend").textContent)] : []),
     element("div", "card", element("div", "sides", ...rows.map(heading)), task && element("ol", "", drawNode(task)), ...titles.map(line)),
   ];
 }
@@ -60,6 +61,11 @@ async function startGrid(index) {
       made.ariaPressed = picked.includes(name);
       return made;
     };
+    const drawCell = (column, place) => {
+      const cell = element("td", "", ...cells[place].map((name) => drawEpisode(name, column)));
+      cell.dataset.column = column; // a phone shows it in place of the table's head
+      return cell;
+    };
     const compare = () => visit({ pair: [names[0], differs(names) ?? names[1]], at: "pair" });
     const head = element("th", "", task, element("div", "detail", detail));
     head.scope = "row";
@@ -67,7 +73,7 @@ async function startGrid(index) {
       "tr",
       "",
       head,
-      ...columns.map((column, place) => element("td", "", ...cells[place].map((name) => drawEpisode(name, column)))),
+      ...columns.map(drawCell),
       element("td", "", names.length > 1 && button("Compare", `compare ${detail} ${names[0]}`, compare, `Compare ${task}`)),
     );
   }

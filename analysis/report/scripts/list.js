@@ -6,7 +6,7 @@ function drawRow(row) {
     "",
     element("span", "name", row.name),
     element("span", "title", row.title),
-    element("span", "detail", row.detail),
+    element("span", "detail", ...withCode(row.detail)),
     badge(row.badge, row.tone),
   );
   const drawn = element("details", "row", summary);
@@ -66,6 +66,11 @@ function startList(index) {
       if (!details.open || details.childElementCount > 1) continue;
       const node = await outlineOf(row, index);
       details.append(element("div", "tree", element("p", "note", node.detail), ...drawBody(node)));
+    }
+    for (const [row, details] of index.typeset ? drawn : []) {
+      if (before.has(row)) continue;
+      const { typeset } = (await outlineOf(row, index)).passages[0];
+      if (typeset) details.querySelector(".title").replaceChildren(...typeset.map(drawMath));
     }
   });
 

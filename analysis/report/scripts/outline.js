@@ -1,11 +1,12 @@
 // An outline, as analysis/outlines/nodes.py defines it.
 
 const FOLDED_LINES = 14, FOLDED_CHARS = 900;
+let fieldMeanings = new Map();
 
 function drawFields(fields) {
   const cells = fields.map(({ name, value, decisive }) => {
     const cell = element("div", decisive && "decisive", element("dt", "", name), element("dd", "", value));
-    if (decisive) cell.title = "This field decided";
+    cell.title = [fieldMeanings.get(name), decisive && "this field decided"].filter(Boolean).join(": ");
     return cell;
   });
   return element("dl", "key", ...cells);
@@ -61,11 +62,15 @@ function drawNode(node) {
     element("b", "", ...(node.typeset ?? [node.title]).map(drawMath)),
     badge(node.badge, node.tone),
     badge(node.chosen, "chosen"),
-    node.detail && element("span", "detail", node.detail),
+    node.detail && element("span", "detail", ...withCode(node.detail)),
   );
   return element("li", node.chosen && "chosen", heading, ...drawBody(node));
 }
 
+// The last chunk is kept, as neighbouring rows share it.
+let unpacked = {};
 async function outlineOf(row, index) {
-  return (await unpack(`chunk-${Math.floor(row.place / index.chunk)}`))[row.place % index.chunk];
+  const id = `chunk-${Math.floor(row.place / index.chunk)}`;
+  if (unpacked.id !== id) unpacked = { id, outlines: unpack(id) };
+  return (await unpacked.outlines)[row.place % index.chunk];
 }

@@ -27,6 +27,7 @@ async function start() {
 
   const index = await unpack("index");
   index.rows = index.rows.map(([name, title, detail, badge, tone, facets], place) => ({ name, title, detail, badge, tone, facets, place }));
+  fieldMeanings = new Map(Object.entries(index.fields));
   if (byId("grid")) await startGrid(index);
   if (byId("rule")) startRule(index);
   if (byId("listing")) startList(index);

@@ -192,7 +192,7 @@ def test_imported_pools_without_credit_are_audited_by_the_score_that_is_named(lo
     import_rows(tmp_path, [row | {"committed": row["j"] == 2} for row in rows])
     assert "--score one of v, i, reward" in Made(log).reasons["funnel"]
     made = Made(log, ["authority"], Audited("reward", rule="v,i,reward"))
-    assert "reward steers" in made.report.summary.findings[0]
+    assert "without reward, 1 of its 1 choice between" in made.report.summary.findings[0]
     assert made.entries[0][1].children[0].detail == "decided by reward"
     with pytest.raises(RefoldError, match="no field 'typo'"):
         Made(log, audited=Audited("typo"))
@@ -202,7 +202,9 @@ async def test_a_fork_run_is_reported_by_its_gains_and_harms(log):
     await run_planted(log, toy.toy_tasks(12), ["branchcredit"], chances=(1, 0))
     await fork(log, "promoted", control=True)
     made = Made(log, ["forks"])
-    assert "the forced choice helps (gains 12, harms 0" in made.headline
+    assert made.headline.startswith(
+        "In 12 forks, the other choice gained 12 solves and lost 0, so it is better"
+    )
     assert "forced: gains" in made.svgs["forks"] and len(made.entries) == 24
 
 

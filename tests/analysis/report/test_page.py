@@ -1,7 +1,9 @@
 """The page in a real browser."""
 
 import random
+import re
 import shutil
+from pathlib import Path
 from xml.etree import ElementTree
 
 import anyio
@@ -13,12 +15,14 @@ from playwright.sync_api import expect, sync_playwright
 from reported import MARKUP, record_checked, record_files, record_judged, run_hostile
 from runs import COUPLED, PATIENCE, ask, count, run_toy
 
+from refold.analysis.report.audits import Audited
 from refold.events.reader import open_reader
 from refold.projections.replay import replay
 from refold.runtime.experiments.forking import fork
 from refold.runtime.exports.report import write_report
+from refold.runtime.importing.run import import_file
 
-pytestmark = pytest.mark.needs("chromium")
+pytestmark = [pytest.mark.needs("chromium"), pytest.mark.xdist_group("chromium")]
 
 OFFLINE = [
     "--disable-gpu",
@@ -28,7 +32,21 @@ OFFLINE = [
     "--disable-component-update",
     "--disable-sync",
 ]
-RUNS = ("toy", "hostile", "imported", "judge", "check", "upgrade", "planted", "fork")
+RUNS = (
+    "toy",
+    "hostile",
+    "imported",
+    "judge",
+    "check",
+    "upgrade",
+    "planted",
+    "fork",
+    "sampling",
+    "six2",
+    "rp",
+    "long",
+)
+CASES = Path(__file__).parent / "cases"
 WIDTHS = (1280, 340)
 
 
@@ -45,9 +63,13 @@ def log(tmp_path_factory):
     anyio.run(record_files, log)
     anyio.run(lambda: run_planted(log, toy.toy_tasks(2), ["branchcredit"], chances=(1, 0)))
     anyio.run(lambda: fork(log, "promoted", control=True))
+    anyio.run(lambda: run_toy(log, toy.toy_tasks(2), controllers=["verifierguided", "sampling"]))
+    for case in RUNS[-3:]:
+        anyio.run(import_file, CASES / f"{case}.csv", log)
     for number, name in enumerate(RUNS, 1):
         if name != "planted":
-            write_report(log, folder / f"{name}.html", run=f"r{number}")
+            audited = Audited("r", rule="v,i,r,p") if name == "rp" else Audited()
+            write_report(log, folder / f"{name}.html", run=f"r{number}", audited=audited)
     return log
 
 
@@ -84,6 +106,52 @@ def open_first(page):
     page.locator(".row > summary").first.click()
     page.wait_for_selector(".tree")
     return page.locator(".tree")
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+def test_the_first_screen_says_who_solved_what_at_what_cost_and_whether_the_score_mattered(visit, log, width):
+    page = visit("toy", width)
+    for controller, solved in ask(
+        log, "SELECT controller, sum(solved::INT) FROM episodes WHERE run = 'r1' GROUP BY 1"
+    ):
+        line = page.locator(".standings li", has_text=controller)
+        expect(line).to_contain_text(
+            re.compile(rf"solved {solved} of 30 \(\d+%\) with 180 calls, [\d,]+ tokens")
+        )
+        expect(line).to_be_in_viewport()
+    expect(page.locator(".finding")).to_be_in_viewport()
+    expect(page.locator(".finding")).to_contain_text(re.compile("The score mattered.*as the rule is gated"))
+    expect(page.locator("header .terms dt")).to_have_text(["episode", "controller", "family"])
+
+
+def test_imports_lead_with_the_best_and_keep_their_own_names(visit):
+    expect(visit("six2").locator("h1")).to_contain_text("best did best, with 38 of 40 episodes solved")
+    page = visit("rp")
+    expect(open_first(page)).to_contain_text("decided by r")
+    assert "repeats" not in page.content().partition("<script")[0]
+    legend = visit("long").locator("#solves svg text", has_text="temp").all_text_contents()
+    assert len(set(legend)) == 3
+
+
+def test_pass_at_k_has_a_section_and_what_the_run_lacks_has_none(visit):
+    page = visit("sampling")
+    expect(page.locator("#pass-by-calls svg")).to_contain_text("sampling")
+    headings = page.locator("h2").all_inner_texts()
+    assert "pass@k" in headings and not {"Authority", "Try another rule"} & set(headings)
+    expect(page.locator("#left-out")).to_contain_text("No pool has two candidates")
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+def test_the_keyboard_reaches_every_section_from_a_bar_that_hides_no_link(visit, width):
+    page = visit("toy", width)
+    for link in page.locator("nav a:visible").all():
+        expect(link).to_be_in_viewport(ratio=1)
+    page.get_by_role("link", name="Tasks").press("Enter")
+    expect(page.locator("#grid h2")).to_be_in_viewport()
+    page.keyboard.press("Tab")
+    expect(page.locator("#grid-search")).to_be_focused()
+    for button in page.locator("#grid-table tbody tr").first.get_by_role("button").all():
+        expect(button).to_be_in_viewport(ratio=1)
 
 
 def test_filters_narrow_the_list_to_what_the_log_holds(visit, log):
@@ -204,20 +272,22 @@ def test_two_episodes_of_a_task_stand_side_by_side_and_are_marked_where_they_par
         page.locator(f"[aria-label^='{task}, {controller}']").press("Enter")
     page.reload()
     expect(page.locator(".parted .parting")).to_contain_text(f"They part at round {parted}: of the same")
-    expect(page.locator(".parted .whose")).to_have_text([first, second])
+    expect(page.locator(".parted .whose")).to_have_text([f"{first} · branchcredit", f"{second} · promoted"])
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
-def test_a_fork_stands_beside_the_episode_that_it_left(visit, log):
-    page = visit("fork")
+@pytest.mark.parametrize("width", WIDTHS)
+def test_a_fork_stands_beside_the_episode_that_it_left(visit, width):
+    page = visit("fork", width)
     expect(page.locator("#count")).to_have_text("4 episodes")
     press(page, "Compare t0")
-    expect(page.locator(".parted .whose").first).to_have_text("r7-1")
+    expect(page.locator(".parted .whose").first).to_have_text("r7-1 · branchcredit")
     expect(page.locator(".parted")).to_contain_text("forced by the fork")
 
 
-def test_a_rule_made_in_the_page_changes_what_replay_says(visit, log):
-    page, draw = visit("toy"), random.Random(0)
+@pytest.mark.parametrize("width", WIDTHS)
+def test_a_rule_made_in_the_page_changes_what_replay_says(visit, log, width):
+    page, draw = visit("toy", width), random.Random(width)
 
     def check(rule):
         found = replay(reader, rule, run="r1", controllers=["branchcredit"])
@@ -238,7 +308,7 @@ def test_a_rule_made_in_the_page_changes_what_replay_says(visit, log):
         expect(page.locator(".tree")).to_be_in_viewport()
         rules = (
             ",".join(draw.choice(("", "-")) + field for field in draw.sample("vipehnrcj", draw.randint(1, 9)))
-            for _ in range(12)
+            for _ in range(6)
         )
         outcomes = []
         for rule in rules:
@@ -265,18 +335,38 @@ def test_a_diff_is_numbered_as_the_file_that_it_leaves(visit):
     expect(tree.locator("[data-line='2']")).to_contain_text("theorem b")
 
 
-def test_a_problem_is_typeset_and_its_decision_is_given_with_the_votes(visit):
-    tree = open_first(visit("judge", address="#decision=abstained"))
+@pytest.mark.parametrize("width", WIDTHS)
+def test_a_problem_is_typeset_and_its_decision_is_given_with_the_votes(visit, width):
+    page = visit("judge", width, "#decision=abstained")
+    expect(page.locator(".row .title mfrac")).to_have_count(20)
+    page.locator(".row > summary").first.press("Enter")
+    tree = page.locator(".tree")
     expect(tree.locator("math mfrac")).to_have_text("12")
     expect(tree.locator("math mo")).to_have_text("<")
     expect(tree).to_contain_text("has 3 of 4 votes against a rival's 1. The rule needs exactly one proved")
+    expect(tree).to_contain_text("trail its rival by at most 50% of the votes")
+    expect(tree.locator(".badge", has_text="refuted")).to_have_count(2)  # the answer and its statement
 
 
-@pytest.mark.parametrize("name", [name for name in RUNS if name != "planted"])
-def test_nothing_overflows_a_phone(visit, name):
-    page = visit(name, 340)
-    open_first(page)
-    assert page.evaluate("document.documentElement.scrollWidth") <= 340
+def test_the_judges_counts_say_which_problems_they_are_of(visit):
+    page = visit("judge")
+    expect(page.locator("h1")).to_contain_text("COVCAL accepts 60 of all 80 problems")
+    said = page.locator(".finding").first.inner_text()
+    counts = re.search(
+        r"accepts (\d+) calibration problems.*accepts (\d+) of the 32 problems held back", said
+    )
+    assert sum(map(int, counts.groups())) == 60
+
+
+def test_nothing_overflows_a_phone_and_one_of_anything_is_singular(visit):
+    for name in sorted(set(RUNS) - {"planted"}):
+        page = visit(name, 340)
+        open_first(page)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 340, name
+        plural = (
+            r"(?<![\w.,-])1 (episodes|tasks|families|calls|files|proofs|problems|votes|errors|rows|faults)\b"
+        )
+        assert not re.search(plural, page.locator("main").inner_text()), name
 
 
 def test_the_policy_refuses_a_style_that_is_not_the_pages_own(visit):
