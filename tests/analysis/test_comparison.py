@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import toy
+from commands import refold_in_process  # noqa: F401
 from imported import import_rows, outcome_rows
 from planted import run_planted
 from runs import ask, run_toy

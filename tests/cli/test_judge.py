@@ -7,6 +7,7 @@ from pathlib import Path
 import anyio
 import msgspec
 import pytest
+from commands import refold_in_process  # noqa: F401
 from loopback import Loopback
 
 from refold.certifying import certify
@@ -15,6 +16,8 @@ from refold.events.judging import JudgeSettings
 from refold.judging import judge
 from refold.reading import Log
 from refold.runtime.judge.demo import SAMPLER, generate_problems, judge_demo
+
+pytestmark = pytest.mark.xdist_group("judged")
 
 SPARSE = Path(__file__).parents[1] / "analysis/judging/cases/sparse"
 

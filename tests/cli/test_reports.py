@@ -1,14 +1,23 @@
 import json
+import shutil
+from pathlib import Path
 
 import anyio
 import pytest
+from commands import refold_in_process  # noqa: F401
 from reported import MARKUP, run_hostile
 
 
+@pytest.fixture(scope="module")
+def hostile(tmp_path_factory):
+    path = tmp_path_factory.mktemp("hostile") / "refold.duckdb"
+    anyio.run(run_hostile, path)
+    return path
+
+
 @pytest.fixture
-def log(tmp_path):
-    anyio.run(run_hostile, tmp_path / "refold.duckdb")
-    return tmp_path / "refold.duckdb"
+def log(hostile, tmp_path):
+    return Path(shutil.copy(hostile, tmp_path))
 
 
 def test_show_prints_markup_as_text_and_no_terminal_code(log, refold):
@@ -37,5 +46,5 @@ def test_export_writes_json_lines_and_keeps_the_old_file_when_it_fails(log, refo
     assert json.loads(out.read_text())["repaired"] == "theorem t\nqed\n"
     refold("export", "pairs", "--out", out, "--run", "r9", status=2)
     assert "repaired" in out.read_text()
-    piped = refold("export", "pairs", "--out", "/dev/stdout").stdout
+    piped = refold("export", "pairs", "--out", "/dev/stdout", env={}).stdout
     assert [json.loads(line)["decided_by"] for line in piped.splitlines()] == ["v"]

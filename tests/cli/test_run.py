@@ -9,6 +9,7 @@ from pathlib import Path
 
 import duckdb
 import pytest
+from commands import refold_in_process  # noqa: F401
 from loopback import Loopback, Say
 from runs import ALL_FOUR, PATIENCE, ask, commitments, count, finish, start_toy, wait_for, write_toy_tasks
 from toy import ToyModel, register
@@ -32,6 +33,7 @@ PAPER = {  # families, and episodes for each controller
 
 @pytest.fixture
 def log(tmp_path):
+    register(ToyModel())
     write_toy_tasks(tmp_path, 40)
     return tmp_path / "refold.duckdb"
 
@@ -45,8 +47,8 @@ def allow(tmp_path_factory, monkeypatch):
     return lambda calls=10_000: gate.write_bytes(bytes(calls))
 
 
-def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(log, tmp_path, allow):
-    finish(start_toy(tmp_path, *RUN, "--log", "unbroken.duckdb"))
+def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(log, tmp_path, allow, refold):
+    refold(*RUN, "--log", "unbroken.duckdb")
     rng, events = random.Random(1), 0
     allow(count(tmp_path / "unbroken.duckdb", "calls") // 4)
     for command in (RUN, ["resume"], ["resume"]):
@@ -57,9 +59,8 @@ def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(log, tmp_path, all
             process.kill()
         assert count(log, "events") >= events
         events = count(log, "events")
-    assert json.loads(finish(start_toy(tmp_path, "status", "--json"))[0])["state"] == "killed"
-    allow()
-    finish(start_toy(tmp_path, "resume"))
+    assert refold("status", "--json").json["state"] == "killed"
+    refold("resume")
     assert commitments(log) == commitments(tmp_path / "unbroken.duckdb")
     assert ask(log, "SELECT count(*) = count(DISTINCT request) FROM calls") == [(True,)]
 
@@ -70,40 +71,42 @@ def test_other_processes_read_a_live_run_and_ctrl_c_says_how_to_go_on(log, tmp_p
         wait_for(log, "episodes")
         allow(5)
         wait_for(log, "calls", 5)
-        status = refold("status", "--json").json
+        status = refold("status", "--json", env={}).json
         assert (status["state"], status["planned"]) == ("running", 160)
         with duckdb.connect(tmp_path / "refold.duckdb.live" / "log.duckdb", read_only=True) as stock:
             assert stock.execute("SELECT count(*) FROM calls").fetchall() == [(5,)]
             allow(6)
             wait_for(log, "calls", 6)
             assert stock.execute("SELECT count(*) FROM calls").fetchall() == [(6,)]
-        assert "another refold is writing" in finish(start_toy(tmp_path, *RUN), 2)[1]
+        assert "another refold is writing" in refold(*RUN, status=2).stderr
         process.send_signal(signal.SIGINT)
         assert any("Stopping once" in line for line in process.stderr)
         allow()
         assert "refold resume --run r1" in finish(process, 1)[1]
     assert refold("status", "--json").json["state"] == "stopped"
     assert sorted(entry.name for entry in tmp_path.iterdir()) == ["refold.duckdb", "tasks.jsonl"]
-    done = json.loads(finish(start_toy(tmp_path, "resume", "--json"))[0])
+    done = refold("resume", "--json").json
     assert (done["state"], done["finished"], done["calls_charged"]) == ("complete", 160, 960)
 
 
-def test_calls_that_a_kill_cuts_off_count_against_the_caps_on_tokens_but_not_on_calls(log, tmp_path):
+def test_calls_that_a_kill_cuts_off_count_against_the_caps_on_tokens_but_not_on_calls(
+    log, tmp_path, refold, monkeypatch
+):
     def kill_on_the_second(asked):
         if asked.number == 1:
             process.kill()
         return Say("qed", after=PATIENCE if asked.number < 2 else 0)
 
     write_toy_tasks(tmp_path, 1)
-    with Loopback(kill_on_the_second) as server:
-        process = start_toy(tmp_path, *HOSTED, "--max-calls", 6, env=server.env)
+    with Loopback(kill_on_the_second).patch(monkeypatch) as server:
+        process = start_toy(tmp_path, *HOSTED, "--max-calls", 6)
         finish(process, -signal.SIGKILL)
         ((lost, tokens),) = ask(log, "SELECT count(*), sum(tokens) FROM presumed_costs")
-        out, err = finish(start_toy(tmp_path, "resume", "--max-tokens", tokens, env=server.env), 1)
+        capped = refold("resume", "--max-tokens", tokens, status=1)
         assert lost == len(server.asked) == 2
-        assert f"up to {tokens:,} tokens" in out
-        assert "tokens is reached" in err
-        finish(start_toy(tmp_path, "resume", "--max-tokens", 3 * tokens, env=server.env))
+        assert f"up to {tokens:,} tokens" in capped.stdout
+        assert "tokens is reached" in capped.stderr
+        refold("resume", "--max-tokens", 3 * tokens)
     assert count(log, "calls") == 6
 
 
@@ -136,38 +139,36 @@ def test_a_closing_terminal_loses_no_call_in_flight(log, tmp_path):
         (["--name", "\udcff"], "not UTF-8"),
     ],
 )
-def test_an_odd_option_gets_a_short_error(log, tmp_path, monkeypatch, capsys, option, cause):
-    monkeypatch.chdir(tmp_path)
-    assert main(["run", "tasks.jsonl", *option]) == 2
-    assert cause in capsys.readouterr().err
+def test_an_odd_option_gets_a_short_error(log, refold, option, cause):
+    assert cause in refold("run", "tasks.jsonl", *option, status=2).stderr
     assert not log.exists()
 
 
-def test_a_cap_ends_the_run_with_status_1_and_says_how_to_go_on(log, tmp_path):
-    out, err = finish(start_toy(tmp_path, *RUN, "--max-calls", 7), 1)
-    assert "stopped" in out
-    assert "refold resume" in err
+def test_a_cap_ends_the_run_with_status_1_and_says_how_to_go_on(log, refold):
+    printed = refold(*RUN, "--max-calls", 7, status=1)
+    assert "stopped" in printed.stdout
+    assert "refold resume" in printed.stderr
     assert count(log, "calls") == 7
 
 
 @pytest.mark.parametrize("ending", ["\r\n", "\r"])
-def test_an_experiment_file_as_other_systems_save_it_reads_like_a_clean_one(log, tmp_path, ending):
+def test_an_experiment_file_as_other_systems_save_it_reads_like_a_clean_one(log, tmp_path, refold, ending):
     lines = ['Tasks = "../tasks.jsonl"', "", 'MODELS = ["toy"]', 'Stop = "Solved"', "[Caps]", "Calls = 999"]
     (tmp_path / "plans").mkdir()
     (tmp_path / "plans" / "night.TOML").write_bytes(ending.join(lines).encode("utf-8-sig"))
-    finish(start_toy(tmp_path, "run", "plans/night.TOML", "--calls", 4))
+    refold("run", "plans/night.TOML", "--calls", 4)
     assert ask(log, "SELECT settings->>'stop', settings->>'calls' FROM runs") == [("solved", "4")]
     assert count(log, "episodes") == 40
 
 
-def test_a_model_given_in_place_of_the_files_drops_their_options(log, tmp_path):
+def test_a_model_given_in_place_of_the_files_drops_their_options(log, tmp_path, refold):
     lines = [
         'tasks = "tasks.jsonl"',
         'models = ["toy", "openai/big"]',
         'options."openai/big".concurrency = 2',
     ]
     (tmp_path / "night.toml").write_text("\n".join(lines))
-    finish(start_toy(tmp_path, "run", "night.toml", "--model", "toy", "--calls", 1))
+    refold("run", "night.toml", "--model", "toy", "--calls", 1)
     assert ask(log, "SELECT DISTINCT model FROM episodes") == [("toy",)]
 
 
@@ -228,15 +229,10 @@ def test_watch_follows_a_live_run_to_its_end(log, tmp_path, allow, monkeypatch, 
     )
 
 
-def test_resume_widens_a_run_and_compare_says_how_many_families_it_would_take(
-    log, tmp_path, monkeypatch, capsys
-):
+def test_resume_widens_a_run_and_compare_says_how_many_families_it_would_take(log, tmp_path, refold):
     def printed(*arguments):
-        assert main([*arguments, "--json"]) == 0
-        return json.loads(capsys.readouterr().out)
+        return refold(*arguments, "--json").json
 
-    register(ToyModel())
-    monkeypatch.chdir(tmp_path)
     write_toy_tasks(tmp_path, 2)
     printed("run", "tasks.jsonl", "--model", "toy", "--calls", "2")
     write_toy_tasks(tmp_path, 3)

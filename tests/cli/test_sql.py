@@ -1,10 +1,14 @@
+import shutil
 import signal
 import time
 from functools import partial
+from pathlib import Path
 
+import anyio
 import duckdb
 import psutil
 import pytest
+from commands import refold_in_process  # noqa: F401
 from msgspec.structs import replace
 from runs import PATIENCE, finish, run_toy, start_toy
 from toy import toy_tasks
@@ -14,12 +18,17 @@ from refold.events.queries import run_query
 from refold.events.reader import open_reader
 
 
-@pytest.fixture
-async def log(tmp_path):
-    path = tmp_path / "refold.duckdb"
-    await run_toy(path, [replace(toy_tasks(1)[0], id="=HYPERLINK(1)")], name="first")
-    await run_toy(path, toy_tasks(2))
+@pytest.fixture(scope="module")
+def two_runs(tmp_path_factory):
+    path = tmp_path_factory.mktemp("sql") / "refold.duckdb"
+    anyio.run(lambda: run_toy(path, [replace(toy_tasks(1)[0], id="=HYPERLINK(1)")], name="first"))
+    anyio.run(run_toy, path, toy_tasks(2))
     return path
+
+
+@pytest.fixture
+def log(two_runs, tmp_path):
+    return Path(shutil.copy(two_runs, tmp_path))
 
 
 def test_json_is_a_list_of_row_objects_over_every_run_or_one(log, refold):

@@ -141,11 +141,12 @@ def test_the_live_state_equals_the_fold_of_the_log(tmp_path_factory, seed, calls
         anyio.run(lambda: run_toy(log, toy_tasks(3), **design))
     assert len(live) == 12
     with open_reader(log) as reader:
-        for episode, state in live.items():
-            assert fold(at.event for at in reader.events("r1", RoundCommitted, episodes=[episode])) == state
-            (end,) = reader.events("r1", EpisodeFinished, episodes=[episode])
-            assert end.event == EpisodeFinished(state.result is not None, state.calls, state.result)
-            assert state.calls == calls or (stop == "solved" and state.result and state.calls < calls)
+        recorded = list(reader.events("r1", RoundCommitted, EpisodeFinished))
+    for episode, state in live.items():
+        *rounds, end = (at.event for at in recorded if at.episode == episode)
+        assert fold(rounds) == state
+        assert end == EpisodeFinished(state.result is not None, state.calls, state.result)
+        assert state.calls == calls or (stop == "solved" and state.result and state.calls < calls)
 
 
 @given(st.text("ab∀\n", max_size=12), st.text("ab∀\n", max_size=12))

@@ -1,9 +1,11 @@
-from collections import Counter
+from collections import Counter, defaultdict
 
+import anyio
 import pytest
 import toy
+from commands import refold_in_process  # noqa: F401
 from planted import run_planted
-from runs import ask, commitments, count, finish, run_toy, start_toy
+from runs import ask, commitments, count, run_toy
 
 from refold.analysis.comparison import compare
 from refold.analysis.fork_outcomes import Fork, fork_results, fork_tables, summarise
@@ -72,13 +74,11 @@ async def test_a_fork_inherits_its_past_and_descends_from_the_forced_choice(log)
     result = await fork(log, "v,i,j", points=50)
     assert {each.round for each in result.forks} == {1, 2, 3}
     assert max(Counter(each.family for each in result.forks).values()) == 2
-    for each in result.forks[:12]:
-        rounds = "SELECT pool, winner, adopted, calls FROM rounds WHERE episode = '{}' ORDER BY round"
-        old, new, at = (
-            ask(log, rounds.format(each.origin)),
-            ask(log, rounds.format(each.episode)),
-            each.round - 1,
-        )
+    rounds = defaultdict(list)
+    for episode, *rest in ask(log, "SELECT episode, pool, winner, adopted, calls FROM rounds ORDER BY round"):
+        rounds[episode].append(rest)
+    for each in result.forks:
+        old, new, at = rounds[each.origin], rounds[each.episode], each.round - 1
         pool, winner, adopted, _ = new[at]
         assert (new[:at], pool, len(new)) == (old[:at], old[at][0], 4)
         assert winner == pool[1]["j"] != old[at][1]
@@ -112,9 +112,8 @@ async def test_no_disagreement_makes_no_run_and_an_ungated_rule_is_refused(log):
         await fork(log, "c")
 
 
-async def test_the_command_stops_at_its_cap_and_prints_results_later(log, refold):
-    await run_toy(log, toy.toy_tasks(10))
+def test_the_command_stops_at_its_cap_and_prints_results_later(log, refold):
+    anyio.run(run_toy, log, toy.toy_tasks(10))
     assert "at least 0" in refold("fork", "--max-calls=-1", status=2).stderr
-    _, said = finish(start_toy(log.parent, "fork", "--rule", "v,i,j", "--max-calls", 1), status=1)
-    assert "refold resume" in said
+    assert "refold resume" in refold("fork", "--rule", "v,i,j", "--max-calls", 1, status=1).stderr
     assert refold("fork", "--results", "--json").json["conclusion"] == "No fork has finished."

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pytest
 from loopback import Loopback
 from msgspec.structs import replace
 
@@ -10,7 +11,8 @@ import refold
 from refold.events.judging import JudgeSettings
 from refold.runtime.judge.job import judge
 from refold.runtime.judge.problems import Problem
-from refold.runtime.runs.execution import Facilities
+
+pytestmark = [pytest.mark.asyncio(loop_scope="module"), pytest.mark.xdist_group("formalizing")]
 
 CASES = [
     json.loads(line) for line in (Path(__file__).parent / "cases/statements.jsonl").read_text().splitlines()
@@ -24,26 +26,25 @@ def block(code):
     return f"```lean\n{code} := by sorry\n```"
 
 
-async def judged(tmp_path, monkeypatch, problems, reply, settings=BLIND):
-    """Each problem's statuses and whether it is flagged, what the models were asked, and the log."""
-    with Loopback(reply).patch(monkeypatch) as server:
-        await judge(problems, tmp_path / "log.duckdb", settings, facilities=Facilities(workers=1))
-    log = refold.Log(tmp_path / "log.duckdb")
-    return (
-        {row["problem"]: (*row["statuses"], row["flagged"]) for row in log.sql(STATUSES)},
-        server.asked,
-        log,
-    )
+@pytest.fixture
+def judged(tmp_path, monkeypatch, warm):
+    async def run(problems, reply, settings=BLIND):
+        """Each problem's statuses and whether it is flagged, what the models were asked, and the log."""
+        with Loopback(reply).patch(monkeypatch) as server:
+            await judge(problems, tmp_path / "log.duckdb", settings, facilities=warm)
+        log = refold.Log(tmp_path / "log.duckdb")
+        found = {row["problem"]: (*row["statuses"], row["flagged"]) for row in log.sql(STATUSES)}
+        return found, server.asked, log
+
+    return run
 
 
-async def test_shown_the_answer_no_faithful_statement_is_cut_or_flagged(tmp_path, monkeypatch):
+async def test_shown_the_answer_no_faithful_statement_is_cut_or_flagged(judged):
     replies = {case["problem"]: case["reply"] for case in CASES}
     problems = [
         Problem(case["problem"], case["problem"], case["gold"], (case["proposed"],)) for case in CASES
     ]
     found, _, log = await judged(
-        tmp_path,
-        monkeypatch,
         problems,
         lambda asked: replies[asked.prompt.split("\n")[1]],
         replace(BLIND, per_answer=True),
@@ -60,7 +61,7 @@ async def test_shown_the_answer_no_faithful_statement_is_cut_or_flagged(tmp_path
     assert passing == ["16", "15", "89", "3", "7"]
 
 
-async def test_with_a_hole_fewer_lazy_statements_pass(tmp_path, monkeypatch):
+async def test_with_a_hole_fewer_lazy_statements_pass(judged):
     lazy = {case["problem"]: case for case in CASES if not case["faithful"]}
 
     def with_a_hole(asked):
@@ -73,7 +74,7 @@ async def test_with_a_hole_fewer_lazy_statements_pass(tmp_path, monkeypatch):
         return f"{before}answer{after}".replace("claim", hole)
 
     problems = [Problem(text, text, case["gold"], (case["proposed"],)) for text, case in lazy.items()]
-    found, _, _ = await judged(tmp_path, monkeypatch, problems, with_a_hole)
+    found, _, _ = await judged(problems, with_a_hole)
     assert [case["proposed"] for text, case in lazy.items() if not found[text][1]] == ["16", "15", "3", "7"]
 
 
@@ -119,19 +120,19 @@ BLIND_CASES = {  # a problem: its samples, the reply and any repair of it, and w
 }
 
 
-async def test_one_blind_statement_proves_or_refutes_every_answer(tmp_path, monkeypatch):
+async def test_one_blind_statement_proves_or_refutes_every_answer(judged):
     def reply(asked):
         return block(BLIND_CASES[asked.prompt.split("\n")[1]][1][-("not accepted" in asked.prompt)])
 
     problems = [Problem(text, text, None, samples) for text, (samples, _, _) in BLIND_CASES.items()]
-    found, asked, _ = await judged(tmp_path, monkeypatch, problems, reply)
+    found, asked, _ = await judged(problems, reply)
     assert found == {text: expected for text, (_, _, expected) in BLIND_CASES.items()}
     firsts = [each.prompt for each in asked if "not accepted" not in each.prompt]
     assert sorted(firsts) == sorted(f"Problem:\n{text}" for text in BLIND_CASES), "once, and with no answer"
     assert len(asked) == len(BLIND_CASES) + 2
 
 
-async def test_an_answer_with_no_term_is_shown_and_a_prover_may_refute(tmp_path, monkeypatch):
+async def test_an_answer_with_no_term_is_shown_and_a_prover_may_refute(judged):
     def reply(asked):
         if asked.model == "prover":
             return "```lean\nby\n  intro h\n  exact absurd (h (-3) (by decide)) (by decide)\n```"
@@ -141,7 +142,7 @@ async def test_an_answer_with_no_term_is_shown_and_a_prover_may_refute(tmp_path,
 
     problems = [Problem("p", "Solve x^2 = 9.", None, ("none", "none", "3"))]
     settings = replace(BLIND, tactics=("omega",), prover="openai/prover", prover_calls=1, prover_help=False)
-    found, asked, log = await judged(tmp_path, monkeypatch, problems, reply, settings)
+    found, asked, log = await judged(problems, reply, settings)
     assert found["p"] == ("refuted", "refuted", False)
     assert [each.prompt.split()[-1] for each in asked if "Proposed answer" in each.prompt] == ["none"]
     episodes = log.sql(

@@ -25,14 +25,14 @@ from refold.runtime.judge.claims import ClaimChecker
 from refold.runtime.judge.job import judge
 from refold.runtime.judge.problems import Problem
 from refold.runtime.judge.statements import Claim
-from refold.runtime.runs.execution import Facilities
 from refold.runtime.runs.jobs import resume
 from refold.runtime.verifiers.lean.toolchain import find_toolchain
 from refold.runtime.verifiers.lean.verifier import LeanVerifier
 from refold.runtime.verifiers.lean.worker import Worker
 from refold.runtime.verifiers.pool import open_pool
 
-ONE_WORKER = Facilities(workers=1)
+pytestmark = [pytest.mark.asyncio(loop_scope="module"), pytest.mark.xdist_group("judging")]
+
 FORMALIZING = JudgeSettings(formalizer="openai/formalizer", statements=1, per_answer=True)
 
 
@@ -56,7 +56,7 @@ def rows(log, query):
         return reader.connection.execute(query).fetchall()
 
 
-async def test_each_kind_of_statement_gets_its_due(tmp_path, monkeypatch):
+async def test_each_kind_of_statement_gets_its_due(tmp_path, monkeypatch, warm):
     log, marker = tmp_path / "log.duckdb", tmp_path / "ran"
     write = f'IO.FS.writeFile "{marker}" ""'
     faithful = "(x : Int) (h : 2 * x + 3 = 17) : x = ANSWER"
@@ -80,7 +80,7 @@ async def test_each_kind_of_statement_gets_its_due(tmp_path, monkeypatch):
     }
     problems = [Problem(name, name, "7", ("7", "7", "14/2", "11")) for name in scripts]
     with Loopback(formalizer(scripts)).patch(monkeypatch) as server:
-        found, outcome = await judge(problems, log, FORMALIZING, facilities=ONE_WORKER)
+        found, outcome = await judge(problems, log, FORMALIZING, facilities=warm)
     assert outcome.complete
     assert not marker.exists()
     statuses = "SELECT problem, list(status ORDER BY rank), bool_or(flagged) FROM answer_classes GROUP BY ALL"
@@ -122,16 +122,18 @@ async def test_each_kind_of_statement_gets_its_due(tmp_path, monkeypatch):
     assert sum(len(each.proved) > 1 for each in as_in_the_paper.observations) == 5
 
 
-async def test_a_tight_cap_is_spent_on_problems_that_finish(tmp_path, monkeypatch):
+async def test_a_tight_cap_is_spent_on_problems_that_finish(tmp_path, monkeypatch, warm):
     problems = [Problem(f"p{number}", f"Riddle {number}", "7") for number in range(30)]
     settings = JudgeSettings(model="openai/solver", samples=4)
     with Loopback(r"\boxed{7}").patch(monkeypatch):
-        found, _ = await judge(problems, tmp_path / "log.duckdb", settings, caps=Caps(calls=22))
+        found, _ = await judge(
+            problems, tmp_path / "log.duckdb", settings, caps=Caps(calls=22), facilities=warm
+        )
     assert found.unfinished == 30 - 22 // 4
     assert rows(tmp_path / "log.duckdb", "SELECT count(DISTINCT episode) FROM calls") == [(6,)]
 
 
-async def test_sampling_stops_early_and_a_resume_pays_once_and_goes_on_deciding(tmp_path, monkeypatch):
+async def test_sampling_stops_early_and_a_resume_pays_once_and_goes_on_deciding(tmp_path, monkeypatch, warm):
     log, asked_for = tmp_path / "log.duckdb", Counter()
 
     def answer(asked):
@@ -144,20 +146,20 @@ async def test_sampling_stops_early_and_a_resume_pays_once_and_goes_on_deciding(
     sampling = Sampling(temperature=0.7, top_p=0.95, reasoning_effort="low")
     settings = JudgeSettings(model="openai/solver", samples=12, stop_early=True, sampling=sampling)
     with Loopback(answer).patch(monkeypatch) as server:
-        _, outcome = await judge(problems, log, settings, caps=Caps(calls=9), facilities=ONE_WORKER)
+        _, outcome = await judge(problems, log, settings, caps=Caps(calls=9), facilities=warm)
         assert not outcome.complete
         with open_reader(log) as reader:
             made = run_evidence(reader)
         certificate = Certificate("votes", (0.9,), Target(), 19, 0, 0.15, made.pipeline, made.refold, 12)
         await record_decisions(log, judgment(made, certificate), fallback=False)
-        await resume(log, caps=Caps(calls=99), facilities=ONE_WORKER)
+        await resume(log, caps=Caps(calls=99), facilities=warm)
     decided = dict(rows(log, "SELECT problem, outcome FROM decisions"))
     assert decided == {"sure": "accepted", "slips": "abstained", "torn": "abstained"}
     assert asked_for == {"sure": 4, "slips": 7, "torn": 12}
     assert "temperature" not in server.asked[0].body, "a model that reasons would reject it"
 
 
-async def test_a_capped_run_resumes_without_paying_or_checking_twice(tmp_path, monkeypatch):
+async def test_a_capped_run_resumes_without_paying_or_checking_twice(tmp_path, monkeypatch, warm):
     log = tmp_path / "log.duckdb"
     settings = replace(FORMALIZING, model="openai/solver", samples=4, statements=2)
     drafts = formalizer({name: [theorem(": (3 + 4 : Nat) = ANSWER")] for name in "ab"})
@@ -178,7 +180,7 @@ async def test_a_capped_run_resumes_without_paying_or_checking_twice(tmp_path, m
 
     problems = [Problem(name, name, "secret gold") for name in "ab"]
     with Loopback(answer).patch(monkeypatch) as server:
-        facilities = replace(ONE_WORKER, in_flight=1)
+        facilities = replace(warm, in_flight=1)
         found, outcome = await judge(problems, log, settings, caps=Caps(calls=6), facilities=facilities)
         assert (outcome.complete, found.unfinished, len(server.asked)) == (False, 2, 6)
         assert not (await resume(log, caps=Caps(calls=9), facilities=facilities)).complete
@@ -192,7 +194,7 @@ async def test_a_capped_run_resumes_without_paying_or_checking_twice(tmp_path, m
     ]
 
 
-async def test_a_repair_episode_proves_what_the_tactics_cannot(tmp_path, monkeypatch):
+async def test_a_repair_episode_proves_what_the_tactics_cannot(tmp_path, monkeypatch, warm):
     log = tmp_path / "log.duckdb"
     stated = formalizer({"root": [theorem(": ∃ n : Nat, n * n = 144 ∧ n = ANSWER")]})
     proofs = iter(["by\n  sorry", "by\n  exact ⟨12, by native_decide⟩", "by\n  exact ⟨12, by decide⟩"])
@@ -204,9 +206,11 @@ async def test_a_repair_episode_proves_what_the_tactics_cannot(tmp_path, monkeyp
         return f"```lean\n{next(proofs)}\n```" if asked.model == "prover" else stated(asked)
 
     with Loopback(answer).patch(monkeypatch):
-        _, outcome = await judge([Problem("root", "root", "12", ("12",))], log, settings, caps=Caps(calls=3))
+        _, outcome = await judge(
+            [Problem("root", "root", "12", ("12",))], log, settings, caps=Caps(calls=3), facilities=warm
+        )
         assert not outcome.complete
-        assert (await resume(log, caps=Caps(calls=9))).complete
+        assert (await resume(log, caps=Caps(calls=9), facilities=warm)).complete
     assert rows(log, "SELECT selected, correct, flagged FROM coverage") == [("12", True, False)]
     assert rows(log, "SELECT verdict FROM checks ORDER BY seq") == [("rejected",), ("rejected",), ("solved",)]
     assert rows(log, "SELECT count(*), bool_and(solved) FROM episodes") == [(1, True)]
@@ -242,15 +246,15 @@ async def test_a_tactic_is_not_charged_for_the_start_of_its_worker(monkeypatch):
         assert 0 < seconds < time.monotonic() - ready[0]
 
 
-async def test_a_certificate_does_not_cover_a_problem_with_fewer_samples(tmp_path):
+async def test_a_certificate_does_not_cover_a_problem_with_fewer_samples(tmp_path, warm):
     def problem(n, samples):
         return Problem(f"p{n}", f"What is ${n} + 1$?", str(n + 1), (str(n + 1),) * samples)
 
     log = tmp_path / "log.duckdb"
-    await judge([problem(n, 4) for n in range(35)], log, JudgeSettings(), facilities=ONE_WORKER)
+    await judge([problem(n, 4) for n in range(35)], log, JudgeSettings(), facilities=warm)
     certificate = refold.Log(log).certify().certificates["covcal"]
     new = [problem(100, 4), problem(101, 1)]
-    found, _ = await judge(new, log, JudgeSettings(), certificate=certificate, facilities=ONE_WORKER)
+    found, _ = await judge(new, log, JudgeSettings(), certificate=certificate, facilities=warm)
     assert [(each.outcome, each.reason) for each in found.decisions] == [
         ("accepted", ""),
         ("abstained", "fewer than the 4 samples that the certificate holds for"),
@@ -279,7 +283,7 @@ async def test_a_slow_proof_is_a_timeout_and_stays_typed(tmp_path, monkeypatch):
         (JudgeSettings(formalizer="gpt"), "unknown model"),
     ],
 )
-async def test_bad_settings_are_refused_before_any_call(tmp_path, monkeypatch, settings, message):
+async def test_bad_settings_are_refused_before_any_call(tmp_path, monkeypatch, settings, message, warm):
     with Loopback("").patch(monkeypatch) as server, pytest.raises(RefoldError, match=message):
-        await judge([Problem("p", "p", None, ("2",))], tmp_path / "log.duckdb", settings)
+        await judge([Problem("p", "p", None, ("2",))], tmp_path / "log.duckdb", settings, facilities=warm)
     assert server.asked == []
