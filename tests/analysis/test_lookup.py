@@ -104,7 +104,7 @@ def test_a_problem_has_its_classes_by_votes_with_their_statements(log):
     tree = tree_of(log, "p3")
     assert [(each.votes, each.answer_class.status) for each in tree.classes] == [
         (3, "unformalized"),
-        (1, "typechecked"),
+        (1, "refuted"),
     ]
     assert tree.classes[1].statements[0].attempts[0].verdict == "failed"
     assert [outline(tree_of(log, name)).badge for name in ("p0", "p3", "p4")] == [

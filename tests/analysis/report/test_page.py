@@ -1,5 +1,6 @@
 """The page in a real browser."""
 
+import itertools
 import random
 import re
 import shutil
@@ -48,6 +49,7 @@ RUNS = (
 )
 CASES = Path(__file__).parent / "cases"
 WIDTHS = (1280, 340)
+VISITS = itertools.count()  # makes each address new, so that the page is loaded afresh
 
 
 @pytest.fixture(scope="module")
@@ -74,31 +76,34 @@ def log(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def browser(log):  # after `log`, as Playwright holds this thread's event loop
+def tab(log):  # after `log`, as Playwright holds this thread's event loop
+    """One for all tests, with a list of whatever it logs or asks for."""
     expect.set_options(timeout=1000 * PATIENCE)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
-
-
-@pytest.fixture
-def visit(browser, log):
-    """Open a page. The test fails if the page logs anything or asks for anything."""
-    trouble = []
-    with browser.new_context() as context:
-        context.set_default_timeout(1000 * PATIENCE)
-        page = context.new_page()
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE).new_page()
+        page.set_default_timeout(1000 * PATIENCE)
+        trouble = []
         page.on("console", lambda message: trouble.append(message.text))
         page.on("pageerror", trouble.append)
         page.on("request", lambda request: request.is_navigation_request() or trouble.append(request.url))
+        yield page, trouble
 
-        def open_page(name, width=WIDTHS[0], address=""):
-            page.set_viewport_size({"width": width, "height": 700})
-            page.goto(log.with_name(f"{name}.html").as_uri() + address)
-            page.wait_for_selector(".row")
-            return page
 
-        open_page.trouble = trouble
-        yield open_page
+@pytest.fixture
+def visit(tab, log):
+    """Open a page. The test fails if the page logs anything or asks for anything."""
+    page, trouble = tab
+
+    def open_page(name, width=WIDTHS[0], address=""):
+        page.set_viewport_size({"width": width, "height": 700})
+        page.goto(f"{log.with_name(f'{name}.html').as_uri()}?{next(VISITS)}{address}")
+        page.wait_for_selector(".row")
+        return page
+
+    trouble.clear()
+    page.emulate_media(color_scheme="light")
+    open_page.trouble = trouble
+    yield open_page
     assert not trouble
 
 
