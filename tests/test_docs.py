@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import msgspec
 import pytest
 
 import refold
-from refold.cli.main import COMMANDS, main
+from refold.cli.main import COMMANDS, GROUPS, main
 from refold.runtime.experiments.file import ExperimentFile
 
 ROOT = Path(__file__).parents[1]
@@ -28,7 +29,7 @@ def blocks(page, *languages):
 def run_in(folder, *command):
     done = subprocess.run(command, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, f"{command[-1]}\n{done.stdout}{done.stderr}"
-    return done.stdout
+    return done.stderr + done.stdout
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +46,10 @@ def test_the_demo_repairs_real_theorems_and_says_what_another_rule_would_choose(
     assert len(status.arms) == 3
     assert status.solved > 0
     assert status.calls_paid <= status.calls_charged / 2
-    assert "changed selections" in (demo / "printed.txt").read_text()
+    printed = (demo / "printed.txt").read_text()
+    assert re.search(rf"branchcredit +only to break ties +{status.arms[0].solved} of 16", printed)
+    assert "changed selections" in printed and "refold report" in printed
+    assert not re.search(r"\d\d:\d\d:\d\d|\w=\w", printed), "no line of a log"
 
 
 @pytest.mark.xdist_group("demo")
@@ -57,7 +61,9 @@ def test_the_demo_repairs_real_theorems_and_says_what_another_rule_would_choose(
         if blocks(page, "console", "python", "sql")
     ],
 )
-def test_what_a_page_shows_works(page, demo, tmp_path):
+def test_what_a_page_shows_works(page, demo, tmp_path, monkeypatch):
+    """A plain `refold` command runs in this process, and anything more in a shell."""
+    monkeypatch.chdir(tmp_path)
     shutil.copy(demo / "refold.duckdb", tmp_path)
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     for language, text in blocks(page, "console", "python", "sql"):
@@ -67,7 +73,10 @@ def test_what_a_page_shows_works(page, demo, tmp_path):
             run_in(tmp_path, sys.executable, "-c", text)
         else:
             for command in re.findall(r"^\$ ((?:.*\\\n)*.*)", text, re.MULTILINE):
-                run_in(tmp_path, "bash", "-c", command)
+                if re.fullmatch(r"""refold ([\w ,.:=/-]|"[^"$`]*"|'[^']*')*""", command):
+                    assert main(shlex.split(command)[1:]) == 0, command
+                else:
+                    run_in(tmp_path, "bash", "-c", command)
 
 
 @pytest.mark.xdist_group("demo")
@@ -81,6 +90,13 @@ def test_every_view_is_documented_with_its_columns(demo):
     assert documented.keys() == views - {"episode_starts"}
     for view, columns in documented.items():
         assert columns == [row["column_name"] for row in log.sql(f"DESCRIBE {view}")]
+
+
+def test_the_help_groups_the_commands_by_job(capsys):
+    assert main(["--help"]) == 0
+    printed = capsys.readouterr().out
+    order = [rf"{job}.*{'.*'.join(commands)}" for job, commands in GROUPS.items()]
+    assert len(order) > 4 and all(re.search(each, printed, re.DOTALL) for each in order)
 
 
 def test_experiment_files_in_the_manual_are_valid():

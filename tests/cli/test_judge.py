@@ -11,6 +11,7 @@ from commands import refold_in_process  # noqa: F401
 from loopback import Loopback
 
 from refold.certifying import certify
+from refold.cli.demonstration import print_judging
 from refold.events.errors import RefoldError
 from refold.events.judging import JudgeSettings
 from refold.judging import judge
@@ -51,6 +52,14 @@ def test_the_demo_goes_from_problems_to_a_certificate(refold, judged):
     assert len(refold("resume", "--json").json["decisions"]) == 60
     status = refold("status", "--json").json
     assert (status["unit"], status["finished"], status["solved"]) == ("problems", 60, judged.coverage.proved)
+
+
+def test_the_demos_screen_says_what_was_accepted_and_what_that_promises(demo, capsys):
+    log, found = demo
+    print_judging(found, log)
+    printed = " ".join(capsys.readouterr().out.split())
+    assert f"(COVCAL) yes {found.test_accepted} of 24 0" in printed
+    assert "at most 15% of the answers" in printed and f"report --log {log}" in printed
 
 
 def test_a_stored_certificate_decides_new_problems_and_refuses_other_settings(refold, judged, tmp_path):
