@@ -1,6 +1,7 @@
 """Many small theorems, one proof each, through each interface, in CPU seconds over all processes.
 
 Start-up and the audit are included. An HTTP client's own time is not. Every side has one worker.
+The sides take turns of a few seconds, since a shared machine's speed drifts by more than they differ.
 """
 
 import argparse
@@ -9,12 +10,16 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import psutil
 from lean_candidates import toolchain
-from measuring import REFOLD, Row, cpu_seconds, print_rows, read_options
+from measuring import REFOLD, Row, print_rows, read_options
 from servers import Launch, ask, is_rewarded, refold_server, running, tree_cpu_seconds
 from small_theorems import HEADER, Theorem, draw
 
@@ -23,6 +28,7 @@ from refold.runtime.verifiers.lean.toolchain import Toolchain
 THEOREMS = int(os.environ.get("THEOREMS", 2000))
 SEED = int(os.environ.get("SEED", 2027))
 BATCH = 8  # as Kimina's client sends them
+TURN_SECONDS = 4.0
 TARGET = round(1 / 1.15, 2)
 INTERACT = Path(__file__).with_name("peers") / "lean_interact_theorems.py"
 KIMINA = INTERACT.with_name("kimina_server.py")
@@ -32,11 +38,35 @@ Timed = tuple[list[bool], float]
 
 
 def printed(folder: Path, *command: object) -> tuple[object, float]:
-    before = cpu_seconds()
-    done = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, text=True, check=False)
-    if not done.stdout:
-        raise RuntimeError(done.stderr)
-    return json.loads(done.stdout), cpu_seconds() - before
+    out, errors = folder / "out.json", folder / "errors.txt"
+    with out.open("wb") as stdout, errors.open("wb") as stderr:
+        child = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=stdout, stderr=stderr)
+    _, child.returncode, usage = os.wait4(child.pid, 0)
+    if not out.stat().st_size:
+        raise RuntimeError(errors.read_text())
+    return json.loads(out.read_bytes()), usage.ru_utime + usage.ru_stime
+
+
+def in_turns(sides: Iterable[Callable[[], float]]) -> list[float]:
+    """Each side starts one program. All but one of these are stopped at any time, with their children."""
+
+    def resume(process: psutil.Process) -> None:
+        with suppress(psutil.NoSuchProcess):
+            process.resume()
+
+    earlier = set(psutil.Process().children())
+    with ThreadPoolExecutor(32) as threads:
+        running = list(map(threads.submit, sides))
+        while wait(running, 0.1).not_done:
+            for turn in (programs := set(psutil.Process().children()) - earlier):
+                with ExitStack() as stopped:
+                    for program in programs - {turn}:
+                        with suppress(psutil.NoSuchProcess):
+                            for process in (program, *program.children(recursive=True)):
+                                stopped.callback(resume, process)
+                                process.suspend()
+                    wait(running, TURN_SECONDS)
+    return [each.result() for each in running]
 
 
 def write_rows(folder: Path, theorems: Sequence[Theorem], *, tasks: bool) -> Path:
@@ -66,9 +96,11 @@ def by_http(folder: Path, theorems: Sequence[Theorem], launch: Launch) -> Timed:
     return asyncio.run(work())
 
 
-def lean_interact(folder: Path, theorems: Sequence[Theorem], options: argparse.Namespace) -> Timed:
+def lean_interact(
+    folder: Path, theorems: Sequence[Theorem], options: argparse.Namespace, lean: Toolchain
+) -> Timed:
     (folder / "texts.json").write_text(json.dumps([HEADER, [each.code for each in theorems]]))
-    lake = toolchain().program("lake")
+    lake = lean.program("lake")
     found, _ = printed(folder, options.peers, INTERACT, options.interact_repl, lake, "texts.json")
     return found["passed"], found["seconds"]
 
@@ -92,7 +124,7 @@ def kimina_server(options: argparse.Namespace, lean: Toolchain) -> Launch:
 
 
 def measure(options: argparse.Namespace) -> list[Row]:
-    theorems = draw(THEOREMS, SEED)
+    theorems, lean = draw(THEOREMS, SEED), toolchain()
 
     def seconds(name: str, side: Callable[[Path], Timed]) -> float:
         with TemporaryDirectory() as folder:
@@ -104,11 +136,9 @@ def measure(options: argparse.Namespace) -> list[Row]:
 
     peers: dict[str, Callable[[Path], Timed]] = {}
     if options.peers and options.interact_repl:
-        peers["LeanInteract"] = lambda folder: lean_interact(folder, theorems, options)
+        peers["LeanInteract"] = lambda folder: lean_interact(folder, theorems, options, lean)
     if options.peers and options.kimina and options.repl:
-        peers["the Kimina server"] = lambda folder: by_http(
-            folder, theorems, kimina_server(options, toolchain())
-        )
+        peers["the Kimina server"] = lambda folder: by_http(folder, theorems, kimina_server(options, lean))
     if not peers:
         return []
     sides: dict[str, Callable[[Path], Timed]] = {
@@ -117,7 +147,8 @@ def measure(options: argparse.Namespace) -> list[Row]:
         "`refold serve`": lambda folder: by_http(folder, theorems, refold_server("--workers", 1)),
         "`refold check ROWS`, each with its task": lambda folder: by_command(folder, theorems, tasks=True),
     }
-    spent = {name: seconds(name, side) for name, side in (peers | sides).items()}
+    timed = in_turns(partial(seconds, name, side) for name, side in (peers | sides).items())
+    spent = dict(zip(peers | sides, timed, strict=True))
     return [
         Row(f"{name}: {THEOREMS:,} small theorems", peer, spent[name], spent[peer], "CPU-s", TARGET)
         for name in sides

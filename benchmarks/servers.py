@@ -12,7 +12,7 @@ import aiohttp
 import psutil
 from measuring import REFOLD
 
-START_SECONDS = 120
+START_SECONDS = 600
 
 Launch = Callable[
     [int], tuple[Sequence[object], Mapping[str, str] | None]
