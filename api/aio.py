@@ -2,6 +2,7 @@
 
 from refold.certifying import decide
 from refold.checking import check, check_rows
+from refold.demonstrating import demo, judge_demo
 from refold.experiments import fork, learn, resume, run
 from refold.importing import import_file, mine
 from refold.judging import judge, label
@@ -15,10 +16,12 @@ __all__ = [
     "check",
     "check_rows",
     "decide",
+    "demo",
     "doctor",
     "fork",
     "import_file",
     "judge",
+    "judge_demo",
     "label",
     "learn",
     "mcp",

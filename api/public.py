@@ -51,11 +51,13 @@ __all__ = [
     "check",
     "check_rows",
     "decide",
+    "demo",
     "doctor",
     "estimate",
     "fork",
     "import_file",
     "judge",
+    "judge_demo",
     "label",
     "learn",
     "mcp",
@@ -120,3 +122,5 @@ learn = _blocking(aio.learn)
 judge = _blocking(aio.judge)
 decide = _blocking(aio.decide)
 label = _blocking(aio.label)
+demo = _blocking(aio.demo)
+judge_demo = _blocking(aio.judge_demo)

@@ -1,16 +1,14 @@
 """All that reads a log. Each call opens it afresh, and sees what has been recorded by then."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from refold.analysis import comparison, fork_outcomes, lookup, prediction, status
+from refold.analysis import comparison, fork_outcomes, lookup, prediction
 from refold.analysis.judging import certification
 from refold.analysis.judging.certification import Certification
 from refold.analysis.judging.decisions import SelectorName
-from refold.analysis.judging.judgment import Judgment
+from refold.analysis.judging.judgment import Judgment, recorded_judgment
 from refold.analysis.judging.regimes import Target
-from refold.analysis.status import Status, watch_status
 from refold.arguments import Place
 from refold.projections.judging import Refold
 from refold.querying import method
@@ -27,15 +25,11 @@ if TYPE_CHECKING:
 class Log(Replays):
     """A log on disk, finished or still being written."""
 
-    status = method(status.status)
     show = method(lookup.find_tree)
     compare = method(comparison.compare)
     predict = method(prediction.predict)
     forks = method(fork_outcomes.fork_results)
-
-    def watch(self, run: str | None = None) -> Iterator[Status]:
-        """A run's status now and after each change, until it stops."""
-        return watch_status(self.path, run)
+    judgment = method(recorded_judgment)
 
     def certify(
         self,

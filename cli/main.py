@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 # Each is the function `command` of `refold.cli.commands.NAME`, which returns the exit status or None.
 GROUPS = {
     "Getting started": {
-        "demo": "Repair real theorems with no key, then audit the run.",
+        "demo": "See refold at work on real theorems. It needs no key.",
         "setup": "Install Lean.",
         "doctor": "Say what is found and what is missing.",
     },
@@ -32,28 +32,28 @@ GROUPS = {
     },
     "Running experiments": {
         "mine": "Make tasks from files that verify.",
-        "run": "Run a matrix of repair episodes.",
+        "run": "Try to prove tasks with each model, seed and controller.",
         "resume": "Go on with a run that stopped.",
         "status": "Show a run's progress, solves, spend and failures.",
-        "import": "Bring in another system's pools or outcomes as a run.",
+        "import": "Record another system's results as a run.",
         "merge": "Make one log of several, such as the shards of a run.",
     },
     "Asking what a run shows": {
         "report": "Write a run as one HTML page.",
-        "show": "Show one episode as a tree.",
-        "compare": "Compare two controllers, paired by task.",
-        "replay": "Re-rank the recorded pools under another rule.",
-        "audit": "Ask whether a score steers anything.",
-        "fork": "Force another choice and regenerate what follows.",
-        "predict": "Ask whether the first call predicts a solve.",
-        "learn": "Fit the value that the selective controller uses.",
-        "sql": "Query the log.",
+        "show": "Show one episode, round by round.",
+        "compare": "Say whether one controller solves more than another.",
+        "replay": "Say what another rule would have chosen.",
+        "audit": "Say whether a score changed any choice.",
+        "fork": "Run episodes again from another rule's choice.",
+        "predict": "Say whether the first call predicts a solve.",
+        "learn": "Learn from a run which candidates lead to a solve.",
+        "sql": "Query the log in SQL.",
         "export": "Write verified repairs or preference pairs for training.",
     },
     "Judging maths answers": {
         "judge": "Judge maths answers with Lean.",
-        "certify": "Certify a bound on the error rate of accepted answers.",
-        "label": "Audit by hand whether proved statements are faithful.",
+        "certify": "Find a rule for accepting answers, with a bound on its errors.",
+        "label": "Check by hand that proved statements match their problems.",
     },
 }
 COMMANDS = {name: summary for commands in GROUPS.values() for name, summary in commands.items()}
@@ -72,7 +72,7 @@ def build_app(arguments: Sequence[str] = ()) -> "App":
 
     app = App(
         name="refold",
-        help="Verifier-guided proof repair and answer judging, on a log that you can replay.",
+        help="Check and repair Lean and Dafny proofs, run experiments, and judge maths answers.",
         help_epilogue=f"Checkers run in a sandbox. Where there is none, `{NO_SANDBOX}` goes on without it.",
         version=_version,
         default_parameter=Parameter(negative=()),

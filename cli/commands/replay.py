@@ -21,14 +21,15 @@ def command(
     json: Json = False,
     form: Format = "table",
 ) -> None:
-    """Re-rank the recorded pools under another rule, with no model and no verifier.
+    """Say what another rule would have chosen in a recorded run. It calls no model and no verifier.
 
     Example: refold replay --rule v,i,c,p,-e --controller branchcredit --weight novelty=0
 
     Parameters
     ----------
     rule
-        Signed fields, or a built-in controller's name; by default the recorded rule.
+        Fields to compare in order, with - where less is better, or a built-in controller's name. By default,
+        the recorded rule.
     controller
         Replay only this controller's episodes; by default all.
     weight
