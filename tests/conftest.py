@@ -9,6 +9,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
+from refold.events import database
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -61,6 +63,19 @@ def refold(tmp_path):
         return Finished(command, done.returncode, done.stdout, done.stderr)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def empty_log(tmp_path_factory):
+    database.create_file(path := tmp_path_factory.mktemp("empty") / "empty.duckdb")
+    return path
+
+
+@pytest.fixture(autouse=True)
+def copied_logs(request, empty_log, monkeypatch):
+    """Making a log takes a tenth of a second, so a new one is a copy, except in the log's own tests."""
+    if request.path.parent.name != "events":
+        monkeypatch.setattr(database, "create_file", lambda path: shutil.copyfile(empty_log, path))
 
 
 @pytest.fixture(autouse=True)
