@@ -156,6 +156,8 @@ class Child:
         loop = asyncio.get_running_loop()  # a timer costs far less than a task, and this is at every request
         excess: Excess = "time"
 
+        timer: asyncio.TimerHandle
+
         def weigh() -> None:
             nonlocal timer, excess
             if self.megabytes() <= limits.megabytes:

@@ -1,16 +1,10 @@
-import Worker.Attempt
-import Worker.Interface
+import Worker.Protected
 
 /-! A candidate beside its task: each of its commands is the task's next protected one, or else its own. -/
 
 open Lean Elab
 
 namespace Refold
-
-private def describe (reader : Reader) (step : Step) : String :=
-  match step.names[0]? with
-  | some (name, _) => s!"`{name}`"
-  | none => s!"the `{keywordOf step.parsed.stx}` at line {(reader.input.fileMap.toPosition ⟨reader.position⟩).line}"
 
 /-- Everything that a declaration says of itself, but for its statement and what cannot matter to its users. -/
 private def hasSameModifiers (original part : Syntax) : Bool :=
@@ -70,10 +64,16 @@ private def takeOwn (start : Reader) (parsed : Parsed) (state : Command.State) :
   let exampleId := if originals.isEmpty then s!"added_{parsed.start}" else toString (first.before.examples + 1)
   let outcome ← write parsed state offences exampleId
   if Parser.isTerminalCommand parsed.stx then reject #[s!"{describe start first} is missing, or has changed"]
+  unless (← closesOnlyOwn state outcome.state (isCandidate := true)) || first.isLast do
+    reject #["closes a section or namespace of the task"]
   let isDefinition := pairs.any fun (_, part) => !isTheorem part && !isExample part
   let definitions := if isDefinition then originals else #[]
   let known ← definitions.foldlM (fun all step => (all ++ ·.written) <$> step.full) #[]
   guardAdded parsed.stx outcome known
+  for step in definitions.filter fun _ => outcome.work.isSound do
+    let task ← step.full
+    if ← task.added.anyM (hasHole task.env ·) then modify fun it => { it with filled := it.filled ++ task.written }
+    requireCode task outcome
   -- Lean names an instance by what is there already, so a helper could take the name that is audited.
   if pairs.any (fun (_, part) => isNameless part && !isExample part) && outcome.work.isSound then
     if let some name := known.find? (!outcome.written.contains ·) then
@@ -93,70 +93,23 @@ private def takeOwn (start : Reader) (parsed : Parsed) (state : Command.State) :
       isNoticeable request.task space parsed.stx names pairs stated outcome }
   return reader
 
-/-- The file's declarations with a `sorry` of their own that a constant rests on, and `sorryAx` for a library's. -/
-private def unprovedUnder (session : Session) (memo : IO.Ref (Table Name (Array Name))) (env : Environment)
-    (name : Name) : IO (Array Name) := do
-  let own (name : Name) : IO (Option (Array Name)) := do
-    let some info := env.constants.map₂.find? name
-      | return (← session.imports.axiomsOf? name).map (·.filter (· == ``sorryAx))
-    if (termsOf env info).any (·.hasSorry) then return #[if isAuxiliary env name then ``sorryAx else name]
-    return if info matches .axiomInfo _ then some #[] else none
-  axiomsIn env memo own name
+/-- From here on, the candidate's text is elaborated for itself. -/
+private def leaveTask (reader : Reader) (step : Step) (isNoticeable : Bool) : AttemptM Unit :=
+  modify fun attempt =>
+    let attempt := { attempt with report.noticeable := attempt.report.noticeable || isNoticeable }
+    if attempt.state?.isSome then attempt else { attempt with
+      state? := step.before.state, skipped := reader.skipped, blocked := step.before.blocked
+      report.since := reader.position, report.inDoubt := step.before.inDoubt }
 
-private def errorsOf (outcome : Outcome) : Array Note := outcome.work.notes.filter (·.isError)
-
-/-- What the audit cannot tell of a protected command that has passed after the candidate's own. -/
-private def requireUnchanged (reader : Reader) (step : Step) (outcome : Outcome) : AttemptM Unit := do
-  let { made, axioms, .. } ← get
-  if escapesTheAudit step.parsed.stx then
-    if outcome.trace != (← step.shown).trace then
-      throw { objections := #[s!"{describe reader step} no longer means what it does in the task"], spent := true }
-  if let some name := changedIn? (← reader.outcome step) outcome (withCode := made.definitions.isEmpty) then
-    reject #[s!"`{userName name}` is no longer declared as it is in the task"]
-  -- With proofs skipped there is no telling what rests on a `sorry`.
-  unless reader.skipped.isEmpty do return
-  for name in outcome.written do
-    let now ← unprovedUnder (← read) axioms outcome.env name
-    if now.isEmpty then continue
-    let task ← step.full
-    let before ← if isLocal task.env name then unprovedUnder (← read) (← IO.mkRef {}) task.env name else pure #[]
-    unless task.failed || now.all before.contains do
-      reject #[s!"makes {describe reader step} rest on a declaration that is not proved"]
-
-/-- Takes a protected command that comes after something of the candidate's own. -/
-private def takeProtected (reader : Reader) (step : Step) (parsed : Parsed) (state : Command.State) :
-    AttemptM Unit := do
-  let session ← read
-  let { report, blocked, .. } ← get
-  let exampleId := toString (step.before.examples + 1)
-  let stub? := stated session parsed state exampleId blocked
-  let outcome ← (stub?.filter fun _ => !report.work.isSound).getD do
-    let manner : Manner :=
-      { deadline := ← session.deadline, exampleId, blocked, withGoals := escapesTheAudit parsed.stx }
-    orStated (← elaborate session parsed state manner) stub?
-  modify fun attempt => { attempt with
-    state? := outcome.state, blocked := outcome.blocked, made.others := attempt.made.others.push outcome
-    isUnsure := attempt.isUnsure || !reader.skipped.isEmpty && report.noticeable }
-  unless report.work.isSound do return
-  unless outcome.failed do return ← requireUnchanged reader step outcome
-  -- A test such as `#guard` may fail in the task for want of what the candidate was to supply.
-  let task ← step.full
-  let failsAnew :=
-    (parts parsed.stx).all isQuery && (errorsOf task).map (·.message) != (errorsOf outcome).map (·.message)
-  if task.failed && !failsAnew then return
-  let place := parsed.input.fileMap.toPosition ⟨parsed.start⟩
-  let late : Note := { line := place.line, column := place.column, message := "ran out of time" }
-  amend fun report => { report with
-    elsewhere := report.elsewhere ++ if outcome.work.timedOut then #[late] else errorsOf outcome
-    inDoubt := report.inDoubt || !reader.skipped.isEmpty }
-
-def attemptBeside (start : Reader) : AttemptM (Array Step) := do
+def attemptBeside (start : Reader) : AttemptM Unit := do
   let request@{ candidate, required, .. } ← (← read).request.get
-  let mut (reader, skipped) := (start, #[])
+  let mut reader := start
   repeat
     let { input, cursor, state?, declared, report, .. } ← get
     let (position, left) := (cursor.pos.byteIdx, candidate.utf8ByteSize - cursor.pos.byteIdx)
-    let isRestSame := left == reader.text.utf8ByteSize - reader.position && left ≤ request.sameSuffix
+    -- Lean's parser minds columns, so the same text elsewhere on its line may be another command.
+    let isAligned := (input.fileMap.toPosition cursor.pos).column == reader.column
+    let isRestSame := isAligned && left == reader.text.utf8ByteSize - reader.position && left ≤ request.sameSuffix
     if isRestSame && required.all declared.contains && !(request.exact && report.work.isSound) then break
     let step ← reader.peek
     let isRequired := step.names.any (required.contains ·.1)
@@ -165,24 +118,17 @@ def attemptBeside (start : Reader) : AttemptM (Array Step) := do
     if !isKnown || isRequired then
       let state := state?.getD step.before.state
       let parsed ← parse input state cursor
-      -- Doc comments matter where they are run, or where a linter's warning is an error.
-      let docsMatter := [`doc.verso, `warningAsError].any (state.scopes.head!.opts.getBool ·) ||
-        hasWord parsed.stx ["verso", "warningAsError"]
-      let hasSameDocs := !docsMatter || parsed.stx.structEq step.parsed.stx
-      let isSame := parsed.stop == stop && slice candidate position stop == step.text ||
-        parsed.errors.isEmpty && step.parsed.errors.isEmpty &&
-          isSameCommand parsed.stx step.parsed.stx && hasSameDocs
+      let isParsed := parsed.errors.isEmpty && step.parsed.errors.isEmpty
+      let isSame := isAligned && parsed.stop == stop && slice candidate position stop == step.text ||
+        isParsed && parsed.stx.structEq step.parsed.stx && !hasWord parsed.stx ["#guard_msgs"]
+      let runsDocs := state.scopes.head!.opts.getBool `doc.verso || hasWord parsed.stx ["verso"]
+      let isAlike := isSame || isParsed && !runsDocs && isSameCommand parsed.stx step.parsed.stx
       if isRequired || !isSame then
-        if isKind step.parsed.stx "moduleDoc" && !isRequired then
-          reader := reader.past step
-        else
-          if state?.isNone then
-            skipped := reader.skipped
-            modify fun attempt => { attempt with
-              blocked := step.before.blocked, report.since := reader.position, report.inDoubt := step.before.inDoubt }
-          reader ← takeOwn reader parsed state
+        leaveTask reader step (isNoticeable := !isRequired && (isAlike || isKind step.parsed.stx "moduleDoc"))
+      if isRequired || !isAlike then
+        reader ← if isKind step.parsed.stx "moduleDoc" then pure (reader.past step) else takeOwn reader parsed state
         continue
-      if state?.isSome then takeProtected reader step parsed state
+      if (← get).state?.isSome then takeProtected reader step parsed state
       modify ({ · with cursor := parsed.next })
     else
       modify ({ · with cursor := { step.parsed.next with pos := ⟨stop⟩ } })
@@ -200,6 +146,5 @@ def attemptBeside (start : Reader) : AttemptM (Array Step) := do
   let isSame := state?.isNone
   amend fun report =>
     { report with noticeable, through := reader.position, since := if isSame then reader.position else report.since }
-  return skipped
 
 end Refold

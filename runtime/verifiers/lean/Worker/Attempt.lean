@@ -15,6 +15,8 @@ structure Attempt where
   cursor : Parser.ModuleParserState
   /-- `none` while the candidate has said only what the task says, so that the task's states serve. -/
   state? : Option Command.State := none
+  /-- The steps before that whose proofs were skipped. -/
+  skipped : Array Step := #[]
   blocked : NameSet := {}
   report : Report := {}
   made : Made := {}
@@ -25,8 +27,12 @@ structure Attempt where
   own : Own := {}
   /-- Whether a pass would be in doubt. -/
   isUnsure := false
-  /-- The axioms of its file's constants, as far as they have been asked for. -/
-  axioms : IO.Ref (Table Name (Array Name))
+  /-- The required definitions that have a hole in the task. -/
+  filled : Array Name := #[]
+  /-- For each scope that has been opened since it left the task, innermost first, whether it is its own. -/
+  scopes : List Bool := []
+  /-- What is open under its file's constants, as far as they have been asked for. -/
+  opened : IO.Ref (Table Name (Array Name))
   /-- One time limit serves all of a candidate's own commands. -/
   spent : Nat := 0
 
@@ -37,6 +43,12 @@ def amend (change : Report → Report) : AttemptM Unit :=
   modify fun attempt => { attempt with report := change attempt.report }
 
 def reject (objections : Array String) : AttemptM α := throw { objections }
+
+/-- Neither side may close the other's scope, so the task's sections hold just where they do in the task. -/
+def closesOnlyOwn (before after : Command.State) (isCandidate : Bool) : AttemptM Bool := do
+  let (was, now, { scopes, .. }) := (before.scopes.length, after.scopes.length, ← get)
+  modify ({ · with scopes := .replicate (now - was) isCandidate ++ scopes.drop (was - now) })
+  return ((scopes ++ List.replicate was false).take (was - now)).all (· == isCandidate)
 
 def offencesOf (parsed : Parsed) (state : Command.State) (withTypes : Bool) : AttemptM (Array Offence) :=
   return offencesIn withTypes (← get).own state.scopes.head!.opts parsed.stx
@@ -60,7 +72,7 @@ def write (parsed : Parsed) (state : Command.State) (offences : Array Offence) (
   if outcome.work.timedOut then throw { work := outcome.work }
   let work := if counts then outcome.work else { notes := outcome.work.notes }
   let took := (← IO.monoMsNow) - began
-  let own ← (← get).own.after outcome.env outcome.declared
+  let own ← (← get).own.after parsed.stx outcome.env outcome.declared
   modify fun attempt => { attempt with
     cursor := parsed.next, state? := outcome.state, spent := attempt.spent + took
     own, blocked := outcome.blocked, report.inDoubt := attempt.report.inDoubt || outcome.inDoubt
@@ -75,7 +87,7 @@ def guardAdded (stx : Syntax) (outcome : Outcome) (known : Array Name := #[]) : 
   if let some objection := added.findSome? objectionToAdded? then reject #[objection]
 
 /-- A candidate with no task: every command is its own. -/
-def attemptAlone (first : Command.State) : AttemptM (Array Step) := do
+def attemptAlone (first : Command.State) : AttemptM Unit := do
   let request ← (← read).request.get
   let mut (pending, node) := (request.required, ({ id := 0, state := first } : Node))
   repeat
@@ -83,7 +95,7 @@ def attemptAlone (first : Command.State) : AttemptM (Array Step) := do
     let state := state?.getD first
     let parsed ← parse input state cursor
     if isKind parsed.stx "exit" then reject #["stops Lean with `#exit`"]
-    let names := (namesIn node state.scopes.head!.currNamespace parsed.stx).map (·.1)
+    let names := ((namesIn node state.scopes.head!.currNamespace parsed.stx).filter (isProvable ·.2)).map (·.1)
     let isNamed (wanted : String) := names.any fun name => name == wanted || name.endsWith ("." ++ wanted)
     let counts := request.required.isEmpty || request.required.any isNamed
     let outcome ← write parsed state (← offencesOf parsed state true) (toString made.written.size) counts
@@ -98,15 +110,14 @@ def attemptAlone (first : Command.State) : AttemptM (Array Step) := do
       modify ({ · with made.written := made.written.push (outcome, audited) })
     if Parser.isTerminalCommand parsed.stx then break
   unless pending.isEmpty do reject (pending.map (s!"`{·}` was not declared"))
-  return #[]
 
 /-- The report, and the terms of a candidate that has passed so far. -/
 def attempt (session : Session) (input : Parser.InputContext) (cursor : Parser.ModuleParserState)
-    (walk : AttemptM (Array Step)) : IO (Report × ByteArray) := do
-  let axioms ← IO.mkRef {}
-  match ← ((walk.run session).run { input, cursor, axioms }).run with
+    (walk : AttemptM Unit) : IO (Report × ByteArray) := do
+  let opened ← IO.mkRef {}
+  match ← ((walk.run session).run { input, cursor, opened }).run with
   | .error report => return (report, {})
-  | .ok (skipped, { report, made, isUnsure, .. }) =>
+  | .ok (_, { report, made, isUnsure, skipped, .. }) =>
     let inDoubt := !(← session.request.get).exact && (report.inDoubt || isUnsure && report.work.isSound)
     let report := { report with inDoubt }
     let terms ← if report.work.isSound && !report.inDoubt then made.export skipped else pure {}

@@ -66,7 +66,8 @@ def declaredName? (space : Name) (part : Syntax) : Option Name :=
 /-- Whether the command, put before `in`, leaves nothing behind. Any other may: `section in` does. -/
 def isPassing (part : Syntax) : Bool :=
   ["open", "set_option", "variable", "universe", "include", "omit", "commandUnseal__", "commandSeal__"].any
-    (isKind part) || isKind part "attribute" && part[2].getSepArgs.all (isKind ·[0][0][0] "local")
+    (isKind part) || isKind part "attribute" && part[2].getSepArgs.all fun given =>
+      isKind given[0][0][0] "local" && hasWord given[1] ["simp", "instance", "grind", "reducible", "irreducible"]
 
 /-- The commands of `stx` whose effect may outlast it. -/
 partial def lasting (stx : Syntax) : Array Syntax :=

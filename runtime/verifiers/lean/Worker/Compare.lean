@@ -46,6 +46,11 @@ where
     | .app (.app (.app (.app (.const `letFun _) type) _) value) (.lam _ _ body _) => some (type, value, body)
     | _ => none
 
+/-- Whether a definition lacks some of its data. -/
+def hasHole (env : Environment) (info : ConstantInfo) : IO Bool := do
+  let .defnInfo { value, .. } := info | return false
+  return value.hasSorry && ((← patternOf env value).find? fun part => part == holeMark || part == brokenMark).isSome
+
 structure Sides where
   task : Environment
   candidate : Environment

@@ -42,10 +42,6 @@ def ownMessages (state : Command.State) : Array Message := state.messages.toList
 def withThreads (options : Options) : Options :=
   if version.minor < 19 || options.contains `Elab.async then options else options.setBool `Elab.async true
 
-#since 22 def isExposed (env : Environment) (name : Name) : Bool :=
-  (env.setExporting true).find? name matches some (.defnInfo _)
-#before def isExposed (_ : Environment) (_ : Name) : Bool := true
-
 #since 22 def privateView (env : Environment) : Environment := env.setExporting false
 #before def privateView (env : Environment) : Environment := env
 

@@ -161,14 +161,15 @@ structure Reader where
 
 def Reader.position (reader : Reader) : Nat := reader.cursor.pos.byteIdx
 
+def Reader.column (reader : Reader) : Nat := (reader.input.fileMap.toPosition reader.cursor.pos).column
+
 private def Reader.find (reader : Reader) : IO Step := do
   let { text, memory, .. } := reader
   let (node, start) := (← reader.node, reader.position)
-  let column := (reader.input.fileMap.toPosition ⟨start⟩).column
   let known := (lookup (← memory.get).steps node.id).getD #[]
   let alike := known.filter fun step =>
     slice text start (start + step.text.utf8ByteSize) == step.text &&
-      (step.parsed.input.fileMap.toPosition ⟨step.parsed.start⟩).column == column
+      (step.parsed.input.fileMap.toPosition ⟨step.parsed.start⟩).column == reader.column
   let aheadOf (step : Step) :=
     slice text (start + step.text.utf8ByteSize) (start + step.text.utf8ByteSize + lookahead)
   for step in alike do

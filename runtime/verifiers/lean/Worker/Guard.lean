@@ -17,7 +17,7 @@ structure Offence where
 
 private def declarations := ["theorem", "definition", "abbrev", "instance", "example"]
 
-private def types := ["inductive", "classInductive", "structure", "opaque", "axiom", "deriving"]
+private def types := ["inductive", "classInductive", "coinductive", "structure", "opaque", "axiom", "deriving"]
 
 private def harmless := ["open", "export", "set_option", "section", "noncomputableSection", "namespace", "end",
   "variable", "universe", "include", "omit", "notation", "mixfix", "attribute", "moduleDoc", "commandUnseal__",
@@ -51,16 +51,23 @@ private def firstWord (stx : Syntax) : String :=
 structure Own where
   /-- The last component of each of its constants. -/
   words : Array String := #[]
-  /-- Whether one is an instance that could give a numeral, or a sum of them, another meaning. -/
-  sways := false
+  /-- The classes of its instances that might give a numeral another meaning. An unknown one counts as a coercion. -/
+  classes : Array String := #[]
 
-def Own.after (own : Own) (env : Environment) (added : Array ConstantInfo) : IO Own := do
-  let sways (info : ConstantInfo) : MetaM Bool := do
-    let name := lastComponent ((← Meta.isClass? info.type).getD .anonymous)
-    return name.startsWith "Coe" || ["OfNat", "Add", "Mul", "Pow"].any (name.endsWith ·)
+/-- Whether the command makes an instance of something, other than of Lean's classical decision. -/
+private def makesAnInstance (part : Syntax) : Bool :=
+  isKind part "attribute" && hasWord part[2] ["instance"] && !part[4].getArgs.all (hasWord · ["propDecidable"])
+
+def Own.after (own : Own) (stx : Syntax) (env : Environment) (added : Array ConstantInfo) : IO Own := do
+  let classOf? (info : ConstantInfo) : MetaM (Option String) :=
+    return ((← Meta.isClass? info.type).map lastComponent).filter fun name =>
+      !name.startsWith "Decidable" && !["Inhabited", "Trans", "BEq", "Fintype"].contains name
   let definitions := added.filter fun info => !(info matches .thmInfo _)
-  let found ← if definitions.isEmpty then pure false else (·.1) <$> inCore env {} (definitions.anyM sways).run'
-  return { words := own.words ++ added.map (lastComponent ·.name), sways := own.sways || found }
+  let found ← if definitions.isEmpty then pure #[] else (·.1) <$> inCore env {} (definitions.filterMapM classOf?).run'
+  let classes := own.classes ++ found ++ if (parts stx).any makesAnInstance then #["Coe"] else #[]
+  return { words := own.words ++ added.map (lastComponent ·.name), classes }
+
+private def plainWords := [`true, `false, `none, `some]
 
 private def plainKinds := [nullKind, numLitKind, strLitKind, `«term_+_», `«term_*_», `«term_^_», `«term[_]»,
   choiceKind, `«term{}»]
@@ -70,9 +77,10 @@ private def plainForms := ["app", "paren", "hygienicLParen", "structInst", "stru
 
 /-- Lean compiles and runs the value of a tactic's option, so it must be data, with nothing of the candidate's. -/
 private partial def isPlain (own : Own) (value : Syntax) : Bool :=
-  if value.isAtom || value.isMissing || isKind value "structInstLVal" || value.isOfKind `hygieneInfo then true
+  if own.classes.any (·.startsWith "Coe") || value.isOfKind numLitKind && !own.classes.isEmpty then false
+  else if value.isAtom || value.isMissing || isKind value "structInstLVal" || value.isOfKind `hygieneInfo then true
   else if value.isIdent then
-    [`true, `false, `none, `some].contains value.getId && !own.words.contains (lastComponent value.getId)
+    plainWords.contains value.getId && !own.words.contains (lastComponent value.getId)
   else if isKind value "dotIdent" then !(own.words.push "mk").contains (lastComponent value[1].getId)
   else (plainKinds.contains value.getKind || plainForms.any (isKind value)) && value.getArgs.all (isPlain own)
 
@@ -96,16 +104,24 @@ private def nodeOffence? (withTypes : Bool) (own : Own) (node : Syntax) : Option
   if node.isAntiquots || node.isAntiquotSplice then return "uses `$`, which runs code in a notation"
   if isOption && hasWord node ["native"] then
     return "uses `native`, which trusts the compiler instead of the kernel"
-  if isOption && !node[3].isMissing && (own.sways || !isPlain own node[3]) then
+  if isOption && !node[3].isMissing && !isPlain own node[3] then
     return "gives a tactic an option that is not a plain value, which Lean would run as code"
+  if isKind node "namedName" || isKind node "openRenamingItem" && plainWords.contains node[2].getId then
+    return "gives something a name by which it could pass for one of Lean's own"
+  if !withTypes && isKind node "sectionHeader" && has node fun it => it.isAtom && it.getAtomVal != "noncomputable" then
+    return "opens a section that changes who can use the task's declarations"
   if node[0].getAtomVal == "set_option" && !options.any (·.isPrefixOf node[1].getId) then
     return s!"sets the option `{node[1].getId}`; only limits, linters and printing may be set"
   guard ((isKind node "attrInstance" || isKind node "eraseAttr") && !attributes.contains (firstWord node[1]))
   return s!"uses the attribute `{firstWord node[1]}`, which is not allowed"
 
 def offencesIn (withTypes : Bool) (own : Own) (scope : Options) (stx : Syntax) : Array Offence := Id.run do
-  let own := { own with sways := own.sways || (parts stx).size > 1 && hasWord stx ["instance"] }
+  let isJoined := (parts stx).size > 1
+  let isInstance (part : Syntax) := makesAnInstance part || !isKind part "attribute" && hasWord part ["instance"]
+  let own := if isJoined && (parts stx).any isInstance then { own with classes := #["Coe"] } else own
   let mut found := (parts stx).filterMap fun part => (commandOffence? withTypes part).map (⟨·, part⟩)
+  if isJoined && (parts stx).any fun part => ["section", "noncomputableSection", "namespace", "end"].any (isKind part) then
+    found := found.push ⟨"opens or closes a scope with `in`, which is not allowed", stx⟩
   let runsDocs := scope.getBool `doc.verso || hasWord stx ["verso"]
   for part in (parts stx).filter isTheorem do
     if let some node := (valueOf part).find? (isKind · "attrInstance") then

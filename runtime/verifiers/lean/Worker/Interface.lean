@@ -17,10 +17,9 @@ private def bindersOf : Expr → List (Name × BinderInfo)
   | _ => []
 
 /-- A constant that a protected command declares in the task, and that can no longer be used as it is there. -/
-def changedIn? (task candidate : Outcome) (withCode : Bool) : Option Name :=
-  let useOf (outcome : Outcome) (name : Name) := (outcome.added.find? (·.name == name)).map fun info =>
-    if task.failed then none
-    else some (bindersOf info.type, isExposed outcome.env name, withCode && isNoncomputable outcome.env name)
+def changedIn? (task candidate : Outcome) : Option Name :=
+  let useOf (outcome : Outcome) (name : Name) :=
+    (outcome.added.find? (·.name == name)).map fun info => if task.failed then [] else bindersOf info.type
   task.written.find? fun name => useOf task name != useOf candidate name
 
 /-- Whether no text of the task spells the new theorem, and it is no word that Lean looks up under a type. -/

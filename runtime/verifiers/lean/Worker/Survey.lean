@@ -45,14 +45,11 @@ private def inspect (session : Session) (step : Step) (names : Array (String × 
     if isTheorem part || isExample part then continue
     if hasWord (modifiersOf part) ["partial", "unsafe"] then
       return refuse s!"`{name}` is partial or unsafe, so Lean's kernel cannot tell whether it still means the same"
-    for made in outcome.added do
-      let .defnInfo { value, .. } := made | continue
-      let pattern ← patternOf outcome.env value
-      if made.name == info.name && bodyOf pattern == brokenMark then
+    if let .defnInfo { value, .. } := info then
+      if bodyOf (← patternOf outcome.env value) == brokenMark then
         let error := firstError outcome.work
         return refuse s!"its error lies outside its proofs, and a definition's data may not change: {error}"
-      if (pattern.find? fun part => part == holeMark || part == brokenMark).isSome && !holes.contains name then
-        holes := holes.push name
+    if ← outcome.added.anyM (hasHole outcome.env) then holes := holes.push name
   return { report with holes }
 
 /-- With nothing required, the reading must be exact, and what fails in it becomes required. -/
