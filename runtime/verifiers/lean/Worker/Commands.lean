@@ -53,7 +53,10 @@ def signatureOf (part : Syntax) : Syntax := childOf part ["declSig", "optDeclSig
 
 def valueOf (part : Syntax) : Syntax := childOf part ["declValSimple", "declValEqns", "whereStructInst"]
 
-def isRfl (part : Syntax) : Bool := (valueOf part)[1].getId == `rfl
+/-- Whether the proof is just `:= rfl`, with no clause after it. Only then may `dsimp` use the theorem. -/
+def isRfl (part : Syntax) : Bool :=
+  let value := valueOf part
+  value[1].getId == `rfl && !has value[2] (·.isAtom) && !has value[3] (·.isAtom)
 
 def hasLocalDefinitions (stx : Syntax) : Bool := has stx (isKind · "letRecDecl")
 
