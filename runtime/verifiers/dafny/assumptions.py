@@ -23,6 +23,8 @@ WAIVERS = frozenset(
     {"axiom", "verify", "ignore", "selectivechecking", "only", "verifyonly", "inline", "verifiedunder"}
 )
 
+# With these, Dafny writes clauses of its own, by what it finds in the text.
+SPECIFYING = frozenset({"autoReq", "AutoRequires", "autocontracts", "AutoContracts"})
 UNSEEN_CYCLE = "may rest on itself, through inherited text or a `{:termination false}` trait"
 
 # The grammar of added text. Dafny checks each of these forms, and any other is refused.

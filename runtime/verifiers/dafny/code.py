@@ -8,11 +8,13 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Set
 from functools import lru_cache
+from itertools import takewhile
 
 from refold.runtime.verifiers.dafny.members import CALLABLES, FUNCTIONS, Member
 from refold.runtime.verifiers.dafny.tokens import Source
 
 Code = dict[str, Counter[tuple[str, ...]]]  # the tokens of each member, by simple name
+Line = tuple[str, list[str]]  # its first token, and its tokens without attributes
 
 _IGNORED = frozenset({"{", "}", "(", ")", ";", "else", "by"})
 _NOT_CODE = ("modifies", "reads", "label")  # each has a line of its own
@@ -78,25 +80,45 @@ def _members(printed: str) -> Code:
     return found
 
 
+def changed_specifications(before: str, after: str) -> list[str]:
+    """By two prints made after resolution, which have the clauses that Dafny wrote itself."""
+    old, new = _specifications(before), _specifications(after)
+    changed = (name for name, versions in old.items() if versions - new[name])
+    return [f"the specification that Dafny writes for {name} has changed" for name in changed]
+
+
+def _specifications(printed: str) -> Code:
+    found: Code = defaultdict(Counter)
+    for name, lines in _cut(printed):
+        header = takewhile(lambda line: line[0] != "{", lines)
+        found[name][tuple(_plain(at) for first, line in header if first != "decreases" for at in line)] += 1
+    return found
+
+
 @lru_cache(maxsize=4)
 def printed_members(printed: str) -> dict[str, list[list[str]]]:
-    """By simple name. A print made after resolution does not always parse, so it is cut by indentation."""
+    """The tokens of each, by simple name."""
     found = defaultdict(list)
-    members: list[list[str]] = []
+    for name, lines in _cut(printed):
+        found[name].append([token for first, line in lines if first not in _NOT_CODE for token in line])
+    return found
+
+
+def _cut(printed: str) -> list[tuple[str, list[Line]]]:
+    """Each member's name and lines. A resolved print does not always parse, so it is cut by indentation."""
+    members: list[tuple[str, list[Line]]] = []
     inside = None  # the column of the member that is being read
     for column, first, tokens in _lines(Source(printed)):
+        keyword = next((index for index, token in enumerate(tokens) if token in CALLABLES), None)
         if inside is not None and (column > inside or first in ("{", "}")):
-            members[-1] += [] if first in _NOT_CODE else tokens
-        elif not {*tokens}.isdisjoint(CALLABLES):
-            members.append(tokens)
+            members[-1][1].append((first, tokens))
+        elif keyword is not None:
+            name = next((token for token in tokens[keyword + 1 : keyword + 3] if token != "method"), "(")
+            members.append(("constructor" if name in ("(", "<") else name, [("", tokens[keyword:])]))
             inside = column
         else:
             inside = None
-    for tokens in members:
-        keyword = next(index for index, token in enumerate(tokens) if token in CALLABLES)
-        name = next(iter([token for token in tokens[keyword + 1 : keyword + 3] if token != "method"]), "(")
-        found["constructor" if name in ("(", "<") else name].append(tokens[keyword:])
-    return found
+    return members
 
 
 def _plain(token: str) -> str:
@@ -113,10 +135,8 @@ def _lines(source: Source) -> Iterator[tuple[int, str, list[str]]]:
         while True:
             if tokens[index : index + 2] == ["{", ":"]:
                 index = source.closers.get(index, index)
-            elif (
-                tokens[index] == "#" and line and tokens[index + 1 : index + 2] != ["["]
-            ):  # as in `_mcc#0` and `k#inv`
-                index += 1
+            elif tokens[index] == "#" and line and tokens[index + 1 : index + 2] != ["["]:
+                index += 1  # as in `_mcc#0` and `k#inv`
             else:
                 line.append(tokens[index])
             index += 1

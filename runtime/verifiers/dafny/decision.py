@@ -17,6 +17,7 @@ from msgspec.structs import replace as amended
 
 from refold.events.checks import Check, Stage
 from refold.runtime.verifiers.dafny.assumptions import (
+    SPECIFYING,
     attribute_name,
     gaps,
     is_abstract,
@@ -27,7 +28,7 @@ from refold.runtime.verifiers.dafny.assumptions import (
 from refold.runtime.verifiers.dafny.attribution import unlogged
 from refold.runtime.verifiers.dafny.backends.base import Purpose
 from refold.runtime.verifiers.dafny.baseline import described, names, replaceable, warnings_fail
-from refold.runtime.verifiers.dafny.code import changed_code, compiled
+from refold.runtime.verifiers.dafny.code import changed_code, changed_specifications, compiled
 from refold.runtime.verifiers.dafny.edits import Edit
 from refold.runtime.verifiers.dafny.excerpt import affected, left_out
 from refold.runtime.verifiers.dafny.guards.refusals import unsound_additions
@@ -75,7 +76,7 @@ class Decision:
         self._text = Text(candidate, edits=tuple(restored_limits(task, candidate)))
         self._required: list[Member] = []
         self._own: set[Member] = set()  # required or edited
-        self._leaned_on: set[Member] = set()
+        self._leaned_on: set[Member] = set()  # newly used. To edit a member does not prove it
         self._excused: set[Member] = set()
         self._silenced: set[Member] = set()
         self._resolvable = Text(task)  # less the hints that do not resolve
@@ -108,7 +109,7 @@ class Decision:
         self._required = [program.callables[member.name] for member in self._asked]
         refuse(unsound_additions(self._version, program, edits.edited, self._required))
         self._own = {*self._required, *edits.edited}
-        self._leaned_on = borrowed(self._task, program, edits) - self._own
+        self._leaned_on = borrowed(self._task, program, edits) - {*self._required}
         proofs = {member for member in self._required if member.is_lemma}
         circular = (
             new
@@ -164,9 +165,9 @@ class Decision:
     def _doubtful(self) -> set[Member]:
         """The closed members that the proof does not use, and that rest on something unproved."""
         program = self._program
-        unused = ambient(program) - self._own - self._leaned_on - definitions(program, self._own)
+        unused = ambient(program) - {*self._required} - self._leaned_on - definitions(program, self._required)
         reached = program.reach(unused)
-        unproved = {member for member in reached - self._own if self._is_unproved(member)}
+        unproved = {member for member in reached - {*self._required} if self._is_unproved(member)}
         return unused & program.users(unproved, among=reached)
 
     def _without(self, doubtful: set[Member]) -> Text:
@@ -280,7 +281,7 @@ class Decision:
         return first.printed
 
     async def _compare_resolved(self, task: Program, edits: Review) -> None:
-        """Condition 3, and the types that Dafny infers. The ghost-free print has most of those."""
+        """Condition 3, and the types and clauses that Dafny infers. The ghost-free print has most types."""
         variables = steerable(task, edits, self._holes)
         if compiled(edits.edited, self._holes):
             before, after = await self._print_both("code")
@@ -288,8 +289,11 @@ class Decision:
             in_code = [each for each in variables if is_in_code(before, each)]
             refuse(changed_types(before, after, in_code))
             variables = [each for each in variables if each not in in_code]
-        if variables:
-            refuse(changed_types(*await self._print_both("types"), variables))
+        is_specified_by_dafny = bool(edits.edited and SPECIFYING & task.words)
+        if variables or is_specified_by_dafny:
+            before, after = await self._print_both("types")
+            refuse(changed_types(before, after, variables))
+            refuse(changed_specifications(before, after) if is_specified_by_dafny else [])
 
     async def _print_both(self, purpose: Purpose) -> tuple[str, str]:
         printed = []

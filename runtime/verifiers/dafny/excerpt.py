@@ -6,6 +6,7 @@ from refold.runtime.verifiers.dafny.edits import Edit
 from refold.runtime.verifiers.dafny.integrity import Review
 from refold.runtime.verifiers.dafny.members import Member
 from refold.runtime.verifiers.dafny.program import Program
+from refold.runtime.verifiers.dafny.reliance import is_closed
 
 
 def affected(candidate: Program, review: Review, required: Collection[Member]) -> set[Member] | None:
@@ -13,6 +14,8 @@ def affected(candidate: Program, review: Review, required: Collection[Member]) -
     if candidate.has_implicit_uses or any(member.problem for member in candidate.members):
         return None
     edited = set(review.edited)
+    if any(is_closed(candidate, new) for new, old in review.edited.items() if not old):
+        return None  # every proof in the file gets its axioms
     # A new call can close a cycle, and then every member on it has termination to prove.
     cyclic = candidate.users(edited, among=candidate.reach(edited))
     exposed = [new for new, old in review.edited.items() if old and old.interface != new.interface]

@@ -131,7 +131,8 @@ class _Contract:
             raise Breach(new.node.start, f"is edited, and the task's own cannot be read: {old.problem.why}")
         is_hole, added = old.name in self.holes, []
         # Under `{:autoReq}`, a call in a hint would add to the function's `requires`.
-        frozen = new.kind in FUNCTIONS and self._mentions("autoReq", "AutoRequires")
+        around = (at for owner in (*self.task.containers(old), old) for at in owner.node.all("attribute"))
+        frozen = new.kind in FUNCTIONS and any(attribute_name(at).startswith("autoreq") for at in around)
         if new.kind in CALLABLES and not frozen:
             proofs = Proofs(self.candidate, new, self.libraries)
             constants = {used.simple for used in self.task.uses(old) if used.kind == "const"}

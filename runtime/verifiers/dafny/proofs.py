@@ -69,12 +69,17 @@ class Proofs:
             return False
         return True
 
-    def require_proof(self, node: Node, ghosts: Set[str], *, is_step: bool = True) -> None:
+    def require_proof(self, node: Node, ghosts: Set[str]) -> None:
         """Raise Breach if it does anything but assign `ghosts` and its own variables."""
-        if (is_step and node.kind not in _PROOF_STEPS) or self._acts(node, ghosts):
+        self._require(node, ghosts, is_step=True, in_own_loop=False)
+
+    def _require(self, node: Node, ghosts: Set[str], *, is_step: bool, in_own_loop: bool) -> None:
+        stays_inside = in_own_loop and node.kind in ("break", "continue") and node.tokens[1:] == [";"]
+        if (is_step and not (node.kind in _PROOF_STEPS or stays_inside)) or self._acts(node, ghosts):
             raise Breach(node.start, f"adds executable code: {quoted(node)}")
+        in_own_loop |= node.kind in ("while", "for")
         for child in node.children:
-            self.require_proof(child, ghosts, is_step=node.kind == "block")
+            self._require(child, ghosts, is_step=node.kind == "block", in_own_loop=in_own_loop)
             if child.kind == "var":
                 ghosts = {*ghosts, *(binder.name for binder in child.all("binder"))}
 

@@ -16,7 +16,7 @@ _STEPS = (*LEMMAS, *METHODS)
 
 
 def borrowed(task: Program, candidate: Program, review: Review) -> set[Member]:
-    """The task's members on which the edits newly rest, at any remove. They must verify too.
+    """The members on which the edits newly rest, at any remove. They must be proved too.
 
     That is all that added text names, but for the definitions in which the task's member is stated.
     """
@@ -29,9 +29,9 @@ def borrowed(task: Program, candidate: Program, review: Review) -> set[Member]:
                 used for node in review.added.get(new, []) for used in candidate.named_in(node.tokens, new)
             )
             found |= candidate.reach(named, avoiding={*trusted, new})
-        elif is_closed(candidate, new):
+        if is_closed(candidate, new):
             found |= candidate.reach([new])
-    return found - set(review.edited)
+    return found
 
 
 def definitions(program: Program, members: Iterable[Member]) -> set[Member]:

@@ -25,7 +25,7 @@ def rests_on(task, candidate, holes=()):
     before, after = Program(GIVEN + task), Program(GIVEN + candidate)
     edits = review(before, after, {*holes})
     assert not edits.reasons
-    return {member.name for member in borrowed(before, after, edits) if member.body}
+    return {member.name for member in borrowed(before, after, edits) if member.body} & before.named.keys()
 
 
 @pytest.mark.parametrize(
@@ -67,6 +67,12 @@ def test_new_calls_a_constructor_that_it_does_not_name(made, newly):
     stub = "class Own { constructor() { assume false; } }"
     filled = stub.replace("assume false;", f"var c := new {made}();")
     assert rests_on(stub, filled, ["Own.constructor"]) == newly
+
+
+def test_to_edit_a_member_does_not_exempt_it():
+    task = "lemma Todo() { assume false; } function Zero(): int { assume false; 0 } lemma Goal() { }"
+    touched = task.replace("assume false;", "assume false; assert true;").replace("{ }", "{ Todo(); }")
+    assert rests_on(task, touched) == {"Todo", "Zero"}
 
 
 def test_a_closed_member_brings_its_own_claims_and_those_of_what_it_names():
