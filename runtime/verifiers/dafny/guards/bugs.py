@@ -12,11 +12,13 @@ Bug = Literal[
     "automatic induction",
     "empty trait",
     "allocation in a lambda",
+    "newtype witness",
 ]
 
 _ALWAYS: set[Bug] = {"multiset count", "binding guard", "ordinal"}
+# The back end of 2.3 closes more bugs of its own.
 _BY_RELEASE: dict[str, set[Bug]] = {
-    "2.3.0": _ALWAYS | {"empty trait", "allocation in a lambda"},  # its back end closes more of its own
+    "2.3.0": _ALWAYS | {"empty trait", "allocation in a lambda", "newtype witness"},
     "4.9.0": _ALWAYS | {"opaque block", "empty let"},
     "4.9.1": _ALWAYS | {"opaque block"},
     "4.10.0": _ALWAYS | {"opaque block", "self-call", "automatic induction"},

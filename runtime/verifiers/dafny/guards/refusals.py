@@ -85,6 +85,20 @@ def _allocation_in_lambdas(program: Program, member: Member, reached: Collection
             yield node
 
 
+def _unchecked_witnesses(program: Program, member: Member, reached: Collection[Member]) -> Iterator[Node]:
+    """2.3 checks a newtype's witness against its constraint, and not against the type that it is based on."""
+    variable = member.node.one("binder") if member.kind == "newtype" else None
+    if variable is None:
+        return
+    constraint, *witness = member.node.children[member.node.children.index(variable) + 1 :]
+    is_plain = constraint.names() <= {variable.name} and "as" not in member.node.tokens
+    is_plain &= not any(node.names() for node in witness)
+    base = variable.text.partition(":")[2].strip() or ("int" if is_plain else "")
+    is_natural = all(node.kind in ("literal", "semicolon") for node in witness)
+    if not (base in ("int", "real") or (base == "nat" and is_natural)):
+        yield member.node
+
+
 def _extreme_predicates(program: Program, member: Member, reached: Collection[Member]) -> Iterator[Node]:
     extreme = member.kind == "copredicate" or any(
         map(member.has_modifier, ("greatest", "least", "inductive"))
@@ -160,6 +174,7 @@ _FORMS: dict[Bug, tuple[Search, str]] = {
     ),
     "empty trait": (_calls_into_empty_traits, "a use of what a trait claims, though no class extends it"),
     "allocation in a lambda": (_allocation_in_lambdas, "a lambda that may depend on what is allocated"),
+    "newtype witness": (_unchecked_witnesses, "a newtype whose witness may lie outside its base type"),
     "ordinal": (_extreme_predicates, "a least or greatest predicate to a proof that uses `ORDINAL`"),
     "opaque block": (_opaque_blocks, "an `opaque` block that may allocate or change the heap"),
     "empty let": (_empty_variables, "a let variable or named result whose type may be empty"),
