@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from refold.runtime.verifiers.dafny.assumptions import (
+    SPECIFYING,
     UNSEEN_CYCLE,
     assumption,
     assumptions,
@@ -120,7 +121,9 @@ def _is_axiom(program: Program, member: Member) -> bool:
         return False
     results = (*member.node.all("type"), *(at for each in member.node.all("results") for at in each.walk()))
     kinds = (node for node in results if node.kind == "type")
-    return member.node.one("ensures") is not None or not all(map(is_scalar_type, kinds))
+    around = (at.name for outer in program.containers(member) for at in outer.node.all("attribute"))
+    is_specified = member.node.one("ensures") is not None or not SPECIFYING.isdisjoint(around)
+    return is_specified or not all(map(is_scalar_type, kinds))
 
 
 def _taken_on_trust(program: Program, member: Member) -> Iterator[tuple[int, str]]:

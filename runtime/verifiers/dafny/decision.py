@@ -181,7 +181,9 @@ class Decision:
         """Dafny's report less what is excused, the text that it is about, and the excused members."""
         report, text = await self._session.verify(text, self._own, warm=warm)
         broken = {problem.member for problem in report.problems if problem.member and not problem.stops}
-        broken -= {*names(self._own), *self._circular(report)}
+        named = self._program.named
+        inherited = {name for name in broken if name not in named and name.rpartition(".")[0] in named}
+        broken -= {*names(self._own), *self._circular(report), *inherited}
         excused = broken and broken & {each.member for each in (await self._survey_task(broken)).problems}
         findings = tuple(each for each in report.findings if each.stops or each.member not in excused)
         members = {member for name, member in self._program.named.items() if name in excused}

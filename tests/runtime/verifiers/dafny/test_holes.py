@@ -123,6 +123,7 @@ async def test_a_file_with_no_task_must_prove_all_that_it_claims(pool):
         (
             "abstract module A { lemma Given() ensures false lemma L() ensures false { Given(); } }",
         ): "rejected",
+        ("class {:autocontracts} C { predicate Valid() { false } constructor () }",): "rejected",
         (fine, "Absent"): "rejected",
         ("// nothing",): "rejected",
     }
