@@ -38,11 +38,11 @@ def print_repairs(found: Demonstration, log: Path) -> None:
         f"only {status.calls_paid} replies. Every step is recorded in {log}. From that alone, refold can "
         "tell whether the score mattered to branchcredit:"
     )
-    rows = [
+    changes = [
         (name, f"{each.selections} of {audit.multi_candidate}", f"{each.outcomes} of {audit.episodes}")
         for name, each in (("removed", audit.removed), ("moved up, as in promoted", audit.promoted))
     ]
-    print_table(Table("", ("if the score were", "changed selections", "changed outcomes"), rows))
+    print_table(Table("", ("if the score were", "changed selections", "changed outcomes"), changes))
     _paragraph(
         "No recorded outcome can change, since all three always choose a verified proof when there is one. "
         "Other selections could still lead to other proofs later, which `refold fork` tries."

@@ -55,7 +55,7 @@ def finished_episodes(
                 calls_in_rounds=max(spent, default=0),
                 solved_at=next(solves, None),
                 had_choice=any(len(event.pool) > 1 for event in rounds),
-                authority=value and authority_reached(value, open_rounds(rounds, budget)),
+                authority=authority_reached(value, open_rounds(rounds, budget)) if value else None,
                 dollars=_dollars(transcript, rounds) if priced else None,
             )
             found[started.controller].append(episode)

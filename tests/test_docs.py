@@ -14,6 +14,8 @@ import pytest
 
 import refold
 from refold.cli.main import COMMANDS, GROUPS, main
+from refold.events.queries import run_query
+from refold.events.reader import open_reader
 from refold.runtime.experiments.file import ExperimentFile
 
 ROOT = Path(__file__).parents[1]
@@ -57,7 +59,7 @@ def test_the_demo_repairs_real_theorems_and_says_what_another_rule_would_choose(
     "page",
     [
         pytest.param(page, id=page.name, marks=[pytest.mark.needs("dafny")] * (page.name == "dafny.md"))
-        for page in PAGES
+        for page in PAGES[1:]
         if blocks(page, "console", "python", "sql")
     ],
 )
@@ -88,8 +90,14 @@ def test_every_view_is_documented_with_its_columns(demo):
     }
     views = {row["name"] for row in log.sql("SHOW TABLES") if not row["name"].startswith("stored_")}
     assert documented.keys() == views - {"episode_starts"}
-    for view, columns in documented.items():
-        assert columns == [row["column_name"] for row in log.sql(f"DESCRIBE {view}")]
+    with open_reader(log.path) as reader:
+        for view, columns in documented.items():
+            assert columns == [row[0] for row in run_query(reader, f"DESCRIBE {view}").rows]
+
+
+def test_the_readmes_example_is_one_that_is_run_for_another_page():
+    ((_, example),) = blocks(PAGES[0], "console", "python", "sql")
+    assert any(example.strip() in text for page in PAGES[1:] for _, text in blocks(page, "console"))
 
 
 def test_the_help_groups_the_commands_by_job(capsys):
