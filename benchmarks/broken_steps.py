@@ -10,8 +10,9 @@ from random import Random
 from tempfile import TemporaryDirectory
 
 import anyio
-from library_files import drawn_tasks, sample_options, share
+from library_files import drawn_tasks, sample_options
 from measuring import cpu_seconds
+from solve_rate import share_by_file
 
 import refold.aio
 from refold.runtime.provers.lean.blocks import read_blocks, steps_of
@@ -61,7 +62,8 @@ async def measure(options, tasks, replies, log):
             )
             rows = refold.Log(log).sql("SELECT task, solved FROM episodes", run=outcome.run)
             solved = Counter(replies[row["task"]][0] for row in rows if row["solved"])
-            print(f"{'with' if help else 'without'} help, solved {share(solved.total(), len(rows))}")
+            share = share_by_file(replies, [row["task"] for row in rows if row["solved"]])
+            print(f"{'with' if help else 'without'} help, solved {share}")
             for kind, count in sorted(Counter(replies[row["task"]][0] for row in rows).items()):
                 print(f"  {kind}: {solved[kind]} of {count}")
 
