@@ -6,7 +6,7 @@ python benchmarks/fit_premises.py --write    # fit them again
 
 import argparse
 from collections import defaultdict
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
 from random import Random
 
@@ -18,74 +18,77 @@ from scipy.special import expit
 
 from refold.events.checks import Task
 from refold.runtime.provers.lean import premises
+from refold.runtime.provers.lean.citations import USES, uses
 from refold.runtime.provers.lean.context import Context
 from refold.runtime.verifiers.lean.library import library_of
-from refold.runtime.verifiers.lean.text.tokens import words
 from refold.runtime.verifiers.lean.toolchain import find_toolchain
 
-LONGEST_PROOF = 80  # tokens; the prover finds short proofs, so it learns from short ones
+LONGEST_PROOF = 120  # tokens; the prover finds short proofs, so it learns from short ones
 LONGEST_FILE = 120_000
-EACH_FILE = 5
+EACH_FILE = 8
+HIDDEN = 0.35  # the share of theorems that are ranked for without their neighbours' proofs
+KEPT = 0.1  # the share of uncited candidates that the fit sees
 
 
 async def contexts(files):
-    """Each theorem's context, with its neighbours' proofs or without, and the names that its proof cites."""
+    """Each theorem's context, with its neighbours' proofs or without, and the uses that its proof makes."""
     rng = Random(0)
     for path in files:
         text = path.read_text("utf-8")
-        library = await library_of(Task("", "", "lean", text))
+        library, hidden = await library_of(Task("", "", "lean", text)), without_proofs(text, ())
         short = [each for each in theorems(text) if len(each.lexed) - each.body <= LONGEST_PROOF]
-        shown = without_proofs(text, ()) if rng.random() < 0.5 else text
-        for theorem in rng.sample(short, min(len(short), EACH_FILE)):
-            said = words(theorem.lexed[theorem.body :])
-            yield Context(shown, theorem.name, library), said, [b for a, b in pairwise(said) if a == "←"]
+        citing = [each for each in short if list(uses(each))]
+        for theorem in rng.sample(citing, min(len(citing), EACH_FILE)):
+            yield (
+                Context(hidden if rng.random() < HIDDEN else text, theorem.name, library),
+                list(uses(theorem)),
+            )
 
 
-def cited(context, candidates, written):
-    """Which of the candidates the written names stand for."""
-    meant = set()
-    for name in written:
-        name = name.removesuffix(".symm").removesuffix(".mp").removesuffix(".mpr")
-        homes = [space.split(".") for space in context.namespaces]
-        meant |= {".".join([*home[:depth], name]) for home in homes for depth in range(len(home) + 1)}
-    return np.array([each.full_name in meant for each in candidates], bool)
+def labelled(context, candidates, used):
+    """For each candidate and each use, whether the proof makes that use of it."""
+    homes = [space.split(".") for space in context.namespaces]
+    spaces = {tuple(home[:depth]) for home in homes for depth in range(len(home) + 1)}
+    meant = {(".".join([*space, name]), use) for name, use in used for space in spaces}
+    return np.array([[(each.full_name, use) in meant for use in USES] for each in candidates], bool)
 
 
 def fitted(signs, labels):
     def loss(weights):
-        odds = signs @ weights
-        value = np.logaddexp(0, odds).sum() - odds[labels].sum() + 0.25 * weights[1:] @ weights[1:]
-        return value, signs.T @ (expit(odds) - labels) + 0.5 * np.r_[0, weights[1:]]
+        odds = signs @ weights + np.log(1 / KEPT)
+        value = np.logaddexp(0, odds).sum() - odds[labels].sum() + 0.5 * weights[1:] @ weights[1:]
+        return value, signs.T @ (expit(odds) - labels) + np.r_[0, weights[1:]]
 
-    return minimize(loss, np.zeros(signs.shape[1]), jac=True, method="L-BFGS-B").x
+    bounds = [(-20, 20)] * signs.shape[1]  # a use that is never seen has no finite best weight
+    return minimize(loss, np.zeros(signs.shape[1]), jac=True, method="L-BFGS-B", bounds=bounds).x
 
 
 async def fit(files):
-    rows, labels, names = defaultdict(list), defaultdict(list), {}
-    async for context, said, backwards in contexts(files):
+    rows, labels, names, rng = defaultdict(list), defaultdict(list), {}, np.random.default_rng(0)
+    async for context, used in contexts(files):
         for candidates, signs in premises.candidates(context, context.goal.text):
             order = ["bias", *sorted(signs.keys() - {"bias"})]
             matrix = np.column_stack([signs[name] for name in order])
-            models = np.array([each.model for each in candidates])
-            for model in set(models):
-                targets = {model: said} | ({f"{model} backwards": backwards} if "theorem" in model else {})
-                for target, written in targets.items():
-                    names[target] = order
-                    rows[target].append(matrix[models == model])
-                    labels[target].append(cited(context, candidates, written)[models == model])
-    lines = ["# Written by benchmarks/fit_premises.py."]
-    for model in sorted(rows):
-        weights = fitted(np.concatenate(rows[model]), np.concatenate(labels[model]))
-        lines += ["", f'["{model}"]']
-        lines += [f"{name} = {weight:.2f}" for name, weight in zip(names[model], weights, strict=True)]
+            kinds, made = np.array([each.kind for each in candidates]), labelled(context, candidates, used)
+            for kind in sorted(set(kinds)):
+                kept = (kinds == kind) & (made.any(axis=1) | (rng.random(len(kinds)) < KEPT))
+                names[kind] = order
+                rows[kind].append(matrix[kept])
+                labels[kind].append(made[kept])
+    lines = [f"# Written by benchmarks/fit_premises.py. The columns are: {', '.join(USES)}."]
+    for kind in sorted(rows):
+        signs = np.concatenate(rows[kind])
+        weights = np.column_stack([fitted(signs, each) for each in np.concatenate(labels[kind]).T])
+        lines += ["", f'["{kind}"]']
+        lines += [f"{name} = {row.round(2).tolist()}" for name, row in zip(names[kind], weights, strict=True)]
     Path(str(premises.WEIGHTS_FILE)).resolve().write_text("\n".join(lines) + "\n")
 
 
 async def measure(files):
     places = []
-    async for context, said, _ in contexts(files):
-        ranked = [each.premise for each in premises.ranked(context, context.goal)]
-        places += np.flatnonzero(cited(context, ranked, said)).tolist()
+    async for context, used in contexts(files):
+        if ranked := [each.premise for each in premises.ranked(context, context.goal)]:
+            places += np.flatnonzero(labelled(context, ranked, used).any(axis=1)).tolist()
     for first in (4, 16, 32):
         share = np.mean(np.array(places) < first)
         print(f"{share:.0%} of {len(places)} cited candidates are in the first {first}")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 
-from refold.runtime.provers.lean.blocks import after, lifted, read_blocks
+from refold.runtime.provers.lean.blocks import Block, after, lifted, read_blocks, steps_of
 from refold.runtime.provers.lean.context import Context, short_name
 from refold.runtime.provers.lean.goals import is_name
 from refold.runtime.provers.lean.portfolios import reads_back
@@ -16,6 +16,7 @@ from refold.runtime.verifiers.lean.text.tokens import tokenize, words
 NEIGHBOURS = 12
 MAX_TOKENS = 250  # a longer proof or statement is too particular to borrow
 _SYLLABLE = re.compile(r"[A-Z]?[^\WA-Z_]+|[A-Z]")
+_NO_OPENERS = frozenset(["exact", "first", "·", ".", "(", "match", "calc", "conv", "conv_lhs", "conv_rhs"])
 _ARMS = re.compile(r"\s+with(\s*\|.*)?$", re.DOTALL)
 
 
@@ -24,10 +25,15 @@ def analogies(context: Context) -> Sequence[str]:
     return list(filter(reads_back, dict.fromkeys(_borrowed(context))))
 
 
+@lru_cache(maxsize=32)
+def renamings(context: Context) -> Sequence[tuple[Command, Callable[[str], str]]]:
+    """The most similar theorems, each with what turns a part of its names into this theorem's."""
+    return [(each, _renaming(each, context.target)) for each in context.neighbours[:NEIGHBOURS]]
+
+
 def _borrowed(context: Context) -> Iterator[str]:
-    for neighbour in context.neighbours[:NEIGHBOURS]:
+    for neighbour, rename in renamings(context):
         if proof := _as_tactics(context.text, neighbour):
-            rename = _renaming(neighbour, context.target)
             versions = (_reworded(proof, rename, context.knows), _reworded(proof, rename, bool), proof)
             yield from (each for each in versions if all(map(context.in_scope, words(tokenize(each)))))
 
@@ -35,12 +41,16 @@ def _borrowed(context: Context) -> Iterator[str]:
 def openers(proofs: Sequence[str]) -> Iterator[str]:
     """The first step of each proof that has more, without its arms."""
     for proof in proofs:
-        text = after(":= by ", proof)
-        blocks = read_blocks(text, list(tokenize(text)))
+        text, blocks = _blocks(proof)
         if len(blocks) > 1 and ((first := blocks[1].steps[0]).blocks or len(blocks[1].steps) > 1):
             step = _ARMS.sub("", lifted(text, first.start, first.end).partition("<;>")[0].rstrip())
-            if "\n" not in step and first.head not in ("exact", "first", "·", ".", "(", "match", "calc"):
+            if "\n" not in step and first.head not in _NO_OPENERS:
                 yield step
+
+
+def _blocks(proof: str) -> tuple[str, list[Block]]:
+    text = after(":= by ", proof)
+    return text, read_blocks(text, list(tokenize(text)))
 
 
 def _as_tactics(text: str, theorem: Command) -> str:
@@ -91,8 +101,9 @@ def _mirrored(changed: Mapping[str, str]) -> dict[str, str]:
 
 def _reworded(proof: str, rename: Callable[[str], str], exists: Callable[[str], bool]) -> str:
     pieces, position = [], 0
+    kept = {*TABLES.never_renamed, *(step.head for step in steps_of(_blocks(proof)[1]))}
     for token in tokenize(proof):
-        if token.kind == "name" and token.text not in TABLES.never_renamed:
+        if token.kind == "name" and token.text not in kept:
             parts = (new if exists(new := rename(old)) else old for old in token.text.split("."))
             pieces += [proof[position : token.start], ".".join(parts)]
             position = token.end

@@ -4,9 +4,10 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cached_property
-from itertools import chain, pairwise, takewhile
+from functools import cached_property, lru_cache
+from itertools import chain, takewhile
 
+from refold.runtime.provers.lean.fields import laws
 from refold.runtime.provers.lean.goals import (
     is_local_name,
     is_name,
@@ -27,7 +28,6 @@ _NEW_SYNTAX = frozenset(
 )
 DEFINITIONS = frozenset(["def", "abbrev"])
 _CITABLE = THEOREMS | DEFINITIONS | {"axiom"}
-_CITING = frozenset(["unfold", "exact", "apply", "refine", "using", ":="])
 _PUNCTUATION = OPENING | CLOSING | {":", ",", "_", ".", "=>", "fun"}
 
 
@@ -49,7 +49,8 @@ class Context:
         self.printed_target = printed_goal(printed).target
         if printed:
             self.goal = with_types(self.goal, printed_goal(printed))
-        named = (each for each in self._earlier if each.kind in _CITABLE and not each.anonymous)
+        stated = (each for command in self._earlier for each in (command, *laws(command)))
+        named = (each for each in stated if each.kind in _CITABLE and not each.anonymous)
         self.declared = [each for each in named if each.kind not in THEOREMS or _is_proved_theorem(each)]
         scopes = (each.kind for each in reversed(commands[:at]) if each.kind in ("mutual", "end"))
         self.is_mutual = next(scopes, "") == "mutual"
@@ -88,24 +89,6 @@ class Context:
         theorems = [each for each in (*self._earlier, *self._later) if _is_proved_theorem(each)]
         return self._ranked(theorems, _features(self.target))
 
-    @cached_property
-    def cited(self) -> list[str]:
-        """The lemmas and definitions that the proofs of the nearest neighbours cite, imported ones too."""
-        return sorted(self._votes, key=lambda name: -self._votes[name])
-
-    def votes(self, name: str) -> float:
-        """How much the proofs of similar theorems cite a constant, however they shorten its name."""
-        parts = name.split(".")
-        return sum(self._votes.get(".".join(parts[first:]), 0) for first in range(len(parts)))
-
-    @cached_property
-    def _votes(self) -> dict[str, float]:
-        votes: dict[str, float] = {}
-        for rank, neighbour in enumerate(self.neighbours[:30]):
-            for name in dict.fromkeys(filter(self.in_scope, _citations(neighbour))):
-                votes[name] = votes.get(name, 0) + 1 / (rank + 2)
-        return votes
-
     def unshadowed(self, name: str) -> str:
         """An imported name, written so that it cannot mean the declaration itself."""
         return f"_root_.{name}" if f".{self.target.name}".endswith(f".{name}") else name
@@ -141,6 +124,7 @@ def _is_proved_theorem(command: Command) -> bool:
     return command.kind in THEOREMS and PLACEHOLDERS.isdisjoint(words(command.lexed[command.body :]))
 
 
+@lru_cache(maxsize=8192)
 def _features(command: Command) -> set[str]:
     stated = command.statement[2:]
     return {*_terms(stated), *(f"#{part}" for part in re.split("[._]", command.name))}
@@ -150,28 +134,3 @@ def _terms(said: Sequence[str]) -> Iterator[str]:
     for word in said:
         if word not in _PUNCTUATION:
             yield from (part for part in word.split(".") if not is_local_name(part))
-
-
-def _citations(command: Command) -> Iterator[str]:
-    """The global names that head an item of a proof's `[...]` lists, or that it unfolds or applies."""
-    said = words(command.tokens[command.body :])
-    own = set(command.statement)
-    brackets: list[str] = []
-    for before, word in pairwise(said):
-        if before in OPENING:
-            brackets.append(before)
-        elif before in CLOSING:
-            del brackets[-1:]
-        is_listed = before in ("[", ",", "←") and brackets[-1:] == ["["]
-        if (is_listed or before in _CITING) and is_name(word) and _is_global(word, own):
-            yield word
-
-
-def _is_global(name: str, stated: set[str]) -> bool:
-    root = name.partition(".")[0]
-    if name in TABLES.never_renamed:
-        return False
-    if "_" in root or root[0].isupper():
-        return not root.startswith(("h_", "ih"))
-    is_hypothesis = root.startswith(("h", "ih")) and len(root) < 4
-    return not is_hypothesis and not is_local_name(root) and (root in stated or len(root) > 4)

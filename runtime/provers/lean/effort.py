@@ -18,6 +18,7 @@ HEARTBEATS = 4_001
 WITH_MATHLIB = 30_001  # whose tactics and instances cost more
 MOST = 199_001
 PER_FAULT, PER_KEPT_LINE = 3_000, 1_000  # more, where a written proof is kept around the portfolios
+PER_STOP = 1_000  # and for each time that the limit was reached at no step in particular
 
 CAP = re.compile(r"set_option maxHeartbeats \d*001 in\s+")
 
@@ -27,10 +28,11 @@ def capped(
 ) -> str:
     """With no cap once a step that someone wrote has run into one, or where Lean takes no `... in`."""
     bare = declaration[found.end() :] if (found := CAP.match(declaration)) else declaration
-    if context.is_mutual or any(map(is_cut_short, history)):
+    if context.is_mutual or any(is_cut_short(proof) and not proof.is_stopped_at_by for proof in history):
         return bare
     heartbeats = HEARTBEATS if "linarith" in context.missing_tactics else WITH_MATHLIB
-    heartbeats = min(heartbeats + PER_FAULT * faults + PER_KEPT_LINE * kept_lines, MOST)
+    heartbeats += PER_FAULT * faults + PER_KEPT_LINE * kept_lines
+    heartbeats = min(heartbeats + PER_STOP * sum(proof.is_stopped_at_by for proof in history), MOST)
     return (
         f"set_option maxHeartbeats {heartbeats} in\n{' ' * column(context.text, context.target.start)}{bare}"
     )
@@ -46,6 +48,6 @@ def uncapping(text: str, commands: Iterable[Command]) -> list[Change]:
 
 
 def is_cut_short(proof: Proof) -> bool:
-    """Whether our cap stopped a step that someone wrote, or the statement."""
+    """Whether our cap may have stopped a step that someone wrote, or the statement."""
     stopped = proof.out_of_heartbeats
     return is_capped(proof.text, proof.command) and stopped is not None and not proof.is_in_portfolio(stopped)

@@ -104,6 +104,13 @@ class Proof:
         named = self.command.tokens[min(self.command.keyword + 1, len(self.command.tokens) - 1)].start
         return min((offset for offset in spent if offset > named), default=None)
 
+    @property
+    def is_stopped_at_by(self) -> bool:
+        """Whether Lean says no more of where the heartbeats ran out than that it was in this tactic block."""
+        return any(
+            each.opener.text == "by" and each.opener.start == self.out_of_heartbeats for each in self.blocks
+        )
+
     def is_in_portfolio(self, offset: int) -> bool:
         return any(step.start <= offset < step.end and is_portfolio(step) for step in steps_of(self.blocks))
 
@@ -286,5 +293,7 @@ def refuted(proofs: Sequence[Proof], address: Address | None = None) -> set[str]
             or (not proof.faults and proof.is_refused)
         ):
             found.update(proof.offered)
+        if proof.is_stopped_at_by:  # some moves ran, and we are not told how many
+            found.update(proof.offered[: -(-len(proof.offered) // 2)])
         found.update(*(fault.refuted for fault in proof.faults if address in (None, fault.address)))
     return found

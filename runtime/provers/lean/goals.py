@@ -8,7 +8,7 @@ from refold.events.base import Record
 from refold.runtime.verifiers.lean.text.outline import Command
 from refold.runtime.verifiers.lean.text.tokens import CLOSING, OPENING, Token, tokenize, with_depth, words
 
-_RELATION = re.compile(r"[=≠<≤>≥∈∉∣∧∨¬↔∀∃⊆~]")
+RELATION = re.compile(r"[=≠<≤>≥∈∉∣∧∨¬↔∀∃⊆~]")
 _SHORT_NAME = re.compile(r"(?:[a-z]s?|[α-ω])[0-9₀-₉']*")
 
 
@@ -18,7 +18,7 @@ class Local(Record, frozen=True):
 
     @property
     def is_hypothesis(self) -> bool:
-        return self.name.startswith(("h", "H", "ih")) or bool(_RELATION.search(self.type.replace("=>", "")))
+        return self.name.startswith(("h", "H", "ih")) or bool(RELATION.search(self.type.replace("=>", "")))
 
 
 class Goal(Record, frozen=True):
@@ -110,6 +110,6 @@ def _universals(tokens: Sequence[Token]) -> tuple[list[Local], Sequence[Token]]:
     binders = tokens[1:comma]
     if binders and binders[0].text in OPENING:
         return list(_bracketed(binders)), tokens[comma + 1 :]
-    if len(binders) > 1 and _RELATION.match(binders[1].text):  # as in ∀ x ∈ xs
+    if len(binders) > 1 and RELATION.match(binders[1].text):  # as in ∀ x ∈ xs
         return _binder(binders[:1]), tokens[comma + 1 :]
     return _binder(binders), tokens[comma + 1 :]

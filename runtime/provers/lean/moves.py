@@ -1,7 +1,7 @@
 """Moves for a goal: the templates of a family, filled in from the goal, the file and its imports."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from itertools import product
 from random import Random
@@ -15,9 +15,9 @@ from refold.runtime.provers.lean.slots import slots
 from refold.runtime.provers.lean.tables import TABLES, WORD
 from refold.runtime.verifiers.lean.text.outline import THEOREMS
 
-APPLIED = 8  # premises that `$applying` tries
-INSTANTIATED = 40  # and `$instance`, for each of which a try costs far less
+INSTANTIATED = 40  # premises that `$instance` tries
 SHORT_OPTIONS = (4, 15)  # the release from which `(name := value)` and `+name` set a tactic's options
+_OPTIONS = re.compile(r"(?: \(\w+ := [\w.]+\)| \+\w+)+")
 
 
 class Moves:
@@ -59,32 +59,54 @@ class Moves:
 
     @cached_property
     def _fragments(self) -> dict[str, str]:
-        applied = (f"(apply {name} <;> $side)" for name in self._slots["fact"][:APPLIED])
-        choices = {name: _first(filter(self.is_usable, each)) for name, each in TABLES.choices.items()}
+        choices = {name: _first(filter(self._is_possible, each)) for name, each in TABLES.choices.items()}
         instances = (f"(apply {name} <;> assumption)" for name in self._slots["fact"][:INSTANTIATED])
-        return TABLES.fragments | choices | {"applying": _first(applied), "instance": _first(instances)}
+        return TABLES.fragments | choices | {"instance": _first(instances)}
+
+    def _is_possible(self, alternative: str) -> bool:
+        return self.is_usable(_expanded(alternative, TABLES.fragments))
 
     def _filled(self, template: str, count: int) -> list[str]:
-        while (expanded := Template(template).safe_substitute(self._fragments)) != template:
-            template = expanded
+        template = _expanded(template, self._fragments)
         if not self.is_usable(template):
             return []
         if self._context.release < SHORT_OPTIONS:
-            template = re.sub(r"\((\w+ := [\w.]+)\)", r"(config := { \1 })", template)
-            template = re.sub(r" \+(\w+)", r" (config := { \1 := true })", template)
+            template = _OPTIONS.sub(_as_config, template)
         names = list(dict.fromkeys(re.findall(r"\$(\w+)", template)))
         values = [self._slots.get(name, ())[:count] for name in names]
         places = sorted(product(*(range(len(each)) for each in values)), key=sum)[:count]
         chosen = [
             {name: each[at] for name, each, at in zip(names, values, place, strict=True)} for place in places
         ]
-        if names[:1] == ["analogy"]:  # a whole proof, which brings its own variables into scope
-            margin = template.index("$")
-            return [template.replace("$analogy", placed(each["analogy"], margin)) for each in chosen]
-        return [
-            sequence(self._opening, _without_gaps(Template(template).safe_substitute(each)))
-            for each in chosen
-        ]
+        return [self._move(template, each) for each in chosen]
+
+    def _move(self, template: str, values: Mapping[str, str]) -> str:
+        own = {name: value for name, value in _without_repeats(values).items() if name != "analogy"}
+        move = _without_gaps(Template(template).safe_substitute(own))
+        if "analogy" in values:  # a whole proof, which brings its own variables into scope
+            return move.replace("$analogy", placed(values["analogy"], move.index("$")))
+        return sequence(self._opening, move)
+
+
+def _expanded(template: str, fragments: Mapping[str, str]) -> str:
+    while (expanded := Template(template).safe_substitute(fragments)) != template:
+        template = expanded
+    return template
+
+
+def _as_config(options: re.Match[str]) -> str:
+    """Older releases take all of a tactic's options in one structure."""
+    pairs = re.findall(r"(\w+)(?: := ([\w.]+))?", options[0])
+    fields = ", ".join(f"{name} := {value or 'true'}" for name, value in pairs)
+    return f" (config := {{ {fields} }})"
+
+
+def _without_repeats(values: Mapping[str, str]) -> Mapping[str, str]:
+    """A lemma that one step rewrites with is left out of the lists, where it would undo that, or loop."""
+    alone = {values[name] for name in ("equation", "backwards") if name in values}
+    lists = (name for name in ("few_equations", "rules") if name in values)
+    kept = {name: (each for each in values[name].split(", ") if each not in alone) for name in lists}
+    return {**values, **{name: ", ".join(each) for name, each in kept.items()}}
 
 
 def _first(alternatives: Iterable[str]) -> str:

@@ -27,8 +27,17 @@ class Plan:
     """Call `j`'s work on one declaration. `history` has the parent's proof first, then the latest tried."""
 
     def __init__(
-        self, strategy: Strategy, j: int, context: Context, history: Sequence[Proof], rng: Random
+        self,
+        strategy: Strategy,
+        j: int,
+        context: Context,
+        history: Sequence[Proof],
+        rng: Random,
+        *,
+        is_second: bool = False,
     ) -> None:
+        """If it `is_second` of two siblings, the first takes the moves that wait from earlier calls."""
+        self._carried = 0 if is_second else PAGE
         self.strategy = strategy
         self.context = context
         self.history = history
@@ -48,7 +57,10 @@ class Plan:
         if self.is_solved:  # another proof is worth less than the first
             return new[: PAGE // 3]
         waiting = [move for move in self._offered if move not in refuted and moves.is_usable(move)]
-        return [*waiting[:PAGE], *new]
+        return [*waiting[: self._carried], *new]
+
+    def is_new(self, move: str) -> bool:
+        return move not in self._offered
 
     def _untried(self, moves: Moves) -> list[str]:
         """The strategy's own, and those of the family whose turn it is: so six calls try every family."""
@@ -58,6 +70,6 @@ class Plan:
         for depth in DEPTHS:
             for group in groups:
                 page = (move for family in dict.fromkeys(group) for move in moves.closing(family, depth))
-                if new := [move for move in dict.fromkeys(page) if move not in self._offered]:
+                if new := [move for move in dict.fromkeys(page) if self.is_new(move)]:
                     return new
         return []

@@ -1,10 +1,11 @@
 """Which theorems and definitions to try on a goal, from the file and from its imports.
 
-Each candidate has signs of relevance. A logistic model over them, fitted by `benchmarks/fit_premises.py`,
-gives the odds that a person's proof would cite it, and that it would rewrite with it from right to left.
+Each candidate has signs of relevance. Logistic models over them, fitted by `benchmarks/fit_premises.py`, give
+the odds that a person's proof would apply it, rewrite with it, or rewrite with it from right to left.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+import math
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from importlib.resources import files
 
@@ -12,6 +13,7 @@ import msgspec
 import numpy as np
 
 from refold.events.base import Record
+from refold.runtime.provers.lean.citations import tallies, votes
 from refold.runtime.provers.lean.context import DEFINITIONS, Context
 from refold.runtime.provers.lean.goals import Goal, is_local_name, spelt
 from refold.runtime.verifiers.lean.library import Library, terms
@@ -20,11 +22,14 @@ from refold.runtime.verifiers.lean.library.relevance import Query, Signs, signs
 from refold.runtime.verifiers.lean.text.outline import Command
 from refold.runtime.verifiers.lean.text.tokens import with_depth, words
 
-Weights = Mapping[str, Mapping[str, float]]
-"""By model, such as `file theorem` or `import theorem backwards`, each sign's weight."""
+Weights = dict[str, dict[str, list[float]]]
+"""By kind of premise, such as `file theorem`, each sign's weight for each use."""
 
 WEIGHTS_FILE = files(__package__).joinpath("weights.toml")
-WEIGHTS = msgspec.toml.decode(WEIGHTS_FILE.read_bytes(), type=dict[str, dict[str, float]])
+WEIGHTS = msgspec.toml.decode(WEIGHTS_FILE.read_bytes(), type=Weights)
+
+_STEPS = 3  # the file's equations that are taken to have rewritten the goal, to see what would fit next
+_CONVENTIONS = ("of", "eq", "iff", "comm", "inj")  # words of a name that tell what kind of lemma it is
 
 
 class Premise(Record, frozen=True):
@@ -35,15 +40,21 @@ class Premise(Record, frozen=True):
     is_imported: bool
 
     @property
-    def model(self) -> str:
+    def kind(self) -> str:
         return f"{'import' if self.is_imported else 'file'} {'theorem' if self.is_theorem else 'definition'}"
 
 
 class Ranked(Record, frozen=True):
     premise: Premise
-    odds: float  # this and the next are logarithms
+    applied: float  # this and the next two are logarithms of odds
+    forwards: float
     backwards: float
     is_equation: bool
+
+    @property
+    def odds(self) -> float:
+        """Of any use."""
+        return max(self.applied, self.forwards, self.backwards)
 
 
 def ranked(context: Context, goal: Goal) -> Sequence[Ranked]:
@@ -55,18 +66,11 @@ def ranked(context: Context, goal: Goal) -> Sequence[Ranked]:
 def _ranked(context: Context, goal: str) -> Sequence[Ranked]:
     found = []
     for premises, measured in candidates(context, goal):
-        models = {premise.model for premise in premises}
-        odds = {name: _odds(name, measured) for each in models for name in (each, f"{each} backwards")}
-        found += [
-            Ranked(
-                each,
-                odds[each.model][at],
-                odds[f"{each.model} backwards"][at],
-                bool(measured["equation"][at]),
-            )
-            for at, each in enumerate(premises)
-        ]
-    return sorted(found, key=lambda each: (-round(each.odds, 6), each.premise.name))
+        odds = {kind: _odds(WEIGHTS[kind], measured) for kind in {each.kind for each in premises}}
+        for at, (premise, is_equation) in enumerate(zip(premises, measured["equation"], strict=True)):
+            applied, forwards, backwards = odds[premise.kind][at]
+            found.append(Ranked(premise, applied, forwards, backwards, bool(is_equation)))
+    return sorted(found, key=lambda each: (-each.odds, each.premise.name))
 
 
 def candidates(context: Context, goal: str) -> list[tuple[list[Premise], Signs]]:
@@ -75,33 +79,49 @@ def candidates(context: Context, goal: str) -> list[tuple[list[Premise], Signs]]
     groups = [_of_file(context, query)]
     if context.library:
         groups.append(_of_imports(context, context.library, query))
-    around = {"", *query.mentions, *".".join(context.namespaces).split(".")}
-    for premises, measured in groups:
-        owners = [each.full_name.rpartition(".")[0] for each in premises]
-        votes = [context.votes(each.full_name) for each in premises]
-        measured |= {
-            "bias": np.ones(len(premises)),
-            "simp": np.array([each.is_simp for each in premises], float),
-            "inside": np.array([context.target.name.startswith(f"{each}.") for each in owners], float),
-            "owner": np.array([not each or terms.last(each) in query.mentions for each in owners], float),
-            "home": np.array([_share(each.split("."), around) for each in owners]),
-            "neighbours": np.sqrt(votes),
-            "ever_cited": np.array(votes).astype(bool).astype(float),
-        }
-    return groups
+    return [(premises, measured | _of_names(premises, context, query)) for premises, measured in groups]
 
 
-def _share(parts: Sequence[str], among: Collection[str]) -> float:
-    return 0.5 ** sum(part not in among for part in parts)
+def _of_names(premises: Sequence[Premise], context: Context, query: Query) -> Signs:
+    mentions, target, own = set(query.mentions), query.name, terms.last(query.name)
+    around = {"", *mentions, *".".join(context.namespaces).split(".")}
+    spoken = {word.lower() for word in (*query.target, *own.split("_"))}
+    parted = [each.full_name.rpartition(".") for each in premises]
+    owners = [owner for owner, _, _ in parted]
+    said = [name.lower().split("_") for _, _, name in parted]
+    homes = {each: 0.5 ** sum(part not in around for part in each.split(".")) for each in owners}
+    columns: dict[str, Sequence[float]] = {
+        "bias": [1] * len(premises),
+        "simp": [each.is_simp for each in premises],
+        "inside": [target.startswith(f"{each}.") for each in owners],
+        "auxiliary": [f"{target}." in f"{each}." or f"{own}_" in name for each, _, name in parted],
+        "owner": [not each or terms.last(each) in mentions for each in owners],
+        "home": [homes[each] for each in owners],
+        "name_length": [math.log(len(each)) for each in said],
+        "first_word": [each[0] in spoken for each in said],
+        "second_word": [len(each) > 1 and each[1] in spoken for each in said],
+        "last_word": [each[-1] in spoken for each in said],
+        "same_first_word": [each[0] == own.lower().partition("_")[0] for each in said],
+        "same_last_word": [each[-1] == own.lower().rpartition("_")[2] for each in said],
+        **{f"says_{word}": [word in each for each in said] for word in _CONVENTIONS},
+        **{
+            sign: [*map(math.log1p, votes(tally, (each.full_name for each in premises)))]
+            for sign, tally in tallies(context).items()
+        },
+    }
+    return {sign: np.array(column, float) for sign, column in columns.items()}
 
 
-def _odds(model: str, measured: Signs) -> list[float]:
-    weights = WEIGHTS.get(model, {"bias": 0.0})  # no definition is used backwards
-    return list(map(float, sum((weight * measured[sign] for sign, weight in weights.items()), np.zeros(1))))
+def _odds(weights: Mapping[str, Sequence[float]], measured: Signs) -> list[list[float]]:
+    """Rounded, so that the order is the same on every machine."""
+    summed = np.column_stack([measured[sign] for sign in weights]) @ np.array(list(weights.values()))
+    rounded: list[list[float]] = summed.round(6).tolist()
+    return rounded
 
 
 def _of_imports(context: Context, library: Library, query: Query) -> tuple[list[Premise], Signs]:
-    cited = (library.resolve(name, context.namespaces) for name in context.cited)
+    hinted = {**tallies(context)["reworded"], **tallies(context)["neighbours"]}
+    cited = (library.resolve(name, context.namespaces) for name in hinted)
     constants, measured = library.candidates(query, (each.name for each in cited if each))
     usable = np.array([each.kind == "theorem" or library.unfolds(each) for each in constants], bool)
     measured["distance"] = np.log([library.distance(each.module) for each in constants])
@@ -123,6 +143,10 @@ def _of_file(context: Context, query: Query) -> tuple[list[Premise], Signs]:
     )
     used = {part for each in unfolded for word in words(each.lexed[each.body :]) for part in word.split(".")}
     measured["used"] = np.array([terms.last(each.name) in used for each in declared], float)
+    # What the goal may hold after a step: the right sides of the equations that fit it best.
+    fit = measured["left_size"] - 2 * measured["left_missing"] - 100 * (1 - measured["equation"])
+    ahead = [term for at in np.argsort(-fit)[:_STEPS] if fit[at] > 0 for term in described[at]["right"]]
+    measured["left_ahead"] = fields.left.coverage([*query.mentions, *ahead, *used])
     measured["distance"] = np.log(np.arange(len(declared), 0, -1, dtype=float))
     premises = [
         Premise(

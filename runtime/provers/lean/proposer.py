@@ -18,7 +18,7 @@ from refold.runtime.verifiers.lean.library import Library
 from refold.runtime.verifiers.lean.text.outline import PLACEHOLDERS, THEOREMS, Command, outline
 from refold.runtime.verifiers.lean.text.tokens import words
 
-_CONTINUING = ("local", "multi_error")
+_CONTINUING = ("local", "multi_error", "rewrite")
 _FROM_NOTHING = ("reconstruct", "restart")
 _NO_PROOF = PLACEHOLDERS | {":=", "by", "exact", "(", ")"}
 _context = lru_cache(maxsize=32)(Context)
@@ -30,11 +30,12 @@ def propose(brief: Brief, rng: Random, library: Library | None = None) -> str | 
     versions = [_proofs(brief.task, attempt) for attempt in (brief.parent, *brief.tried[::-1])]
     original = Attempt(None, 0, 0, "", brief.baseline) if brief.baseline else brief.parent
     originals = {} if original.id else _proofs(brief.task, original)
+    is_second = brief.j % 2 == 0 and len(brief.tried) < brief.j - 1  # the call before it is not yet checked
     written = []
     for name in names:
         history = [proofs[name] for proofs in versions if name in proofs]
         context = _context(brief.task.text, name, library, _first_goal(originals.get(name)))
-        plan = Plan(brief.strategy, brief.j, context, history, rng)
+        plan = Plan(brief.strategy, brief.j, context, history, rng, is_second=is_second)
         margin = " " * column(context.text, context.target.start)
         written.append(margin + _declaration(plan, originals.get(name), len(names)))
     return "\n\n".join(written) or None
@@ -94,13 +95,13 @@ def _continuation(plan: Plan) -> list[str]:
     )
     if len(faults) != 1 or faults[0].failing or not faults[0].diagnostic:
         return []
-    family = "close" if plan.strategy == "local" else "follow"
     left = [printed_goal(each) for each in faults[0].diagnostic.goals[:2]]
     if [each.target for each in left] == [plan.context.printed_target]:  # it got nowhere
         return []
     goals = map(plan.moves, left)
-    moves = dict.fromkeys(move for each in goals for move in each.closing(family)[:5])
-    return [sequence(*faults[0].passed, under("all_goals", portfolio(moves, "fail")))] if moves else []
+    moves = dict.fromkeys(move for each in goals for move in each.closing("follow"))
+    move = sequence(*faults[0].passed, under("all_goals", portfolio(moves, "fail")))
+    return [move] if moves and plan.is_new(move) else []
 
 
 def _with_body(context: Context, proof: str) -> str:

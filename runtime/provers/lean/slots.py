@@ -10,8 +10,9 @@ from refold.runtime.verifiers.lean.library.terms import last
 
 Slots = Mapping[str, Sequence[str]]
 
-LEAST_ODDS = -6.0  # the logarithm, for a definition that the goal names to be unfolded
+LEAST_ODDS = -7.0  # the logarithm, for a definition that the goal names to be unfolded
 
+_TRANSITIVITY = re.compile(r"[@._]trans$|[@.]l[et]_of_l[et]_of_l[et]$")
 _RECURSIVE = re.compile(r"(List|Nat|ℕ)\b")
 _FINITE = re.compile(r"(Bool|Option|Ordering|Sum|Except)\b|.* [⊕×] ")
 _NO_CASES = re.compile(r"(Type|Sort|Prop)\b|.*→|[α-ω]\S*$")
@@ -25,26 +26,45 @@ def slots(context: Context, goal: Goal, banned: Collection[str]) -> Slots:
 
 def _premises(usable: Sequence[Ranked], goal: Goal) -> Slots:
     theorems = [each for each in usable if each.premise.is_theorem]
-    equations = [each for each in theorems if each.is_equation]
-    unfoldable = [each for each in usable if not each.premise.is_theorem and each.odds > LEAST_ODDS]
-    written = set(re.findall(r"[\w?!']+", goal.text))
-    named = _names(each for each in unfoldable if last(each.premise.name) in written)[:4]
-    not_simp = [each for each in usable if not each.premise.is_simp]
+    facts = _names(sorted(theorems, key=lambda each: -each.applied))
+    # Without `@`, a lemma whose instances are not known yet makes `solve_by_elim` succeed with an error.
+    explicit = [f"@{name}" for name in facts]
+    rewriting = sorted(usable, key=lambda each: -each.forwards)
+    equations = [each for each in rewriting if each.premise.is_theorem and each.is_equation]
+    unfoldable = [each for each in rewriting if not each.premise.is_theorem and each.odds > LEAST_ODDS]
+    named = _named(unfoldable, goal)
     # Given a lemma such as transitivity, `simp` searches at length for its side conditions.
-    rules = [each for each in not_simp if each.is_equation or not each.premise.is_theorem]
-    backwards = _names(sorted(equations, key=lambda each: -each.backwards))
+    rules = _names(_not_simp(each for each in rewriting if each.is_equation or not each.premise.is_theorem))
     return {
-        "fact": _names(theorems),
-        "facts": _lists(_names(theorems), 3, 8),
+        "fact": facts,
+        "transitivity": [name for name in explicit if _TRANSITIVITY.search(name)],
         "equation": _names(equations),
-        "backwards": backwards,
-        "rule": _names(rules),  # what `simp` does not use unasked
-        "rules": _lists(_names(rules), 3, 6, 2, 12) or [""],
-        "lemmas": _lists(_names(each for each in not_simp if each.premise.is_theorem), 2, 5, 10),
+        "backwards": _names(sorted(equations, key=lambda each: -each.backwards)),
+        "rule": rules,
+        "rules": _lists(rules, 3, 6, 2, 12) or [""],
+        "lemmas": _lists(_names(_not_simp(theorems)), 2, 5, 10),
         "function": named,
         "known": [", ".join(named)],  # may be empty
         "definitions": _lists(named, 4) + _lists(_names(unfoldable), 8),
+        # These two have one value, so that a template that has them varies in its other slots.
+        "few_facts": [", ".join(explicit[:8])],
+        "few_equations": [", ".join(_names(_not_simp(equations))[:4])],
     }
+
+
+def _not_simp(premises: Iterable[Ranked]) -> Iterator[Ranked]:
+    """What `simp` does not use unasked."""
+    return (each for each in premises if not each.premise.is_simp)
+
+
+def _named(definitions: Sequence[Ranked], goal: Goal) -> list[str]:
+    """Those that the goal names. Of `List.map` and `Array.map`, only the likelier."""
+    written = set(re.findall(r"[\w?!']+", goal.text))
+    found: dict[str, str] = {}
+    for name in _names(definitions):
+        if last(name) in written:
+            found.setdefault(last(name), name)
+    return list(found.values())[:4]
 
 
 def _names(premises: Iterable[Ranked]) -> list[str]:
@@ -87,7 +107,8 @@ def _groups(data: Sequence[Local], finite: Sequence[str]) -> list[Sequence[str]]
 
 def _inductions(data: Sequence[Local]) -> Iterator[str]:
     for local in [each for each in data if not _FINITE.match(each.type)][:3]:
-        others = [each.name for each in data[:4] if each is not local and each.type]
+        fixed = {local.name, *re.split("[ .]", local.type)}  # what its type depends on cannot vary
+        others = [each.name for each in data[:4] if each.name not in fixed and each.type]
         yield " ".join([local.name, "generalizing", *others]) if others else local.name
 
 

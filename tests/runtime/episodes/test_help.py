@@ -1,4 +1,5 @@
 import pytest
+import pytest_asyncio
 from runs import ask
 
 import refold.aio
@@ -9,26 +10,33 @@ NAP = "opaque P : Nat → Prop\n"
 STATEMENT = "theorem goal (xs ys : List Nat) (n : Nat) (h : P n → False) : "
 LENGTHS = "(xs ++ ys).reverse.length = ys.length + xs.length"
 
+pytestmark = [pytest.mark.asyncio(loop_scope="module"), pytest.mark.xdist_group("help")]
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def pool():
+    async with open_pool(1) as opened:
+        yield opened
+
 
 @pytest.fixture
-async def helped(tmp_path):
+def helped(tmp_path, pool):
     """Run one episode whose calls give these proofs. Returns the log and the prompts."""
-    async with open_pool(1) as pool:
 
-        async def run(claim, *proofs, help=True, log="log"):
-            requests, log = [], tmp_path / f"{log}.duckdb"
+    async def run(claim, *proofs, help=True, log="log"):
+        requests, log = [], tmp_path / f"{log}.duckdb"
 
-            async def scripted(request):
-                requests.append(request)
-                return f"```lean\n{STATEMENT}{claim} := by\n  {proofs[request.brief.j - 1]}\n```"
+        async def scripted(request):
+            requests.append(request)
+            return f"```lean\n{STATEMENT}{claim} := by\n  {proofs[request.brief.j - 1]}\n```"
 
-            refold.register_model("scripted", scripted)
-            task = Task("t", "t", "lean", f"{NAP}{STATEMENT}{claim} := sorry\n")
-            settings = {"models": "scripted", "calls": len(proofs), "width": 1, "help": help}
-            await refold.aio.run(task, log=log, facilities=refold.Facilities(checker=pool), **settings)
-            return log, requests
+        refold.register_model("scripted", scripted)
+        task = Task("t", "t", "lean", f"{NAP}{STATEMENT}{claim} := sorry\n")
+        settings = {"models": "scripted", "calls": len(proofs), "width": 1, "help": help}
+        await refold.aio.run(task, log=log, facilities=refold.Facilities(checker=pool), **settings)
+        return log, requests
 
-        yield run
+    return run
 
 
 def result(log):
