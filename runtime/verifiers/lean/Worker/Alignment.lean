@@ -74,6 +74,11 @@ private def takeOwn (start : Reader) (parsed : Parsed) (state : Command.State) :
     let task ← step.full
     if ← task.added.anyM (hasHole task.env ·) then modify fun it => { it with filled := it.filled ++ task.written }
     requireCode task outcome
+  -- The other members of a `mutual` block are protected.
+  for step in originals.filter fun step => outcome.work.isSound && step.names.size > 1 do
+    let isProtected (name : Name) := pairs.any (·.1 == plainName name) && !request.required.contains (plainName name)
+    if let some name := changedIn? (← step.full) outcome (outcome.written.filter isProtected) then
+      reject #[s!"`{userName name}` is no longer declared as it is in the task"]
   -- Lean names an instance by what is there already, so a helper could take the name that is audited.
   if pairs.any (fun (_, part) => isNameless part && !isExample part) && outcome.work.isSound then
     if let some name := known.find? (!outcome.written.contains ·) then

@@ -84,7 +84,7 @@ def guardAdded (stx : Syntax) (outcome : Outcome) (known : Array Name := #[]) : 
   let hasValue (part : Syntax) := isProvable part || keywordOf part == "opaque"
   if (← (← read).request.get).guard == "off" || !(parts stx).any hasValue then return
   let added := outcome.added.filter fun info => isWritten outcome.env info.name && !known.contains info.name
-  if let some objection := added.findSome? objectionToAdded? then reject #[objection]
+  if let some objection := added.findSome? (objectionToAdded? outcome.env) then reject #[objection]
 
 /-- A candidate with no task: every command is its own. -/
 def attemptAlone (first : Command.State) : AttemptM Unit := do

@@ -40,11 +40,17 @@ private def goalsIn (infos : Infos) : Array Expr := Id.run do
       (seen, goals) := (seen.insert id.name, goals.push (instantiateMVarsCore tactic.mctxBefore whole).1)
   return goals
 
-/-- Whether the kernel may have been stuck at a skipped proof. With no goals to go by, any definition may be why. -/
-def meetsSkipped (blocked : NameSet) (env : Environment) (added : Array ConstantInfo) (infos : Infos) : Bool :=
+/--
+Whether the kernel may have been stuck at a skipped proof. With no goals to go by, any definition may be why.
+Goals often hold proofs that nothing computes with, so for a mere failure only definitions count.
+-/
+def meetsSkipped (blocked : NameSet) (env : Environment) (added : Array ConstantInfo) (infos : Infos)
+    (isMereFailure := false) : Bool :=
+  let isData (name : Name) := env.constants.find? name matches some (.defnInfo _)
   if blocked.isEmpty then false
-  else if infos.isEmpty then blocked.toList.any fun name => env.constants.find? name matches some (.defnInfo _)
-  else (mkAppN (mkConst .anonymous) (goalsIn infos ++ added.map (·.type))).getUsedConstants.any blocked.contains
+  else if infos.isEmpty then blocked.toList.any isData
+  else (mkAppN (mkConst .anonymous) (goalsIn infos ++ added.map (·.type))).getUsedConstants.any fun name =>
+    blocked.contains name && (!isMereFailure || isData name)
 
 /-- Lean's own constants, such as `f.match_1`, are made and numbered differently in a quick reading. -/
 def namesAuxiliary (stx : Syntax) : Bool := has stx fun leaf => leaf.isIdent &&
@@ -54,7 +60,7 @@ def namesAuxiliary (stx : Syntax) : Bool := has stx fun leaf => leaf.isIdent &&
 
 /-- A proof in a thread of its own cannot add to its theorem's universes, or prepare its local definitions. -/
 def needsItsThread (stx : Syntax) (added : Array ConstantInfo) : Bool :=
-  (parts stx).any (fun part => isTheorem part && hasLocalDefinitions part) ||
+  (parts stx).any (fun part => isTheorem part && (hasLocalDefinitions part || added.any (·.name.hasMacroScopes))) ||
     added.any fun info => (info matches .thmInfo _) && !looksInternal info.name &&
       (collectLevelParams {} info.type).params.size < info.levelParams.length
 

@@ -21,15 +21,15 @@ private def arity : Expr → Nat
   | .forallE _ _ body _ => arity body + 1
   | _ => 0
 
-/-- A claim and its proof, under those of `statement`'s section variables too that they did not use. -/
-private partial def widened (statement claim proof : Expr) : Expr × Expr := Id.run do
+/-- A claim and its proof, which begin with `used` of the section variables of `statement`, under them all. -/
+private partial def widened (used : Nat) (statement claim proof : Expr) : Expr × Expr := Id.run do
   let .forallE name type rest binder := statement | (claim, proof)
   if arity statement ≤ arity claim then return (claim, proof)
   let bound := mkFVar ⟨.num .anonymous (arity statement)⟩
-  let isUsed := claim.isForall && claim.bindingName!.eraseMacroScopes == name.eraseMacroScopes &&
+  let isUsed := used > 0 && claim.isForall && claim.bindingName!.eraseMacroScopes == name.eraseMacroScopes &&
     (!name.hasMacroScopes || claim.bindingDomain! == type)
   let (claim, proof) := if isUsed then (claim.bindingBody!.instantiate1 bound, .app proof bound) else (claim, proof)
-  let (claim, proof) := widened (rest.instantiate1 bound) claim proof
+  let (claim, proof) := widened (used - isUsed.toNat) (rest.instantiate1 bound) claim proof
   return (.forallE name type (claim.abstract #[bound]) binder, .lam name type (proof.abstract #[bound]) binder)
 
 private def renamed (rename : Name → Name) (term : Expr) : Expr :=
@@ -48,9 +48,9 @@ private partial def copy (source : Environment) (rename : Name → Name) (name :
 
 /--
 `env` with the example as `kept`. It may use any section variable, so where it is a proof, it comes to assume
-all those that `statement?` does.
+all those that `statement?` does, which are at most `count`.
 -/
-def keep (env source : Environment) (made : ConstantInfo) (kept : Name) (statement? : Option Expr) :
+def keep (env source : Environment) (made : ConstantInfo) (kept : Name) (count : Nat) (statement? : Option Expr) :
     IO Environment := do
   let plain (name : Name) := (privateToUserName? name).getD name
   let rename (name : Name) :=
@@ -61,7 +61,8 @@ def keep (env source : Environment) (made : ConstantInfo) (kept : Name) (stateme
     (mentions (termsOf source made)).forM (copy source rename)
     let (claim, proof) := (renamed rename made.type, renamed rename made.value!)
     if made.isUnsafe || !(← (Meta.isProp claim).run') then return ← copy source rename made.name
-    let (type, proof) := widened (statement?.getD claim) claim proof
+    let statement := (statement?.filter (arity · ≤ arity claim + count)).getD claim
+    let (type, proof) := widened (count + arity claim - arity statement) statement claim proof
     let levelParams := (collectLevelParams {} type).params.toList
     let others := made.levelParams.filter (!levelParams.contains ·)
     let value := proof.instantiateLevelParams others (others.map fun _ => .zero)

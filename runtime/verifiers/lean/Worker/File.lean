@@ -91,7 +91,7 @@ private def Node.next (node : Node) (memory : IO.Ref Memory) (stx : Syntax) (out
 /-- A broken theorem that Lean did not declare is stated instead, so that what follows does not fail with it. -/
 def orStated (outcome : Outcome) (stub? : Option (IO Outcome)) : IO Outcome := do
   let some stub := stub?.filter fun _ => outcome.failed && outcome.declared.isEmpty | return outcome
-  return { ← stub with work := outcome.work, inDoubt := outcome.inDoubt }
+  return { ← stub with work := outcome.work, trace := outcome.trace, inDoubt := outcome.inDoubt }
 
 def stated (session : Session) (parsed : Parsed) (state : Command.State) (exampleId : String)
     (blocked : NameSet) : Option (IO Outcome) :=

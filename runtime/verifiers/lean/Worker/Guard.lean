@@ -78,7 +78,8 @@ private def plainForms := ["app", "paren", "hygienicLParen", "structInst", "stru
 /-- Lean compiles and runs the value of a tactic's option, so it must be data, with nothing of the candidate's. -/
 private partial def isPlain (own : Own) (value : Syntax) : Bool :=
   if own.classes.any (·.startsWith "Coe") || value.isOfKind numLitKind && !own.classes.isEmpty then false
-  else if value.isAtom || value.isMissing || isKind value "structInstLVal" || value.isOfKind `hygieneInfo then true
+  else if value.isAtom || value.isMissing || value.isOfKind `hygieneInfo then true
+  else if isKind value "structInstLVal" then value[0].isIdent && value[1].getNumArgs == 0
   else if value.isIdent then
     plainWords.contains value.getId && !own.words.contains (lastComponent value.getId)
   else if isKind value "dotIdent" then !(own.words.push "mk").contains (lastComponent value[1].getId)
@@ -90,22 +91,29 @@ private def commandOffence? (withTypes : Bool) (part : Syntax) : Option String :
   if part.isMissing || kind.isMissing || allowed.any (isKind kind) || keywordOf part == "lemma" then none
   else some s!"adds the command `{keywordOf part}`, which is not allowed"
 
+private def takesNames (node : Syntax) : Bool :=
+  ["tacticSeq", "letRecDecl", "attrInstance"].any (isKind node) || ["by", "set_option", "open"].contains node.getAtomVal
+
 private def nodeOffence? (withTypes : Bool) (own : Own) (node : Syntax) : Option String := do
-  let word := if node.isIdent then lastComponent node.getId else node.getAtomVal
+  let words := if node.isIdent then node.getId.components.map lastComponent else [node.getAtomVal]
   let kind := lastComponent node.getKind
   let isOption := ["valConfigItem", "posConfigItem", "config"].contains kind ||
     node[1].getAtomVal.endsWith "config" && node[2].getAtomVal == ":="
-  if (if node.isAtom then programs else ["autoParam"]).contains word then return s!"uses `{word}`, which runs code"
-  if (if node.isAtom then trustsTheCompiler else nativeWords).contains word then
+  if let some word := words.find? (if node.isAtom then programs else ["autoParam"]).contains then
+    return s!"uses `{word}`, which runs code"
+  if let some word := words.find? (if node.isAtom then trustsTheCompiler else nativeWords).contains then
     return s!"uses `{word}`, which trusts the compiler instead of the kernel"
   if isKind node "unsafe" || isKind node "meta" || !withTypes && isKind node "partial" then
     return s!"uses `{kind}`, which steps outside Lean's logic"
-  if !withTypes && node.isAtom && word == "deriving" then return "derives an instance, which is not allowed"
+  if !withTypes && node.getAtomVal == "deriving" then return "derives an instance, which is not allowed"
   if node.isAntiquots || node.isAntiquotSplice then return "uses `$`, which runs code in a notation"
   if isOption && hasWord node ["native"] then
     return "uses `native`, which trusts the compiler instead of the kernel"
   if isOption && !node[3].isMissing && !isPlain own node[3] then
     return "gives a tactic an option that is not a plain value, which Lean would run as code"
+  -- A parameter can come to stand anywhere in a notation, even as the name of an option or an attribute.
+  if (isKind node "notation" || isKind node "mixfix") && has node.getArgs.back?.get! takesNames then
+    return "has a notation for more than a plain term: it may hold no tactic, option, `open` or local definition"
   if isKind node "namedName" || isKind node "openRenamingItem" && plainWords.contains node[2].getId then
     return "gives something a name by which it could pass for one of Lean's own"
   if !withTypes && isKind node "sectionHeader" && has node fun it => it.isAtom && it.getAtomVal != "noncomputable" then
@@ -139,12 +147,14 @@ def offencesIn (withTypes : Bool) (own : Own) (scope : Options) (stx : Syntax) :
 Why a new constant may not stay. Tactics such as `aesop` can be told to run a definition of one of Lean's own
 types, and the compiler takes `f._unsafe_rec` for the code of `f`.
 -/
-def objectionToAdded? (info : ConstantInfo) : Option String := do
+def objectionToAdded? (env : Environment) (info : ConstantInfo) : Option String := do
   let name := (privateToUserName? info.name).getD info.name
   let last := lastComponent name
-  let value ← match info with | .defnInfo it => some it.value | .opaqueInfo it => some it.value | _ => none
-  if !name.isAtomic && last.startsWith "_" && !last.startsWith keptExample then
+  let isJustALemma := (info matches .thmInfo _) && (env.find? name.getPrefix).all (· matches .inductInfo _) &&
+    !["_unsafe_rec", "_sunfold", "_default", "_override", "_impl"].contains last
+  if !name.isAtomic && last.startsWith "_" && !last.startsWith keptExample && !isJustALemma then
     return s!"declares `{name}`, a name that Lean keeps for itself"
+  let value ← match info with | .defnInfo it => some it.value | .opaqueInfo it => some it.value | _ => none
   let spaces := [`Lean.Elab, `Lean.Meta, `Lean.Core, `Lean.Syntax, `Lean.TSyntax, `Lean.Expr, `Lean.MVarId, `Aesop]
   guard ((info.type.getUsedConstants ++ value.getUsedConstants).any fun used => spaces.any (·.isPrefixOf used))
   return s!"adds the metaprogram `{name}`, which a tactic could run"

@@ -17,10 +17,10 @@ private def bindersOf : Expr → List (Name × BinderInfo)
   | _ => []
 
 /-- A constant that a protected command declares in the task, and that can no longer be used as it is there. -/
-def changedIn? (task candidate : Outcome) : Option Name :=
-  let useOf (outcome : Outcome) (name : Name) :=
-    (outcome.added.find? (·.name == name)).map fun info => if task.failed then [] else bindersOf info.type
-  task.written.find? fun name => useOf task name != useOf candidate name
+def changedIn? (task candidate : Outcome) (names := task.written) : Option Name :=
+  let useOf (outcome : Outcome) (name : Name) := (outcome.added.find? (·.name == name)).map fun info =>
+    if task.added.any (·.type.hasSorry) then [] else bindersOf info.type
+  names.find? fun name => useOf task name != useOf candidate name
 
 /-- Whether no text of the task spells the new theorem, and it is no word that Lean looks up under a type. -/
 private def isUnheardOf (task : String) (space : Name) (env : Environment) (name : Name) : Bool :=

@@ -94,6 +94,8 @@ def Process.answer (process : Process) (request : Request) (terms : ByteArray) :
     let input := inputOf request request.candidate
     let some cursor := process.pastHeader? input request.candidate
       | return ({ objections := #["changes the imports"] }, {})
+    if request.guard == "types" && !process.first.env.contains ``Nat.gcd then
+      return ({ objections := #["leaves out Lean's own library with `prelude`"] }, {})
     return ← attempt session input cursor (reader?.elim (attemptAlone root.state) attemptBeside)
   -- A quick survey can only find faults, so a worker may make it.
   if (← process.tainted.get) && (request.kind == "audit" || request.exact) then

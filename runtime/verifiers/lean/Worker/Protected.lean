@@ -36,8 +36,6 @@ private def requireUnchanged (reader : Reader) (step : Step) (outcome : Outcome)
     if outcome.trace != (← step.shown).trace then
       throw { objections := #[s!"{describe reader step} no longer means what it does in the task"], spent := true }
   let task ← reader.outcome step
-  if let some name := changedIn? task outcome then
-    reject #[s!"`{userName name}` is no longer declared as it is in the task"]
   requireCode task outcome
   -- With proofs skipped there is no telling what rests on a `sorry`.
   unless reader.skipped.isEmpty && !task.failed do return
@@ -47,21 +45,34 @@ private def requireUnchanged (reader : Reader) (step : Step) (outcome : Outcome)
     unless now.all (← openUnder task.env task.written none).contains do
       reject #[s!"makes {describe reader step} rest on a declaration that is not proved"]
 
-/-- Whether the command is a test, such as `#guard`, of nothing open but the holes that the candidate has filled. -/
-private def testsAFilling (stx : Syntax) (outcome : Outcome) : AttemptM Bool := do
-  let { filled, .. } ← get
-  if filled.isEmpty || (lasting stx).any fun part => !isQuery part && !isExample part then return false
+/-- Each error's line, and the first line of its message, without spaces and numbers. -/
+private def faultsOf (parsed : Parsed) (outcome : Outcome) : Array (List Char) :=
+  let map := parsed.input.fileMap
+  let start (line : Nat) := (map.ofPosition ⟨line, 0⟩).byteIdx
+  (outcome.work.notes.filter (·.isError)).map fun note =>
+    let said := slice map.source (start note.line) (start (note.line + 1)) ++ (note.message.splitOn "\n").head!
+    said.toList.filter fun c => !c.isWhitespace && !c.isDigit
+
+/--
+Whether a command that fails is only as broken as in the task. One that rests on a filled hole is a test of it,
+and must pass. Where a definition's proofs were mended, an error may have moved.
+-/
+private def failsAsBefore (step : Step) (parsed : Parsed) (outcome : Outcome) : AttemptM Bool := do
+  let (task, { filled, made, .. }) := (← step.full, ← get)
+  if !task.failed then return false
+  if filled.isEmpty && (task.work.timedOut || !made.definitions.isEmpty) then return true
   let tested ← openUnder outcome.env (mentions (outcome.trace ++ outcome.added.map (·.type)).toList) none
-  return !tested.isEmpty && tested.all filled.contains
+  return !tested.any filled.contains && outcome.work.timedOut == task.work.timedOut &&
+    ((faultsOf step.parsed task).foldl (·.erase ·) (faultsOf parsed outcome)).isEmpty
 
 def takeProtected (reader : Reader) (step : Step) (parsed : Parsed) (state : Command.State) : AttemptM Unit := do
   let session ← read
-  let { report, blocked, .. } ← get
+  let { report, blocked, filled, .. } ← get
   let exampleId := toString (step.before.examples + 1)
   let stub? := stated session parsed state exampleId blocked
   let outcome ← (stub?.filter fun _ => !report.work.isSound).getD do
-    let manner : Manner :=
-      { deadline := ← session.deadline, exampleId, blocked, withGoals := escapesTheAudit parsed.stx }
+    let isTraced := escapesTheAudit parsed.stx || !filled.isEmpty
+    let manner : Manner := { deadline := ← session.deadline, exampleId, blocked, isTraced, withGoals := isTraced }
     orStated (← elaborate session parsed state manner) stub?
   modify fun attempt => { attempt with
     state? := outcome.state, blocked := outcome.blocked, made.others := attempt.made.others.push outcome
@@ -69,8 +80,11 @@ def takeProtected (reader : Reader) (step : Step) (parsed : Parsed) (state : Com
   unless ← closesOnlyOwn state outcome.state (isCandidate := false) do
     reject #[s!"leaves a section open, which {describe reader step} would close"]
   unless report.work.isSound do return
-  unless outcome.failed do return ← requireUnchanged reader step outcome
-  if (← step.full).failed && !(← testsAFilling parsed.stx outcome) then return
+  if ← pure !outcome.failed <||> failsAsBefore step parsed outcome then
+    if !outcome.failed then requireUnchanged reader step outcome
+    if let some name := changedIn? (← reader.outcome step) outcome then
+      reject #[s!"`{userName name}` is no longer declared as it is in the task"]
+    return
   let place := parsed.input.fileMap.toPosition ⟨parsed.start⟩
   let late : Note := { line := place.line, column := place.column, message := "ran out of time" }
   amend fun report => { report with

@@ -67,6 +67,12 @@ def Imports.declares (imports : Imports) (name : Name) : IO Bool := do
 /-- The kernel would run compiled code for these. -/
 def nativeNames := [`Lean.reduceBool, `Lean.reduceNat, `Lean.ofReduceBool, `Lean.ofReduceNat]
 
+/-- The kernel computes with these by name, whatever they are defined to be. -/
+def builtInNames : List Name :=
+  [`Nat, `String, `String.mk, `String.ofList, `Char.ofNat, `eagerReduce] ++
+    [`add, `sub, `mul, `div, `mod, `gcd, `beq, `ble, `land, `lor, `xor, `shiftLeft, `shiftRight, `pow, `log2].map
+      (`Nat ++ ·)
+
 /--
 The imports with the entries on top. A theorem that trusts the compiler is only assumed, and so counts as an
 axiom. The worker's kernel has kept to the file's limits, so this one needs none.
@@ -76,6 +82,8 @@ def replay (imports : Imports) (entries : List Entry) : IO Environment := do
   let options := (options.set `maxHeartbeats (0 : Nat)).set `maxRecDepth 1000000
   let add (entry : Entry) : CoreM Unit := do
     let (names, terms) := contents entry.declaration
+    if let some name := names.find? fun name => entry.audited && builtInNames.contains name then
+      throwError "it declares `{name}`, which is built into the kernel"
     let declaration ← match (mentions terms).find? nativeNames.contains, entry.declaration with
       | none, declaration => pure declaration
       | some native, .thmDecl it =>

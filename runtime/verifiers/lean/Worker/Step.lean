@@ -99,7 +99,7 @@ structure Outcome where
   env : Environment
   added : Array ConstantInfo
   work : Work
-  /-- What each of its terms came to, in order, if it escapes the audit and was elaborated with goals. -/
+  /-- What each of its terms came to, in order, if it was elaborated with goals, and escapes the audit or was traced. -/
   trace : Array Expr := #[]
   /-- The constants so far that may not compute, as they rest on a skipped proof. -/
   blocked : NameSet
@@ -119,6 +119,7 @@ def Outcome.written (outcome : Outcome) : Array Name := (outcome.added.map (·.n
 structure Manner where
   deadline : Nat
   withGoals := false
+  isTraced := false
   isStub := false
   /-- Names the constant that an example is kept as. -/
   exampleId : String := "0"
@@ -208,10 +209,11 @@ private def run (session : Session) (parsed : Parsed) (before : Command.State) (
     unproved := (messagesOf after).any isAboutSorry ||
       added.any fun info => (termsOf after.env info).any (·.hasSorry) }
   let state := withoutTasks { after with messages := {}, infoState := {}, traceState := {} }
-  let trace := if escapesTheAudit stx then traceOf infos after.env added else #[]
+  let trace := if manner.isTraced || escapesTheAudit stx then traceOf infos after.env added else #[]
   let hasThreads := before.scopes.head!.opts.getBool `Elab.async
-  let inDoubt := (manner.withGoals || work.notes.any (·.isError)) && (namesAuxiliary stx ||
-    !hasThreads && needsItsThread stx added || meetsSkipped manner.blocked after.env added infos)
+  let failed := work.notes.any (·.isError)
+  let inDoubt := (manner.withGoals || failed) && (namesAuxiliary stx || !hasThreads && needsItsThread stx added ||
+    meetsSkipped manner.blocked after.env added infos (isMereFailure := failed && !hasWord stx ["kernel", "decide!"]))
   let blocked ← blockedAfter manner.blocked after.env added manner.isStub
   return ({ state, env := after.env, added, work, trace, blocked, inDoubt }, infos)
 
@@ -238,7 +240,8 @@ private def elaborateExample (session : Session) (parsed : Parsed) (before : Com
   let stated? ← if scope.varUIds.isEmpty then pure none
     else claim? session parsed before { deadline := manner.deadline, isStub := true } (name ++ "'")
   let (base, statement?) := (stated?.elim before.env (·.env), stated?.bind (·.declared[0]?.map (·.type)))
-  let env ← keep base source made (mkPrivateName before.env (.str scope.currNamespace name)) statement?
+  let kept := mkPrivateName before.env (.str scope.currNamespace name)
+  let env ← keep base source made kept scope.varUIds.size statement?
   let added := addedConstants base env
   let unproved := outcome.work.unproved || added.any fun info => (termsOf env info).any (·.hasSorry)
   let inDoubt := outcome.inDoubt || meetsSkipped manner.blocked env added (infos.extract 0 1)
