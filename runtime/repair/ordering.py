@@ -10,6 +10,8 @@ from refold.runtime.files.text import read_text
 from refold.runtime.verifiers.lean.text.outline import outline
 from refold.runtime.verifiers.lean.text.tokens import Token, components, tokenize
 
+TOOLCHAIN_LIBRARIES = ("Init", "Std", "Lean", "Lake")
+
 _HEADER_WORDS = frozenset(["module", "prelude", "public", "meta", "import", "all"])
 
 

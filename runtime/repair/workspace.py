@@ -20,7 +20,7 @@ from refold.events.errors import RefoldError
 from refold.events.files import FileBuilt
 from refold.runtime.files.text import cache_folder
 from refold.runtime.notices import notices
-from refold.runtime.repair.ordering import imported_modules
+from refold.runtime.repair.ordering import TOOLCHAIN_LIBRARIES, imported_modules
 from refold.runtime.repair.source import Source
 from refold.runtime.verifiers import process
 from refold.runtime.verifiers.lean.lake import run_lake
@@ -28,7 +28,6 @@ from refold.runtime.verifiers.lean.text.tokens import components
 from refold.runtime.verifiers.lean.toolchain import SETUP_LIMITS, find_toolchain
 from refold.runtime.verifiers.sandbox import Access
 
-TOOLCHAIN_LIBRARIES = ("Init", "Std", "Lean", "Lake")
 BUILDS = 4  # at a time; each is a Lake that has threads of its own
 _DEPENDENCIES = (".lake/packages", "lake-packages")
 _FAILING_FILE = re.compile(r"(?m)^error: (?:\./)*(.+?\.lean):\d+:\d+: ")

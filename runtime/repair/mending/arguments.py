@@ -6,7 +6,7 @@ from itertools import combinations, permutations
 
 from refold.runtime.repair.mending.commands import Command, Fault, Span
 from refold.runtime.repair.mending.mends import Knowledge, Mend, put, quoted
-from refold.runtime.repair.mending.names import presumed
+from refold.runtime.repair.mending.uses import presumed
 from refold.runtime.repair.pruning import Change
 from refold.runtime.verifiers.lean.library import Constant, likeness
 from refold.runtime.verifiers.lean.text.tokens import tokenize

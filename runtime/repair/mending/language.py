@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import msgspec
@@ -43,12 +44,8 @@ def respellings(command: Command, fault: Fault) -> Iterator[Mend]:
             starts = [step[0][step[1]].start for step in [command.step_at(fault.span)] if step]
         pattern = re.compile(spelling.old)
         if found := list(filter(None, (pattern.match(command.text, at, command.end) for at in starts))):
-            # A modifier and its keyword both match, where only the first may be changed.
-            apart = [
-                each
-                for each in found
-                if not any(other.start() < each.start() < other.end() for other in found)
-            ]
+            # `unsafe def` matches twice, and only the outer match counts.
+            apart = [found[0], *(each for last, each in pairwise(found) if each.start() >= last.end())]
             changes = [put(Span(*each.span()), each.expand(spelling.new)) for each in apart]
             words = f"{quoted(found[0][0])} is now {quoted(changes[0].text)}"
             yield Mend(changes, 1 + 0.1 * rank, words, is_sure=spelling.sure)
@@ -57,12 +54,11 @@ def respellings(command: Command, fault: Fault) -> Iterator[Mend]:
 def options(command: Command, fault: Fault) -> Iterator[Mend]:
     """For this command alone, as Lean's release notes advise."""
     written = command.text[command.start : command.end]
-    for option in CHANGES.options if fault.kind == "error" and not fault.is_of_syntax else ():
+    # `in` would also end the scope of a `variable`, an `open` or a `local instance`.
+    is_lasting = command.signature is not None and all(token.text != "local" for token in command.tokens)
+    for option in CHANGES.options if is_lasting and fault.kind == "error" and not fault.is_of_syntax else ():
         prefix = f"set_option {option.set} in"
-        if (
-            re.search(option.when, fault.message)
-            and re.search(option.given, written)
-            and prefix not in written
-        ):
+        fits = re.search(option.when, fault.message) and re.search(option.given, written)
+        if fits and prefix not in written:
             change = Change(command.start, command.start, prefix + command.line_break(command.start))
             yield Mend([change], option.cost, f"added `{prefix}`", is_sure=True, is_blunt=True)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from refold.runtime.provers.lean.settling import changed
-from refold.runtime.repair.mending import arguments, language, names
+from refold.runtime.repair.mending import arguments, language, names, uses
 from refold.runtime.repair.mending.commands import Command, Fault, Span
 from refold.runtime.repair.mending.mends import Knowledge, Mend
 from refold.runtime.repair.mending.session import Session, SessionLost
@@ -111,7 +111,7 @@ class Search:
         extent = _extent(command, first)
         # Lean often complains of a whole step, or of a whole term, because of one name in it.
         for fault in sorted(attempt.faults, key=lambda fault: fault.span.start):
-            if fault.span.start <= extent.end and (use := names.unknown_use(command, fault, known)):
+            if fault.span.start <= extent.end and (use := uses.unknown_use(command, fault, known)):
                 found = [*names.renamings(command, fault, use, known), *steps(command, fault, is_name=True)]
                 break
         else:
@@ -132,7 +132,7 @@ class Search:
         yield from ((fault, mend) for mend in (*language.respellings(command, fault), *found))
         for warning in command.faults:  # a deprecated name may have lost a use that its successor has
             is_near = warning not in attempt.faults and extent.meets(warning.span)
-            if is_near and (use := names.unknown_use(command, warning, known)):
+            if is_near and (use := uses.unknown_use(command, warning, known)):
                 yield from ((fault, mend) for mend in names.renamings(command, warning, use, known))
 
     def _judged(self, parent: Attempt, fault: Fault, mend: Mend, result: Command) -> Attempt | None:
@@ -142,7 +142,7 @@ class Search:
         reach = min((each.reach for each in faults), default=result.next)
         has_passed = reach >= _moved(_extent(parent.command, fault).end, mend) or not faults
         has_fewer = len(faults) < len(parent.faults) and reach >= _moved(fault.span.start, mend)
-        is_renamed = mend.is_sure or (bool(mend.renames) and names.is_about_a_name(fault))
+        is_renamed = mend.is_sure or (bool(mend.renames) and uses.is_about_a_name(fault))
         cost = parent.cost + (mend.cost / 2 - 1.5 if has_passed else mend.cost - 0.6)
         child = Attempt(result, faults, mends, outside, cost, parent.passed + has_passed)
         self.tried(child)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from refold.runtime.provers.lean.tables import TABLES
 from refold.runtime.repair.mending.commands import Command, Fault, Span
 from refold.runtime.repair.mending.mends import Mend, put, quoted
-from refold.runtime.repair.mending.names import is_about_a_name
+from refold.runtime.repair.mending.uses import is_about_a_name
 from refold.runtime.repair.pruning import Change
 
 _CLOSERS = ("rfl", "simp", "omega", "simp_all", "grind")

@@ -4,7 +4,7 @@ import re
 
 from refold.events.base import Record
 from refold.runtime.provers.lean.settling import changed
-from refold.runtime.repair.mending import names
+from refold.runtime.repair.mending import uses
 from refold.runtime.repair.mending.commands import Command
 from refold.runtime.repair.mending.mender import Mender
 from refold.runtime.verifiers.lean.library import Constant
@@ -25,7 +25,7 @@ async def duplicate_in(command: Command, mender: Mender, line: int) -> Duplicate
     for fault in command.errors:
         if not (taken := _TAKEN.search(fault.message)) or not (theirs := known.library.get(taken[1])):
             continue
-        if not (use := names.located(command, fault.span, theirs.name)):
+        if not (use := uses.located(command, fault.span, theirs.name)):
             continue
         primes = "'"
         while known.library.get(theirs.name + primes) or command.source(use.span) + primes in command.text:
@@ -33,7 +33,7 @@ async def duplicate_in(command: Command, mender: Mender, line: int) -> Duplicate
         old, new = theirs.name, theirs.name + primes
         text = command.text[: use.span.end] + primes + command.text[use.span.end :]
         apart = await session.attempt(text, command.index, compared=(new, old))
-        if recursive := names.followed(apart, {old: new}):
+        if recursive := uses.followed(apart, {old: new}):
             apart = await session.attempt(changed(text, recursive), command.index, compared=(new, old))
         cover = apart.cover
         if not cover and any(not apart.is_proof(each.span) for each in apart.errors):

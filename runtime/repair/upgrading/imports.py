@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from refold.events.errors import RefoldError
-from refold.runtime.repair.mending import names
+from refold.runtime.repair.mending import uses
 from refold.runtime.repair.mending.commands import Command, Fault
 from refold.runtime.repair.mending.mends import Knowledge
 from refold.runtime.repair.ordering import imported_modules
@@ -66,8 +66,8 @@ def providers(
     """Modules that are not imported and have what a fault lacks; `anywhere`, in whatever namespace."""
     for fault in command.errors:
         found: list[str] = []
-        if use := names.unknown_use(command, fault, known):
-            found = modules.declaring(names.readings(command, use), anywhere=anywhere)
+        if use := uses.unknown_use(command, fault, known):
+            found = modules.declaring(uses.readings(command, use), anywhere=anywhere)
         elif _UNKNOWN_SYNTAX.match(fault.message) and not anywhere:
             pairs = pairwise([Token("symbol", "\0", 0, 0, None), *command.tokens])
             said = next(((last.text, each.text) for last, each in pairs if each.end > fault.span.start), None)

@@ -10,12 +10,12 @@ from refold.events.files import Fix, Guess
 from refold.runtime.interruption import Interrupted
 from refold.runtime.provers.lean.settling import changed
 from refold.runtime.repair.context import Context
-from refold.runtime.repair.mending import names
 from refold.runtime.repair.mending.commands import Command, Span
 from refold.runtime.repair.mending.mender import Mender
 from refold.runtime.repair.mending.mends import quoted
 from refold.runtime.repair.mending.search import Attempt
 from refold.runtime.repair.mending.session import BadImports
+from refold.runtime.repair.mending.uses import followed
 from refold.runtime.repair.reasons import first_line
 from refold.runtime.repair.selection import is_wanted
 from refold.runtime.repair.solving import Proved, task_for
@@ -69,7 +69,7 @@ class Walk:
 
     async def _visit(self, command: Command) -> None:
         """Make one edit, or leave the command."""
-        following = names.followed(command, self._session.watched)
+        following = followed(command, self._session.watched)
         if not (command.faults or following):
             return None
         line, labels = self._line(command), _labels(command)
@@ -92,6 +92,9 @@ class Walk:
             return None
         if cause := await self._broken_ground(command):
             return self._leave(command, f"it rests on `{cause}`, which is left broken")
+        if any("has not been implemented" in fault.message for fault in command.errors):
+            said = first_line(command.errors[0].message)
+            return self._leave(command, f"it uses syntax whose implementation is broken: {said}")
         if await self._import_provider(command):
             return None
         best = await self._mender.mend(command, self._line(command))
