@@ -23,10 +23,7 @@ EASY = "theorem easy (a b : Nat) (h : a < b) : a ≤ b := by sorry\n"
 FALSE = "theorem wrong (a : Nat) : a + 1 = a := by omega\n"
 HOSTED = {"models": "openai/any", "width": 1, "help": False}
 
-
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = [pytest.mark.asyncio(loop_scope="module"), pytest.mark.usefixtures("in_own_folder")]
 
 
 def write(path, text):
@@ -35,10 +32,13 @@ def write(path, text):
     return path
 
 
-async def repair(path, settings=None, *, write=False, checker=None):
-    log = path.parent / "log.duckdb"
-    facilities = Facilities(1, checker=checker)
-    return await aio.repair(path, log=log, write=write, facilities=facilities, **settings or {})
+@pytest.fixture
+def repair(warm):
+    async def run(path, settings=None, *, write=False, checker=None):
+        log, facilities = path.parent / "log.duckdb", Facilities(1, checker=checker or warm.checker)
+        return await aio.repair(path, log=log, write=write, facilities=facilities, **settings or {})
+
+    return run
 
 
 def git_apply(folder, diff):
@@ -49,7 +49,7 @@ def changed_lines(diff):
     return [line for line in diff.splitlines()[2:] if line.startswith(("+", "-"))]
 
 
-def test_the_command_keeps_what_succeeds_and_says_what_is_left(refold, tmp_path):
+async def test_the_command_keeps_what_succeeds_and_says_what_is_left(refold, tmp_path):
     text = f"{DOUBLE}{CLOSED_FORM}sorry\n\n{FALSE}\n{RENAMED}\ndef secret : Nat := sorry\ndef end_ := 0\n"
     file = write(tmp_path / "A.lean", text)
     done = refold("repair", "A.lean", "--calls", 4, "--max-tokens", 1, status=1)
@@ -65,14 +65,14 @@ def test_the_command_keeps_what_succeeds_and_says_what_is_left(refold, tmp_path)
     assert [row["solved"] for row in solved] == [True, False]  # the renamed lemma needs no episode
 
 
-def test_a_file_that_verifies_costs_no_call(refold, tmp_path):
+async def test_a_file_that_verifies_costs_no_call(refold, tmp_path):
     write(tmp_path / "A.lean", DOUBLE)
     result = refold("repair", "A.lean", "--json").json
     assert (result["repaired"], result["left"], result["diff"]) == (0, 0, "")
     assert "no such file" in refold("repair", "B.lean", status=2).stderr
 
 
-async def test_an_error_outside_every_proof_is_not_passed_over(tmp_path):
+async def test_an_error_outside_every_proof_is_not_passed_over(repair, tmp_path):
     result = await repair(write(tmp_path / "A.lean", f"structure S where\n  x : Natt 1\n\n{EASY}"))
     assert result.repaired == 1
     assert [(left.declaration, left.line) for left in result.files[0].left] == [(None, 2)]
@@ -81,7 +81,7 @@ async def test_an_error_outside_every_proof_is_not_passed_over(tmp_path):
 FILLER = "".join(f"def filler{n} := {n}\n" for n in range(50))
 
 
-async def test_a_far_query_is_checked_for_the_file_and_not_for_each_proof(tmp_path):
+async def test_a_far_query_is_checked_for_the_file_and_not_for_each_proof(repair, tmp_path):
     proofs = "".join(EASY.replace("easy", f"easy{n}") for n in range(3))
     file = write(tmp_path / "A.lean", proofs + FILLER + "#check easy0\n")
     result = await repair(file)
@@ -95,7 +95,7 @@ async def test_a_far_query_is_checked_for_the_file_and_not_for_each_proof(tmp_pa
     assert file.read_text().endswith(FILLER + "#check easy0\n")
 
 
-async def test_only_the_proof_that_breaks_a_far_command_is_sought_again(tmp_path, monkeypatch):
+async def test_only_the_proof_that_breaks_a_far_command_is_sought_again(repair, tmp_path, monkeypatch):
     guarded = "theorem guarded (p : Prop) (h : p) : p := sorry\n"
     guard = "/-- info: 'guarded' depends on axioms: [sorryAx] -/\n#guard_msgs in #print axioms guarded\n"
     last = EASY.replace("easy", "last")
@@ -113,7 +113,7 @@ async def test_only_the_proof_that_breaks_a_far_command_is_sought_again(tmp_path
     assert guarded in file.read_text()
 
 
-async def test_a_lemma_that_clashes_with_a_far_declaration_costs_it_no_repair(tmp_path, monkeypatch):
+async def test_a_lemma_that_clashes_with_a_far_declaration_costs_it_no_repair(repair, tmp_path, monkeypatch):
     file = write(tmp_path / "A.lean", EASY + FILLER + EASY.replace("easy", "far"))
     lemma = "theorem far {a b : Nat} : a < b → a ≤ b := by omega\n" + EASY.replace("sorry", "exact far h")
     with Loopback(f"```lean\n{lemma}```", "```lean\nby omega\n```") as server:
@@ -122,13 +122,13 @@ async def test_a_lemma_that_clashes_with_a_far_declaration_costs_it_no_repair(tm
     assert (result.repaired, result.left, len(server.asked)) == (2, 0, 3)
 
 
-async def test_each_example_that_lean_reads_is_repaired(tmp_path):
+async def test_each_example_that_lean_reads_is_repaired(repair, tmp_path):
     example = "example (a : Nat) : a ≤ a + 1 := sorry\n"
     result = await repair(write(tmp_path / "A.lean", f"{example * 2}#exit\n{example}"))
     assert (result.repaired, result.left) == (2, 0)
 
 
-async def test_no_model_is_asked_for_data_or_for_what_may_not_change(tmp_path, monkeypatch):
+async def test_no_model_is_asked_for_data_or_for_what_may_not_change(repair, tmp_path, monkeypatch):
     text = (
         "def size : Nat := by exact gone\n"
         "def both : Fin 5 := ⟨sorry, by exact gone⟩\n"
@@ -146,7 +146,7 @@ async def test_no_model_is_asked_for_data_or_for_what_may_not_change(tmp_path, m
     assert ([each.declaration for each in file.repaired], len(server.asked)) == (["same"], 1)
 
 
-async def test_a_broken_proof_term_is_mended_and_the_data_beside_it_stays(tmp_path):
+async def test_a_broken_proof_term_is_mended_and_the_data_beside_it_stays(repair, tmp_path):
     kept = (
         "structure Even where\n  n : Nat\n  even : n % 2 = 0\n"
         "def Even.add (a b : Even) : Even where\n  n := a.n + b.n\n"
@@ -162,7 +162,7 @@ async def test_a_broken_proof_term_is_mended_and_the_data_beside_it_stays(tmp_pa
     assert re.fullmatch(pattern, file.read_text())
 
 
-async def test_all_else_stays_byte_for_byte_in_the_diff_and_in_the_file(tmp_path, caplog):
+async def test_all_else_stays_byte_for_byte_in_the_diff_and_in_the_file(repair, tmp_path, caplog):
     before = (
         "\ufeff-- a\r\n-- b\x0c\u2028 \n\r\ntheorem t (a : Nat) :\n    a ≤ a + 1 := by\r\n  sorry\r\n-- end"
     )
@@ -187,7 +187,7 @@ class Meddling(Pool):
         return self._confirm() or await super().confirm(task, candidate, limits)
 
 
-async def test_an_edit_made_meanwhile_is_never_overwritten(tmp_path):
+async def test_an_edit_made_meanwhile_is_never_overwritten(repair, tmp_path):
     file = write(tmp_path / "A.lean", EASY)
     pool = Meddling(lambda: write(file, EASY + "-- mine\n") and None)
     result = await repair(file, write=True, checker=pool)
@@ -197,7 +197,7 @@ async def test_an_edit_made_meanwhile_is_never_overwritten(tmp_path):
     assert not list(tmp_path.glob(".refold*"))
 
 
-async def test_nothing_is_written_that_plain_lean_does_not_confirm(tmp_path):
+async def test_nothing_is_written_that_plain_lean_does_not_confirm(repair, tmp_path):
     file = write(tmp_path / "A.lean", EASY)
     pool = Meddling(lambda: Check("failed", Stage.ERRORS, ("no",)))
     result = await repair(file, write=True, checker=pool)
@@ -205,7 +205,9 @@ async def test_nothing_is_written_that_plain_lean_does_not_confirm(tmp_path):
     assert (file.read_text(), result.diff, result.repaired, result.left) == (EASY, "", 0, 1)
 
 
-async def test_a_hosted_proof_loses_its_searches_dead_alternatives_and_needless_steps(tmp_path, monkeypatch):
+async def test_a_hosted_proof_loses_its_searches_dead_alternatives_and_needless_steps(
+    repair, tmp_path, monkeypatch
+):
     statement = "theorem t (a b : Nat) : a * b = b * a ∧ a + 0 = a := by\n"
     reply = (
         f"```lean\ntheorem unused : 1 = 1 := rfl\n\n{statement}  have spare : 2 = 2 := rfl\n  constructor\n"
@@ -222,7 +224,7 @@ async def test_a_hosted_proof_loses_its_searches_dead_alternatives_and_needless_
     ]
 
 
-async def test_only_what_the_proof_needs_is_written_and_the_statement_stays(tmp_path, monkeypatch):
+async def test_only_what_the_proof_needs_is_written_and_the_statement_stays(repair, tmp_path, monkeypatch):
     statement, below = "theorem t (a b : Nat) (h : a < b) : a ≤ b :=", '\nlocal notation "𝟚" => 2\n'
     reply = (
         "```lean\nset_option maxHeartbeats 400000\nopen List\nopen Nat\ndef spare := 1\n"
@@ -237,7 +239,7 @@ async def test_only_what_the_proof_needs_is_written_and_the_statement_stays(tmp_
     assert file.read_text() == f"open Nat in\n{statement} le_of_succ_le h\n{below}"
 
 
-async def test_a_lemma_renamed_in_an_import_is_noticed(tmp_path):
+async def test_a_lemma_renamed_in_an_import_is_noticed(repair, tmp_path):
     project = write(tmp_path / "p" / "lakefile.toml", 'name = "p"\n[[lean_lib]]\nname = "P"\n').parent
     imported = write(project / "P" / "A.lean", "def two := 2\ntheorem two_eq : two = 2 := rfl\n")
     file = write(project / "P.lean", "import P.A\ntheorem t : 2 = two := two_eq.symm\n")
@@ -248,7 +250,7 @@ async def test_a_lemma_renamed_in_an_import_is_noticed(tmp_path):
     assert file.read_text().endswith(":= two_eq_two.symm\n")
 
 
-async def test_a_rerun_after_a_cap_pays_for_no_reply_twice(tmp_path, monkeypatch):
+async def test_a_rerun_after_a_cap_pays_for_no_reply_twice(repair, tmp_path, monkeypatch):
     file = write(tmp_path / "A.lean", EASY + EASY.replace("easy", "again"))
     with Loopback("```lean\nby rfl\n```", "```lean\nby omega\n```") as server:
         server.patch(monkeypatch)
@@ -259,7 +261,7 @@ async def test_a_rerun_after_a_cap_pays_for_no_reply_twice(tmp_path, monkeypatch
         assert (again.repaired, again.left, len(server.asked)) == (2, 0, 3)
 
 
-async def test_resume_finishes_a_capped_repair_and_writes_it(tmp_path, monkeypatch):
+async def test_resume_finishes_a_capped_repair_and_writes_it(repair, tmp_path, monkeypatch):
     file = write(tmp_path / "A.lean", EASY + EASY.replace("easy", "again"))
     log = tmp_path / "log.duckdb"
     with Loopback("```lean\nby omega\n```", "```lean\nby rfl\n```", "```lean\nby omega\n```") as server:
@@ -275,7 +277,7 @@ async def test_resume_finishes_a_capped_repair_and_writes_it(tmp_path, monkeypat
     assert "sorry" not in file.read_text()
 
 
-async def test_replies_are_reused_from_another_working_folder(tmp_path, monkeypatch):
+async def test_replies_are_reused_from_another_working_folder(repair, tmp_path, monkeypatch):
     file = write(tmp_path / "proofs" / "A.lean", EASY)
     with Loopback("```lean\nby omega\n```") as server:
         server.patch(monkeypatch)
@@ -286,7 +288,7 @@ async def test_replies_are_reused_from_another_working_folder(tmp_path, monkeypa
     assert (inside.repaired, len(server.asked)) == (1, 1)
 
 
-async def test_a_read_only_file_is_left_alone(tmp_path):
+async def test_a_read_only_file_is_left_alone(repair, tmp_path):
     file = write(tmp_path / "A.lean", EASY)
     file.chmod(0o444)
     (result,) = (await repair(file, write=True)).files
@@ -294,7 +296,9 @@ async def test_a_read_only_file_is_left_alone(tmp_path):
     assert "read-only" in result.left[0].reason
 
 
-async def test_a_repair_written_further_down_does_not_make_a_failure_cost_again(tmp_path, monkeypatch):
+async def test_a_repair_written_further_down_does_not_make_a_failure_cost_again(
+    repair, tmp_path, monkeypatch
+):
     file = write(tmp_path / "A.lean", FALSE + EASY)
     with Loopback("```lean\nby intros; omega\n```") as server:
         server.patch(monkeypatch)
@@ -304,7 +308,7 @@ async def test_a_repair_written_further_down_does_not_make_a_failure_cost_again(
         assert (again.left, len(server.asked)) == (1, 3)
 
 
-async def test_a_model_that_cannot_be_used_is_bad_set_up_and_no_failed_proof(tmp_path, monkeypatch):
+async def test_a_model_that_cannot_be_used_is_bad_set_up_and_no_failed_proof(repair, tmp_path, monkeypatch):
     with Loopback(Fail(401)) as server:
         server.patch(monkeypatch)
         result = await repair(write(tmp_path / "A.lean", EASY), HOSTED)
@@ -312,7 +316,7 @@ async def test_a_model_that_cannot_be_used_is_bad_set_up_and_no_failed_proof(tmp
     assert result.files[0].left[0].reason.startswith("not finished")
 
 
-async def test_a_project_is_repaired_in_import_order_and_rebuilt_on_the_way(tmp_path):
+async def test_a_project_is_repaired_in_import_order_and_rebuilt_on_the_way(repair, tmp_path):
     project = write(tmp_path / "p" / "lakefile.toml", 'name = "p"\n[[lean_lib]]\nname = "P"\n').parent
     write(project / "P" / "Z.lean", f"{DOUBLE}{CLOSED_FORM}by\n  rfl\n")
     write(project / "P" / "A.lean", "import P.Z\ntheorem four : double 2 = 4 := by\n  exact gone\n")
@@ -327,7 +331,7 @@ async def test_a_project_is_repaired_in_import_order_and_rebuilt_on_the_way(tmp_
     subprocess.run([toolchain.program("lake"), "build", "P", "--wfail"], cwd=project, check=True)
 
 
-async def test_tactics_unfolds_what_another_file_of_the_project_defines(tmp_path):
+async def test_tactics_unfolds_what_another_file_of_the_project_defines(repair, tmp_path):
     project = write(tmp_path / "p" / "lakefile.toml", 'name = "p"\n[[lean_lib]]\nname = "P"\n').parent
     write(project / "P" / "Z.lean", DOUBLE)
     toolchain = await find_toolchain()
@@ -337,7 +341,7 @@ async def test_tactics_unfolds_what_another_file_of_the_project_defines(tmp_path
 
 
 @pytest.mark.needs("dafny")
-async def test_a_dafny_repair_keeps_only_the_hints_that_it_needs(tmp_path, monkeypatch):
+async def test_a_dafny_repair_keeps_only_the_hints_that_it_needs(repair, tmp_path, monkeypatch):
     head = "method Count(n: nat) returns (i: nat)\n  ensures i == n\n{\n  i := 0;\n  while i != n\n"
     tail = "  {\n    i := i + 1;\n  }\n}\n"
     with Loopback(f"```dafny\n{head}    invariant i <= n\n    invariant 0 <= n\n{tail}```") as server:

@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -11,8 +12,7 @@ from loopback import Loopback
 from refold import aio, repair_result
 from refold.events.checks import Task
 from refold.events.runs import Caps
-from refold.runtime.repair.mending.names import REMOVED
-from refold.runtime.runs.execution import Facilities
+from refold.runtime.repair.mending.successors import REMOVED
 from refold.runtime.verifiers.lean.lake import run_lake
 from refold.runtime.verifiers.lean.library import library_of
 
@@ -20,10 +20,7 @@ CASES = Path(__file__).parent / "cases" / "upgrades"
 LAKEFILE = 'name = "p"\ndefaultTargets = ["P"]\n[[lean_lib]]\nname = "P"\nglobs = ["P.+"]\n'
 NO_PROOF = "```lean\nby exact?_is_no_tactic\n```"
 
-
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = [pytest.mark.asyncio(loop_scope="module"), pytest.mark.usefixtures("in_own_folder")]
 
 
 @pytest.fixture
@@ -40,16 +37,16 @@ def write(files):
         Path(name).write_bytes(text.encode())
 
 
-async def upgrade(path=".", **given):
-    settings = {"models": "openai/any", "calls": 1, "help": False} | given
-    return await aio.upgrade(path, facilities=Facilities(1), **settings)
+@pytest.fixture
+def upgrade(warm):
+    return partial(aio.upgrade, ".", facilities=warm, models="openai/any", calls=1, help=False)
 
 
 def names(items):
     return [each.declaration for each in items]
 
 
-async def test_each_kind_of_breakage_gets_its_minimal_fix_with_no_call(tmp_path, model):
+async def test_each_kind_of_breakage_gets_its_minimal_fix_with_no_call(upgrade, tmp_path, model):
     for case in CASES.iterdir():
         if not case.name.endswith(".fixed.lean"):
             shutil.copy(case, tmp_path)
@@ -75,7 +72,7 @@ async def test_each_kind_of_breakage_gets_its_minimal_fix_with_no_call(tmp_path,
     assert repair_result() == result
 
 
-async def test_a_guess_stands_only_if_what_depends_on_it_checks(model):
+async def test_a_guess_stands_only_if_what_depends_on_it_checks(upgrade, model):
     library = (
         "def List.largestOf (xs : List Nat) := xs.length\ndef List.largestOfAll (xs : List Nat) := xs.sum\n"
     )
@@ -90,7 +87,7 @@ async def test_a_guess_stands_only_if_what_depends_on_it_checks(model):
     assert file.left[1].reason == "it rests on `low`, which is left broken"
 
 
-async def test_nothing_is_weakened_or_deleted_to_get_a_file_through(model):
+async def test_nothing_is_weakened_or_deleted_to_get_a_file_through(upgrade, model):
     kept = (
         "theorem needs (α : Type) : Nonempty α := ⟨default⟩\r\n"
         "theorem open_ (n : Nat) : n < n + 1 := sorry\r\n"
@@ -109,7 +106,7 @@ async def test_nothing_is_weakened_or_deleted_to_get_a_file_through(model):
     assert file.left[0].reason.startswith("failed to synthesize")
 
 
-async def test_a_project_builds_after_one_upgrade_and_only_write_changes_it(model):
+async def test_a_project_builds_after_one_upgrade_and_only_write_changes_it(upgrade, model):
     files = {
         "lakefile.toml": LAKEFILE,
         "P/Base.lean": "import Init.Data.Gone\n\n"
@@ -134,7 +131,7 @@ async def test_a_project_builds_after_one_upgrade_and_only_write_changes_it(mode
     assert (await run_lake(Path.cwd(), "build", "--wfail")).status == 0
 
 
-async def test_another_file_can_refute_a_guess_and_resume_writes_the_rest(model):
+async def test_another_file_can_refute_a_guess_and_resume_writes_the_rest(upgrade, model):
     base = "def size_of_all (xs : List Nat) := xs.length\ndef size_of_them_all (xs : List Nat) := xs.sum\n"
     files = {
         "lakefile.toml": LAKEFILE,
@@ -151,7 +148,7 @@ async def test_another_file_can_refute_a_guess_and_resume_writes_the_rest(model)
     assert repair_result().left == 0
 
 
-async def test_a_name_that_clashes_only_in_a_later_file_is_given_up_where_it_is_declared(model):
+async def test_a_name_that_clashes_only_in_a_later_file_is_given_up_where_it_is_declared(upgrade, model):
     own, use = (
         "def ByteSlice := Nat\n",
         "import Std.Data.ByteSlice\nimport P.A\ndef n : ByteSlice := Nat.zero\n",
@@ -164,7 +161,7 @@ async def test_a_name_that_clashes_only_in_a_later_file_is_given_up_where_it_is_
     assert Path("P/B.lean").read_text() == use.replace(": ByteSlice", ": ByteSlice'")
 
 
-def test_a_stop_prints_the_diff_so_far_and_writes_nothing(tmp_path):
+async def test_a_stop_prints_the_diff_so_far_and_writes_nothing(tmp_path):
     def interrupt(asked):
         process.send_signal(signal.SIGINT)
         assert any("Stopping once" in line for line in process.stderr)
@@ -191,10 +188,10 @@ async def test_a_missing_dependency_is_not_mended_by_dropping_its_import():
     assert "there is no package Mathlib" in result.files[0].left[0].reason
 
 
-async def test_repair_mends_names_in_proofs_and_nothing_else(tmp_path, model):
+async def test_repair_mends_names_in_proofs_and_nothing_else(tmp_path, model, warm):
     for name in ("two_renames_before_cases", "definition_rename"):
         shutil.copy(CASES / f"{name}.lean", tmp_path)
-    result = await aio.repair(".", models="openai/any", calls=1, write=True, facilities=Facilities(1))
+    result = await aio.repair(".", models="openai/any", calls=1, write=True, facilities=warm)
     assert [file.written for file in result.files] == [False, True]
     assert (
         Path(result.files[1].path).read_text() == (CASES / "two_renames_before_cases.fixed.lean").read_text()
@@ -209,17 +206,19 @@ async def test_every_removed_definition_is_gone_and_its_replacement_is_there():
         assert "{" in new or library.get(new), new
 
 
-async def test_the_files_that_import_a_broken_one_are_upgraded_all_the_same(model):
+async def test_the_files_that_import_a_broken_one_are_upgraded_all_the_same(upgrade, model):
     base = (
         "theorem hard : 1 = 2 := by no_such_tactic\n/-- Gone. -/\ndef lost : Nat := qqq\n"
-        "def unreadable := (\ndef fine := 1\n"
+        'def unreadable := (\ndef fine := 1\nsyntax "trace_it" : tactic\n'
     )
     use = "import P.A\ndef u := [fine].get? 0\ntheorem v : 2 = 1 := hard.symm\ntheorem w : lost = 1 := rfl\n"
+    use += "theorem x : True := by trace_it; trivial\n"
     write({"lakefile.toml": LAKEFILE, "P/A.lean": base, "P/B.lean": use})
     first, second = (await upgrade(write=True)).files
     assert names(first.left) == ["hard", "lost", "unreadable"]
-    assert [(each.declaration, each.reason) for each in second.left] == [
-        ("w", "it rests on `lost`, which is left broken")
+    assert [(each.declaration, each.reason.partition(":")[0]) for each in second.left] == [
+        ("w", "it rests on `lost`, which is left broken"),
+        ("x", "it uses syntax whose implementation is broken"),
     ]
     assert Path("P/A.lean").read_text() == base
     assert Path("P/B.lean").read_text() == use.replace(".get? 0", "[0]?")
