@@ -21,7 +21,8 @@ LINE_WIDTH = 100
 _BULLETS = ("·", ".")
 _SUGGESTION = re.compile(r"Try th(?:is|ese):\s*(?:\[apply\] )?")
 _SEARCH_LIMIT = re.compile(
-    r" \((?:(?:maxSteps|maxDepth|transparency) := [\w.]+|config := \{ maxSteps := \d+ \})\)"
+    r" \((?:(?:maxSteps|maxDepth|transparency|exfalso|symm) := [\w.]+"
+    r"|config := \{ (?:maxSteps|transparency) := [^}]*\})\)"
 )
 _OPTIONAL = re.compile(rf"{_SEARCH_LIMIT.pattern}| \+contextual| generalizing(?: (?!with\b)\w\S*)+")
 _SIMPA = re.compile(r"(?s)simpa\b(.*?)\s+using\s.*")
