@@ -9,7 +9,6 @@ from random import Random
 
 import anyio
 
-from refold.analysis.statistics import wilson
 from refold.events.checks import Task
 from refold.runtime.verifiers.base import Declaration
 from refold.runtime.verifiers.languages import language
@@ -68,8 +67,3 @@ def without_proofs(text: str, kept: tuple[str, ...]) -> str:
             pieces += [text[position : theorem.body_start], opener, blank]
             position = theorem.end
     return "".join([*pieces, text[position:]])
-
-
-def share(part: int, whole: int) -> str:
-    low, high = wilson(part, whole) or (0, 1)
-    return f"{part} of {whole}: {part / max(whole, 1):.0%} (95% Wilson interval {low:.0%} to {high:.0%})"
