@@ -26,6 +26,11 @@ private def namesBeside (step : Step) (isRequired : Bool) (parsed : Parsed) (spa
     let original? := (step.names.find? (·.1 == name)).filter fun (_, original) => isRequired && !isLater original
     (if isNameless part && original?.isNone then s!"added {parsed.start}" else name, part)
 
+/-- Whether all of a definition is `sorry`. If it is a decision, that is no hole in its meaning, but one in its code. -/
+private def isLeftOpen : ConstantInfo → Bool
+  | .defnInfo it => (bodyOf it.value).isNonSyntheticSorry
+  | _ => false
+
 /-- Takes a command that is not the task's next protected one. Gives the reader past what it stands for. -/
 private def takeOwn (start : Reader) (parsed : Parsed) (state : Command.State) : AttemptM Reader := do
   let request ← (← read).request.get
@@ -72,7 +77,11 @@ private def takeOwn (start : Reader) (parsed : Parsed) (state : Command.State) :
   guardAdded parsed.stx outcome known
   for step in definitions.filter fun _ => outcome.work.isSound do
     let task ← step.full
-    if ← task.added.anyM (hasHole task.env ·) then modify fun it => { it with filled := it.filled ++ task.written }
+    if ← task.added.anyM fun info => pure (isLeftOpen info) <||> hasHole task.env info then
+      -- Nothing names an instance, so a test of it is one of what it is about.
+      let about := if step.names.any (keywordOf ·.2 == "instance") then task.declared.toList.map (·.type) else []
+      let filled := task.written ++ (mentions about).filter (isLocal task.env)
+      modify fun attempt => { attempt with filled := attempt.filled ++ filled }
     requireCode task outcome
   -- The other members of a `mutual` block are protected.
   for step in originals.filter fun step => outcome.work.isSound && step.names.size > 1 do
@@ -89,13 +98,14 @@ private def takeOwn (start : Reader) (parsed : Parsed) (state : Command.State) :
   let theorems := if noticed.isEmpty then #[] else outcome.declared.filter (· matches .thmInfo _)
   let unfoldable ← theorems.anyM (isUnfoldable outcome.env ·)
   let helpers := names.filterMap fun (name, part) => if pairs.any (·.1 == name) then none else declaredName? space part
+  let noticeable := isNoticeable request.task space parsed.stx names originals stated outcome
   modify fun attempt => { attempt with
+    hasAdded := attempt.hasAdded || noticeable && (originals.isEmpty || (lasting parsed.stx).size > pairs.size)
     declared, helpers := attempt.helpers ++ helpers
     made.written := attempt.made.written.push (outcome, outcome.added.map (·.name))
     made.definitions := attempt.made.definitions ++ if isDefinition then #[outcome] else #[]
     report.unfoldable := attempt.report.unfoldable || unfoldable
-    report.noticeable := attempt.report.noticeable ||
-      isNoticeable request.task space parsed.stx names pairs stated outcome }
+    report.noticeable := attempt.report.noticeable || noticeable }
   return reader
 
 /-- From here on, the candidate's text is elaborated for itself. -/

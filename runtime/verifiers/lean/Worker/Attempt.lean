@@ -27,7 +27,9 @@ structure Attempt where
   own : Own := {}
   /-- Whether a pass would be in doubt. -/
   isUnsure := false
-  /-- The required definitions that have a hole in the task. -/
+  /-- Whether it has added anything that later text could notice. -/
+  hasAdded := false
+  /-- The required definitions that have a hole in the task, and for an instance, what it is about. -/
   filled : Array Name := #[]
   /-- For each scope that has been opened since it left the task, innermost first, whether it is its own. -/
   scopes : List Bool := []

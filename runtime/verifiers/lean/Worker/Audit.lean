@@ -68,12 +68,17 @@ private def compareRequired (session : Session) (step : Step) (required : Array 
   modify fun found => { found with
     fillable := own.foldl (·.insert ·.name) found.fillable
     required := found.required ++ (declared.map (·.2)).filter (!others.contains ·) }
-  -- A definition's local definitions are data too, even if it does not use them.
-  let inner := if step.names.all (isTheorem ·.2) || outcome.isProof then #[] else outcome.declared.filter fun info =>
-    !(info matches .thmInfo _) && isWritten outcome.env info.name && !declared.any (·.2 == info.name)
+  -- What a definition declares in passing counts too, even if it does not use it.
+  let isProof := step.names.all (isTheorem ·.2) || outcome.isProof && step.names.size == 1
+  let inner := outcome.declared.filter fun info =>
+    !isProof && isWritten outcome.env info.name && !declared.any (·.2 == info.name)
   for (label, name) in declared ++ inner.map fun info => (userName info.name, info.name) do
     try requireSame outcome candidate name label catch objection =>
-      if step.stub?.isSome then throw objection
+      -- The recursion as written says what a definition is only if it terminates.
+      let isFixpoint := has step.parsed.stx (lastComponent ·.getKind |>.endsWith "Fixpoint") ||
+        (mentions ((candidate.constants.find? name).elim [] (termsOf candidate))).any fun used =>
+          (`Lean.Order).isPrefixOf used || lastComponent used == "mutual"
+      if step.stub?.isSome || isFixpoint then throw objection
       try requireSame (← step.asWritten session) candidate name label catch _ => throw objection
 
 /-- A sketch is given up at a command that fails in it, or that names a theorem that it has omitted. -/

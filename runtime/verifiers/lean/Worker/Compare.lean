@@ -46,6 +46,10 @@ where
     | .app (.app (.app (.app (.const `letFun _) type) _) value) (.lam _ _ body _) => some (type, value, body)
     | _ => none
 
+def bodyOf : Expr → Expr
+  | .lam _ _ body _ | .mdata _ body => bodyOf body
+  | body => body
+
 /-- Whether a definition lacks some of its data. -/
 def hasHole (env : Environment) (info : ConstantInfo) : IO Bool := do
   let .defnInfo { value, .. } := info | return false

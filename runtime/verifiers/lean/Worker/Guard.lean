@@ -53,31 +53,41 @@ structure Own where
   words : Array String := #[]
   /-- The classes of its instances that might give a numeral another meaning. An unknown one counts as a coercion. -/
   classes : Array String := #[]
+  /-- Whether it may have changed how a value is coerced or printed, which a test's terms do not show. -/
+  swaysTests := false
 
 /-- Whether the command makes an instance of something, other than of Lean's classical decision. -/
 private def makesAnInstance (part : Syntax) : Bool :=
   isKind part "attribute" && hasWord part[2] ["instance"] && !part[4].getArgs.all (hasWord · ["propDecidable"])
 
 def Own.after (own : Own) (stx : Syntax) (env : Environment) (added : Array ConstantInfo) : IO Own := do
-  let classOf? (info : ConstantInfo) : MetaM (Option String) :=
-    return ((← Meta.isClass? info.type).map lastComponent).filter fun name =>
+  let classOf? (info : ConstantInfo) : MetaM (Option (String × Bool)) := do
+    let name? := ((← Meta.isClass? info.type).map lastComponent).filter fun name =>
       !name.startsWith "Decidable" && !["Inhabited", "Trans", "BEq", "Fintype"].contains name
+    let isFilesType (type : Expr) := type.getAppFn.constName?.any (env.constants.map₂.find? · matches some (.inductInfo _))
+    return name?.map fun name => (name, name.startsWith "Coe" || !info.type.getForallBody.getAppArgs.any isFilesType)
   let definitions := added.filter fun info => !(info matches .thmInfo _)
-  let found ← if definitions.isEmpty then pure #[] else (·.1) <$> inCore env {} (definitions.filterMapM classOf?).run'
-  let classes := own.classes ++ found ++ if (parts stx).any makesAnInstance then #["Coe"] else #[]
-  return { words := own.words ++ added.map (lastComponent ·.name), classes }
+  let made ← if definitions.isEmpty then pure #[] else (·.1) <$> inCore env {} (definitions.filterMapM classOf?).run'
+  let found := if (parts stx).any makesAnInstance then made.push ("Coe", true) else made
+  let restyles := (lasting stx).any fun part => !isProvable part && (["notation", "mixfix", "export"].any (isKind part) ||
+    hasWord part ["renaming"] || isKind part "set_option" && [`pp, `format].any (·.isPrefixOf part[1].getId))
+  return {
+    words := own.words ++ added.map (lastComponent ·.name), classes := own.classes ++ (found.filter (·.2)).map (·.1)
+    swaysTests := own.swaysTests || !found.isEmpty || restyles || hasWord stx ["coe"] }
 
 private def plainWords := [`true, `false, `none, `some]
 
-private def plainKinds := [nullKind, numLitKind, strLitKind, `«term_+_», `«term_*_», `«term_^_», `«term[_]»,
-  choiceKind, `«term{}»]
+/-- What these mean depends on instances. -/
+private def overloaded := [numLitKind, `«term_+_», `«term_*_», `«term_^_», `«term{}»]
+
+private def plainKinds := overloaded ++ [nullKind, strLitKind, `«term[_]», choiceKind]
 
 private def plainForms := ["app", "paren", "hygienicLParen", "structInst", "structInstFields", "structInstField",
   "structInstFieldDef", "optEllipsis"]
 
 /-- Lean compiles and runs the value of a tactic's option, so it must be data, with nothing of the candidate's. -/
 private partial def isPlain (own : Own) (value : Syntax) : Bool :=
-  if own.classes.any (·.startsWith "Coe") || value.isOfKind numLitKind && !own.classes.isEmpty then false
+  if own.classes.any (·.startsWith "Coe") || overloaded.contains value.getKind && !own.classes.isEmpty then false
   else if value.isAtom || value.isMissing || value.isOfKind `hygieneInfo then true
   else if isKind value "structInstLVal" then value[0].isIdent && value[1].getNumArgs == 0
   else if value.isIdent then

@@ -30,19 +30,23 @@ private def isUnheardOf (task : String) (space : Name) (env : Environment) (name
 
 /--
 Whether later text could notice a command of the candidate's without looking into a proof, or wanting its name.
-Only examples, queries and plain theorems go unnoticed: anything else may change what a term means.
+Only examples, queries, plain new theorems and new proofs go unnoticed: anything else may change what a term means.
 -/
-def isNoticeable (task : String) (space : Name) (stx : Syntax) (names originals : Array (String × Syntax))
-    (stated : Array ConstantInfo) (outcome : Outcome) : Bool :=
-  let interfaceOf (name : String) (part : Syntax) (constants : Array ConstantInfo) :=
-    (constants.find? (plainName ·.name == name)).map fun info =>
-      (info.levelParams, info.type, bindersOf info.type, isRfl part)
+def isNoticeable (task : String) (space : Name) (stx : Syntax) (names : Array (String × Syntax))
+    (originals : Array Step) (stated : Array ConstantInfo) (outcome : Outcome) : Bool :=
+  let hasAttributes (part : Syntax) := has (modifiersOf part) (isKind · "attrInstance")
+  -- What stands before a theorem can change what its attributes do.
+  let prefixesOf (stx : Syntax) := mkNullNode <| (parts stx).filter fun part =>
+    !isProvable part && !(isKind part "set_option" && (toString part[1].getId).startsWith "max")
+  let typeIn (constants : Array ConstantInfo) (name : String) :=
+    (constants.find? (plainName ·.name == name)).map fun info => (info.levelParams, info.type, bindersOf info.type)
   let isUnnoticed (name : String) (part : Syntax) := !hasLocalDefinitions part &&
-    match originals.find? (·.1 == name) with
-    | some (_, original) => !hasLocalDefinitions original && (modifiersOf part).structEq (modifiersOf original) &&
-      interfaceOf name part outcome.added == interfaceOf name original stated
-    | none => !has (modifiersOf part) (isKind · "attrInstance") &&
-      (declaredName? space part).any (isUnheardOf task space outcome.env)
+    match originals.findSome? fun step => (step.names.find? (·.1 == name)).map (step.parsed.stx, ·.2) with
+    | some (command, original) => !hasLocalDefinitions original && isRfl part == isRfl original &&
+      ((stubOf? part).getD part).structEq ((stubOf? original).getD .missing) &&
+      typeIn outcome.added name == typeIn stated name &&
+      (!hasAttributes part || (prefixesOf stx).structEq (prefixesOf command))
+    | none => !hasAttributes part && (declaredName? space part).any (isUnheardOf task space outcome.env)
   !proofsAreHidden || (lasting stx).any (fun part => !isTheorem part && !isExample part && !isQuery part) ||
     names.any fun (name, part) => isTheorem part && !isUnnoticed name part
 

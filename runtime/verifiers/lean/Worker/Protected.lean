@@ -55,12 +55,12 @@ private def faultsOf (parsed : Parsed) (outcome : Outcome) : Array (List Char) :
 
 /--
 Whether a command that fails is only as broken as in the task. One that rests on a filled hole is a test of it,
-and must pass. Where a definition's proofs were mended, an error may have moved.
+and must pass. Where a definition's proofs were mended and nothing was added, an error may have moved.
 -/
 private def failsAsBefore (step : Step) (parsed : Parsed) (outcome : Outcome) : AttemptM Bool := do
-  let (task, { filled, made, .. }) := (← step.full, ← get)
+  let (task, { filled, made, hasAdded, .. }) := (← step.full, ← get)
   if !task.failed then return false
-  if filled.isEmpty && (task.work.timedOut || !made.definitions.isEmpty) then return true
+  if filled.isEmpty && (task.work.timedOut || !made.definitions.isEmpty && !hasAdded) then return true
   let tested ← openUnder outcome.env (mentions (outcome.trace ++ outcome.added.map (·.type)).toList) none
   return !tested.any filled.contains && outcome.work.timedOut == task.work.timedOut &&
     ((faultsOf step.parsed task).foldl (·.erase ·) (faultsOf parsed outcome)).isEmpty
@@ -68,6 +68,10 @@ private def failsAsBefore (step : Step) (parsed : Parsed) (outcome : Outcome) : 
 def takeProtected (reader : Reader) (step : Step) (parsed : Parsed) (state : Command.State) : AttemptM Unit := do
   let session ← read
   let { report, blocked, filled, .. } ← get
+  unless step.isLast || state.scopes.head!.currNamespace == step.before.state.scopes.head!.currNamespace do
+    reject #[s!"moves {describe reader step} to another namespace"]
+  if (← get).own.swaysTests && hasWord parsed.stx ["#guard", "#guard_expr", "#guard_msgs"] then
+    reject #[s!"adds an instance or a notation that could sway {describe reader step}"]
   let exampleId := toString (step.before.examples + 1)
   let stub? := stated session parsed state exampleId blocked
   let outcome ← (stub?.filter fun _ => !report.work.isSound).getD do

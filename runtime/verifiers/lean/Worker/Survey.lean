@@ -20,10 +20,6 @@ private partial def unfounded? (env : Environment) (unproved : NameSet) (pending
     | some info => unfounded? env unproved ((mentions (termsOf env info)).toList ++ rest) (seen.insert name)
     | none => unfounded? env unproved rest seen
 
-private def bodyOf : Expr → Expr
-  | .lam _ _ body _ => bodyOf body
-  | body => body
-
 /-- Notes what keeps a proof from solving a required declaration. -/
 private def inspect (session : Session) (step : Step) (names : Array (String × Syntax)) (unproved : NameSet)
     (report : Report) : IO Report := do
