@@ -7,7 +7,15 @@ from difflib import get_close_matches
 from refold.events.checks import Diagnostic, Task
 from refold.events.errors import RefoldError
 from refold.runtime.verifiers.base import Baseline
-from refold.runtime.verifiers.dafny.assumptions import attribute_name, is_unfinished, placeholders, skips
+from refold.runtime.verifiers.dafny.assumptions import (
+    assumptions,
+    attribute_name,
+    gaps,
+    is_bodiless,
+    is_unfinished,
+    placeholders,
+    skips,
+)
 from refold.runtime.verifiers.dafny.holes import holes, marked
 from refold.runtime.verifiers.dafny.members import CALLABLES, Member
 from refold.runtime.verifiers.dafny.program import Program, read
@@ -138,16 +146,22 @@ def described(program: Program, problem: Finding) -> str:
 
 
 def replaceable(program: Program, problem: Finding, required: Collection[Member]) -> Node | None:
-    """The part of a proof or a hole in which a name does not resolve. Anywhere else, the task is at fault."""
+    """The part of a proof or a hole in which a name does not resolve. Anywhere else, the task is at fault.
+
+    That includes all that the task assumes, since a candidate could keep it and define the name.
+    """
     member = program.callables.get(problem.member)
     if problem.kind == "syntax" or problem.offset is None or member is None:
         return None
     is_free = (member.is_lemma and member.node.one("ensures")) or member in holes(program, required)
-    if is_free and unresolved_body(program, problem):
+    assumed = {node for node, _ in assumptions(member.body)} - {*gaps(member)} if member.body else set()
+    if is_free and unresolved_body(program, problem) and all(node.kind == "attribute" for node in assumed):
         return member.body
     for node in member.node.walk():
         if node.start <= problem.offset < node.end:
+            if is_bodiless(node):
+                return None
             is_call = node.kind == "invoke" and Proofs(program, member).is_proof(node)
             if is_call or node.kind in ("invariant", "decreases", "by", "reveal", "attribute"):
-                return node
+                return None if any(assumptions(node)) else node
     return None

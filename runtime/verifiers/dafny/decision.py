@@ -36,7 +36,7 @@ from refold.runtime.verifiers.dafny.holes import given_stubs, holes
 from refold.runtime.verifiers.dafny.inference import changed_types, is_in_code, steerable
 from refold.runtime.verifiers.dafny.integrity import Review, review
 from refold.runtime.verifiers.dafny.limits import restored_limits
-from refold.runtime.verifiers.dafny.members import TYPES, Member
+from refold.runtime.verifiers.dafny.members import FUNCTIONS, TYPES, Member
 from refold.runtime.verifiers.dafny.prints import read_prints
 from refold.runtime.verifiers.dafny.program import Program, read
 from refold.runtime.verifiers.dafny.reliance import ambient, borrowed, definitions, is_closed, silenced
@@ -93,6 +93,7 @@ class Decision:
                 raise fail("Dafny did not print the file, so refold cannot tell what it read")
             axioms = await self._compare_prints(report.printed)
             await self._compare_warnings(report)
+            await self._resolve_as_written()
         except Decided as decided:
             return decided.check
         check = conclude(self._program, report, self._required, self._own)
@@ -119,10 +120,24 @@ class Decision:
         refuse(
             [f"{new.name} is new, has no parameters and rests on what is to be proved" for new in circular]
         )
+        refuse(self._contradictions())
         if not plain and (touched := affected(program, edits, self._required)) is not None:
             self._text = replace(
                 self._text, checked=touched | self._leaned_on | program.reach(ambient(program))
             )
+
+    def _contradictions(self) -> list[str]:
+        """A function's new body could contradict what the task assumes of it, and so prove anything."""
+        program = self._program
+        filled = [each for each in self._required if each.name in self._holes and each.kind in FUNCTIONS]
+        reached = program.reach([*self._required, *ambient(program)]) if filled else set()
+        assuming = (each for each in program.users(filled, among=reached) if is_trusted(each))
+        unfinished = {each for each in self._required if gaps(each) or not each.body}  # a later step says so
+        return sorted(
+            f"{each.name} assumes something of a function that the candidate defines, so it must be proved"
+            for each in assuming
+            if each not in unfinished and not is_abstract(program, each)
+        )
 
     async def _explain_syntax(self, edits: Review) -> None:
         """Dafny words the syntax error. What it can read and refold cannot is refused."""
@@ -325,6 +340,14 @@ class Decision:
                 report = await session.survey(other, None if other.has_implicit_uses else members)
                 failing = {problem.member for problem in report.problems}
                 _refuse_unproved({m.name for m in members if report.stopped or m.name in failing})
+
+    async def _resolve_as_written(self) -> None:
+        """Dafny has not yet seen what refold took out of the text, such as the argument of a time limit."""
+        program = self._program
+        if any(restored_limits(self._task, program)) or self._session.backend.respells(program):
+            report = await self._session.resolve("verbatim", Text(program, hollow=self._text.hollow))
+            if report.stopped:
+                raise Decided(conclude(program, report, required=(), own=self._own))
 
     async def _compare_warnings(self, report: Report) -> None:
         """Condition 4. Most warnings come from resolution, so the task is verified only for the rest."""

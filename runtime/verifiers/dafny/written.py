@@ -22,6 +22,7 @@ class FileTypes:
         subsets = (member for member in program.members if member.kind == "type")
         self.may_be_its_own = includes or any(member.node.one("binder") for member in subsets)
         self.may_be_multisets = includes or "multiset" in program.words
+        self.may_be_ordinals = includes or not program.words.isdisjoint({"ORDINAL", "_k"})
         self.may_be_references = includes or any(map(_REFERENCE.fullmatch, program.words))
         # A reference type excludes null, an arrow excludes partial functions, and a count is a `nat`.
         built_in = self.may_be_references or self.may_be_multisets or _has_arrows(program)
@@ -59,6 +60,13 @@ class Types:
         """The written type of a variable that holds a collection. No use of it can steer inference."""
         first, *others = self._of(node.name) if node.kind == "name" else [_UNKNOWN]
         return first if "<" in first and not others else _UNKNOWN
+
+    def may_be_contradictory(self, node: Node) -> bool:
+        """Whether Dafny's axioms prove `false` from it where it is ill formed, as from a count of -1."""
+        if node.kind == "update" and "[" in node.parts():
+            is_other = self.declared(node.children[0]).startswith(("seq<", "map<", "imap<"))
+            return self.file.may_be_multisets and not is_other
+        return self.file.may_be_ordinals and (node.kind == "cast" or "-" in node.parts())
 
     def is_scalar(self, node: Node) -> bool:
         """Whether it is surely a number, a character or a truth value."""

@@ -21,8 +21,9 @@ PRINT = "print.txt"
 MAX_ERRORS = 20  # per member; Dafny's own limit of 5 hides most refuted invariants
 
 # "verify" gives the log and the print, and the others only resolve. "print" is made before that, "code" is
-# the ghost-free print, and "types" is the whole program with the types that were inferred.
-Purpose = Literal["verify", "print", "code", "types"]
+# the ghost-free print, and "types" is the whole program with the types that were inferred. "verbatim" is
+# like "print", on a text that the back end has not respelled.
+Purpose = Literal["verify", "print", "code", "types", "verbatim"]
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,10 @@ class Backend(ABC):
     def unsupported(self, workspace: Workspace, program: Program) -> str:
         """Why this release cannot be trusted with a task; empty if it can."""
         return ""
+
+    def respells(self, program: Program) -> bool:
+        """Whether `adapted` could hide an error of the program."""
+        return False
 
     def adapted(self, request: Request) -> Iterator[Edit]:
         """What this release needs changed in every text."""

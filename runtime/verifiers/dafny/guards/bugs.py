@@ -13,12 +13,15 @@ Bug = Literal[
     "empty trait",
     "allocation in a lambda",
     "newtype witness",
+    "forall ensures",
+    "frame as a value",
 ]
 
 _ALWAYS: set[Bug] = {"multiset count", "binding guard", "ordinal"}
 # The back end of 2.3 closes more bugs of its own.
 _BY_RELEASE: dict[str, set[Bug]] = {
-    "2.3.0": _ALWAYS | {"empty trait", "allocation in a lambda", "newtype witness"},
+    "2.3.0": _ALWAYS
+    | {"empty trait", "allocation in a lambda", "newtype witness", "forall ensures", "frame as a value"},
     "4.9.0": _ALWAYS | {"opaque block", "empty let"},
     "4.9.1": _ALWAYS | {"opaque block"},
     "4.10.0": _ALWAYS | {"opaque block", "self-call", "automatic induction"},

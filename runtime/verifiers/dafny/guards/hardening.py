@@ -12,6 +12,7 @@ from refold.runtime.verifiers.dafny.tree import Node
 from refold.runtime.verifiers.dafny.written import FileTypes, Types, is_scalar_type
 
 _ARITHMETIC = ("literal", "unary", "binary", "parentheses")
+_TOTAL = (*_ARITHMETIC, "name", "select", "index", "size")
 
 
 class Hardening:
@@ -93,9 +94,9 @@ class Rewriting:
         return self._types.file.may_be_multisets and not (is_other or self._needs_no_check(element))
 
     def _needs_no_check(self, element: Node) -> bool:
-        """It brings no claim with it. Under a `reads` clause, it must also leave the heap alone."""
+        """It brings the solver no claim. Under a `reads` clause, it must also leave the heap alone."""
         parts = list(element.walk())
-        if calls(element) or any(part.kind in ("hinted", "let") for part in parts):
+        if not all(part.kind in _TOTAL and not self._types.may_be_contradictory(part) for part in parts):
             return False
         nodes = list(self._member.node.walk())
         is_framed = self._member.kind not in (*METHODS, *LEMMAS) or any(at.kind == "lambda" for at in nodes)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
+from itertools import pairwise
 
 from refold.runtime.verifiers.dafny.assumptions import may_be_empty
 from refold.runtime.verifiers.dafny.guards.bugs import Bug, bugs_of
@@ -81,8 +82,21 @@ def _allocation_in_lambdas(program: Program, member: Member, reached: Collection
     for node in (part for each in lambdas for part in each.walk()):
         ranges = node.kind == "quantifier" or ":|" in node.parts()
         asks = node.kind == "call" and node.name in ("allocated", "fresh", "unchanged")
-        if asks or (ranges and not all(map(types.is_scalar, node.all("binder")))):
+        doubtful = (
+            each for each in node.all("binder") if not (types.is_scalar(each) or _is_counter(node, each))
+        )
+        if asks or (ranges and any(doubtful)):
             yield node
+
+
+def _is_counter(owner: Node, variable: Node) -> bool:
+    """Whether it is compared with a number, as in `0 <= i`, and is the only variable of its name."""
+    nodes = list(owner.walk())
+    orders = (node for node in nodes if node.name == "relation" and {"in", "!in"}.isdisjoint(node.parts()))
+    pairs = (pair for node in orders for pair in pairwise(node.children))
+    is_compared = any(low.text.isdecimal() and high.text == variable.name for low, high in pairs)
+    namesakes = [node for node in nodes if node.kind == "binder" and node.name == variable.name]
+    return is_compared and namesakes == [variable]
 
 
 def _unchecked_witnesses(program: Program, member: Member, reached: Collection[Member]) -> Iterator[Node]:
@@ -97,6 +111,21 @@ def _unchecked_witnesses(program: Program, member: Member, reached: Collection[M
     is_natural = all(node.kind in ("literal", "semicolon") for node in witness)
     if not (base in ("int", "real") or (base == "nat" and is_natural)):
         yield member.node
+
+
+def _unchecked_conclusions(program: Program, member: Member, reached: Collection[Member]) -> Iterator[Node]:
+    """2.3 does not check that the `ensures` of a `forall` statement is well formed."""
+    clauses = [each for node in member.node.walk() if node.kind == "forall" for each in node.all("ensures")]
+    if clauses:
+        types = Types(FileTypes(program), member)
+        yield from (each for each in clauses if any(map(types.may_be_contradictory, each.walk())))
+
+
+def _frames_as_values(program: Program, member: Member, reached: Collection[Member]) -> Iterator[Node]:
+    """Under `reads *`, 2.3 puts objects that are yet to be made in `F.reads(x)`."""
+    framing = {part for node in member.node.walk() if node.kind == "reads" for part in node.walk()}
+    frames = (node for node in member.node.walk() if (node.kind, node.name) == ("select", "reads"))
+    yield from (node for node in frames if node not in framing)
 
 
 def _extreme_predicates(program: Program, member: Member, reached: Collection[Member]) -> Iterator[Node]:
@@ -175,6 +204,11 @@ _FORMS: dict[Bug, tuple[Search, str]] = {
     "empty trait": (_calls_into_empty_traits, "a use of what a trait claims, though no class extends it"),
     "allocation in a lambda": (_allocation_in_lambdas, "a lambda that may depend on what is allocated"),
     "newtype witness": (_unchecked_witnesses, "a newtype whose witness may lie outside its base type"),
+    "forall ensures": (
+        _unchecked_conclusions,
+        "a multiset update or ordinal arithmetic to what a `forall` ensures",
+    ),
+    "frame as a value": (_frames_as_values, "a function's `.reads` outside a `reads` clause"),
     "ordinal": (_extreme_predicates, "a least or greatest predicate to a proof that uses `ORDINAL`"),
     "opaque block": (_opaque_blocks, "an `opaque` block that may allocate or change the heap"),
     "empty let": (_empty_variables, "a let variable or named result whose type may be empty"),

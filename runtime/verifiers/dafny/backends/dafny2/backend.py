@@ -51,6 +51,7 @@ class Dafny2(Backend):
         asked = {
             "verify": [f"/xml:{LOG}", f"/dprint:{PRINT}"],
             "print": ["/dafnyVerify:0", f"/dprint:{PRINT}"],
+            "verbatim": ["/dafnyVerify:0"],
             "types": ["/dafnyVerify:0", f"/rprint:{PRINT}"],
             "code": ["/dafnyVerify:0", "/printMode:NoGhost", f"/rprint:{PRINT}"],
         }
@@ -110,11 +111,16 @@ class Dafny2(Backend):
         others = (read(text) for text in workspace.sources.values() if "extends" in text)
         return contradiction([program, *others])
 
+    def respells(self, program: Program) -> bool:
+        return "match" in program.words and any(any(untyped_patterns(each.node)) for each in program.members)
+
     def adapted(self, request: Request) -> Iterator[Edit]:
         program, workspace = request.program, request.workspace
         if not request.whole_project:  # it knows no project, and does not verify what a file includes
             names = (os.path.relpath(path, workspace.file.parent) for path in workspace.siblings)
             yield 0, 0, "".join(f'include "{name}" ' for name in names)
+        if request.purpose == "verbatim":
+            return
         if "match" in program.words:
             yield from (edit for member in program.members for edit in untyped_patterns(member.node))
         if "rlimit" in program.words:  # it crashes on this, or passes what it could not prove
