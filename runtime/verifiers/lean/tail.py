@@ -14,13 +14,13 @@ from refold.runtime.verifiers.lean.text.outline import DECLARATIONS, SCOPING, ou
 _INSPECTS = re.compile(
     r"#guard_msgs|#lint|\brun_(cmd|elab|meta|tac)\b|by_elab|getEnv|getConstInfo|ollectAxioms"
 )
-_NAMES_AUXILIARY = re.compile(r"\.(_[a-z]|match_\d)")
+_FINDS_UNWRITTEN_NAMES = re.compile(r"\.(_[a-z]|match_\d)|\b(exact|apply|rw|try)\?")
 _USES_THE_KERNEL = re.compile(r"\+ ?kernel|kernel :=|decide!|fail_if_success|success_if_fail|#check_failure")
 _SEES_ONLY_STATEMENTS = DECLARATIONS | SCOPING | {"attribute", "grind_pattern", "export", "open", "#check"}
 
 
 def could_notice(task: str, tail: str, required: Collection[str], attempt: Report) -> bool:
-    if attempt.noticeable or _INSPECTS.search(task) or _NAMES_AUXILIARY.search(tail):
+    if attempt.noticeable or _INSPECTS.search(task) or _FINDS_UNWRITTEN_NAMES.search(tail):
         return True
     if attempt.unfoldable and _USES_THE_KERNEL.search(task):
         return True

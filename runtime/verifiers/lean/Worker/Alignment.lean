@@ -1,3 +1,4 @@
+import Worker.Holes
 import Worker.Protected
 
 /-! A candidate beside its task: each of its commands is the task's next protected one, or else its own. -/
@@ -25,11 +26,6 @@ private def namesBeside (step : Step) (isRequired : Bool) (parsed : Parsed) (spa
       (rest.splitOn (((signatureOf original).reprint.getD "?").splitOn "\n").head!).length > 1
     let original? := (step.names.find? (·.1 == name)).filter fun (_, original) => isRequired && !isLater original
     (if isNameless part && original?.isNone then s!"added {parsed.start}" else name, part)
-
-/-- Whether all of a definition is `sorry`. If it is a decision, that is no hole in its meaning, but one in its code. -/
-private def isLeftOpen : ConstantInfo → Bool
-  | .defnInfo it => (bodyOf it.value).isNonSyntheticSorry
-  | _ => false
 
 /-- Takes a command that is not the task's next protected one. Gives the reader past what it stands for. -/
 private def takeOwn (start : Reader) (parsed : Parsed) (state : Command.State) : AttemptM Reader := do
@@ -76,13 +72,8 @@ private def takeOwn (start : Reader) (parsed : Parsed) (state : Command.State) :
   let known ← definitions.foldlM (fun all step => (all ++ ·.written) <$> step.full) #[]
   guardAdded parsed.stx outcome known
   for step in definitions.filter fun _ => outcome.work.isSound do
-    let task ← step.full
-    if ← task.added.anyM fun info => pure (isLeftOpen info) <||> hasHole task.env info then
-      -- Nothing names an instance, so a test of it is one of what it is about.
-      let about := if step.names.any (keywordOf ·.2 == "instance") then task.declared.toList.map (·.type) else []
-      let filled := task.written ++ (mentions about).filter (isLocal task.env)
-      modify fun attempt => { attempt with filled := attempt.filled ++ filled }
-    requireCode task outcome
+    noteFillings step names
+    requireCode (← step.full) outcome
   -- The other members of a `mutual` block are protected.
   for step in originals.filter fun step => outcome.work.isSound && step.names.size > 1 do
     let isProtected (name : Name) := pairs.any (·.1 == plainName name) && !request.required.contains (plainName name)
@@ -100,7 +91,8 @@ private def takeOwn (start : Reader) (parsed : Parsed) (state : Command.State) :
   let helpers := names.filterMap fun (name, part) => if pairs.any (·.1 == name) then none else declaredName? space part
   let noticeable := isNoticeable request.task space parsed.stx names originals stated outcome
   modify fun attempt => { attempt with
-    hasAdded := attempt.hasAdded || noticeable && (originals.isEmpty || (lasting parsed.stx).size > pairs.size)
+    hasAdded := attempt.hasAdded ||
+      noticeable && ((lasting parsed.stx).size > pairs.size || isDefinition && !outcome.written.all known.contains)
     declared, helpers := attempt.helpers ++ helpers
     made.written := attempt.made.written.push (outcome, outcome.added.map (·.name))
     made.definitions := attempt.made.definitions ++ if isDefinition then #[outcome] else #[]

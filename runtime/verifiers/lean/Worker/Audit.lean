@@ -72,13 +72,14 @@ private def compareRequired (session : Session) (step : Step) (required : Array 
   let isProof := step.names.all (isTheorem ·.2) || outcome.isProof && step.names.size == 1
   let inner := outcome.declared.filter fun info =>
     !isProof && isWritten outcome.env info.name && !declared.any (·.2 == info.name)
-  for (label, name) in declared ++ inner.map fun info => (userName info.name, info.name) do
+  let compared := declared ++ inner.map fun info => (userName info.name, info.name)
+  -- The recursion as written says what a definition is only if it terminates.
+  let isFixpoint (_ : Unit) := has step.parsed.stx (lastComponent ·.getKind |>.endsWith "Fixpoint") ||
+    (compared.filterMap (candidate.constants.find? ·.2)).any fun info => (mentions (termsOf candidate info)).any
+      fun used => (`Lean.Order).isPrefixOf used || lastComponent used == "mutual"
+  for (label, name) in compared do
     try requireSame outcome candidate name label catch objection =>
-      -- The recursion as written says what a definition is only if it terminates.
-      let isFixpoint := has step.parsed.stx (lastComponent ·.getKind |>.endsWith "Fixpoint") ||
-        (mentions ((candidate.constants.find? name).elim [] (termsOf candidate))).any fun used =>
-          (`Lean.Order).isPrefixOf used || lastComponent used == "mutual"
-      if step.stub?.isSome || isFixpoint then throw objection
+      if step.stub?.isSome || isFixpoint () then throw objection
       try requireSame (← step.asWritten session) candidate name label catch _ => throw objection
 
 /-- A sketch is given up at a command that fails in it, or that names a theorem that it has omitted. -/
@@ -109,7 +110,8 @@ private partial def compareFile (start : Reader) (request : Request) (candidate 
       for info in outcome.declared do
         let isOwed := request.since ≤ reader.position && reader.position < request.through &&
           isWritten outcome.env info.name && !info.isUnsafe && !info.isPartial
-        if isOwed || isLocal candidate info.name then requireSame outcome candidate info.name
+        let isGenerated := (info matches .thmInfo _) && !isWritten outcome.env info.name
+        if isOwed || isLocal candidate info.name && !isGenerated then requireSame outcome candidate info.name
       modify fun found => { found with axioms := found.axioms ++ step.axioms outcome }
     if step.isLast then break
     reader := reader.past step

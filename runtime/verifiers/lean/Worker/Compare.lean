@@ -29,10 +29,16 @@ private def isIrrelevant (term : Expr) : MetaM Bool := do
     [``DecidableEq, ``DecidablePred, ``DecidableRel].any (← inferType term).getForallBody.isAppOf
   catch _ => return false
 
+/-- A `panic!` without its line and column. These move with the text above it, and its value has none of them. -/
+def unplaced? (term : Expr) : Option Expr := do
+  guard (term.isAppOfArity ``panicWithPosWithDecl 7 && term.appFn!.appArg! != proofMark)
+  return mkApp3 term.appFn!.appFn!.appFn! proofMark proofMark term.appArg!
+
 def patternOf (env : Environment) (term : Expr) : IO Expr := do
   let erase (term : Expr) : MetaM TransformStep := do
     if let .mdata _ inner := term then return .visit inner
     if ← isIrrelevant term then return .done proofMark
+    if let some panic := unplaced? term then return .continue panic
     if term.isAppOf ``sorryAx && term.getAppNumArgs ≥ 2 then
       return .done (if term.getAppArgs[1]!.isConstOf ``Bool.false then holeMark else brokenMark)
     if let some (_, value, body) := asLet? term then

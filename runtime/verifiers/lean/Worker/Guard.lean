@@ -19,7 +19,9 @@ private def declarations := ["theorem", "definition", "abbrev", "instance", "exa
 
 private def types := ["inductive", "classInductive", "coinductive", "structure", "opaque", "axiom", "deriving"]
 
-private def harmless := ["open", "export", "set_option", "section", "noncomputableSection", "namespace", "end",
+private def scoping := ["section", "noncomputableSection", "namespace", "end"]
+
+private def harmless := scoping ++ ["open", "export", "set_option",
   "variable", "universe", "include", "omit", "notation", "mixfix", "attribute", "moduleDoc", "commandUnseal__",
   "commandSeal__", "grindPattern", "check", "check_failure", "print", "printAxioms", "printEqns", "printSig",
   "where", "version", "synth", "reduce", "reduceCmd", "eoi"]
@@ -64,13 +66,15 @@ def Own.after (own : Own) (stx : Syntax) (env : Environment) (added : Array Cons
   let classOf? (info : ConstantInfo) : MetaM (Option (String × Bool)) := do
     let name? := ((← Meta.isClass? info.type).map lastComponent).filter fun name =>
       !name.startsWith "Decidable" && !["Inhabited", "Trans", "BEq", "Fintype"].contains name
-    let isFilesType (type : Expr) := type.getAppFn.constName?.any (env.constants.map₂.find? · matches some (.inductInfo _))
+    let isFilesType (type : Expr) :=
+      type.getAppFn.constName?.any (env.constants.map₂.find? · matches some (.inductInfo _))
     return name?.map fun name => (name, name.startsWith "Coe" || !info.type.getForallBody.getAppArgs.any isFilesType)
   let definitions := added.filter fun info => !(info matches .thmInfo _)
   let made ← if definitions.isEmpty then pure #[] else (·.1) <$> inCore env {} (definitions.filterMapM classOf?).run'
   let found := if (parts stx).any makesAnInstance then made.push ("Coe", true) else made
-  let restyles := (lasting stx).any fun part => !isProvable part && (["notation", "mixfix", "export"].any (isKind part) ||
-    hasWord part ["renaming"] || isKind part "set_option" && [`pp, `format].any (·.isPrefixOf part[1].getId))
+  let restyles := (lasting stx).any fun part => !isProvable part &&
+    (["notation", "mixfix", "export"].any (isKind part) || hasWord part ["renaming"] ||
+      isKind part "set_option" && [`pp, `format].any (·.isPrefixOf part[1].getId))
   return {
     words := own.words ++ added.map (lastComponent ·.name), classes := own.classes ++ (found.filter (·.2)).map (·.1)
     swaysTests := own.swaysTests || !found.isEmpty || restyles || hasWord stx ["coe"] }
@@ -124,7 +128,8 @@ private def nodeOffence? (withTypes : Bool) (own : Own) (node : Syntax) : Option
   -- A parameter can come to stand anywhere in a notation, even as the name of an option or an attribute.
   if (isKind node "notation" || isKind node "mixfix") && has node.getArgs.back?.get! takesNames then
     return "has a notation for more than a plain term: it may hold no tactic, option, `open` or local definition"
-  if isKind node "namedName" || isKind node "openRenamingItem" && plainWords.contains node[2].getId then
+  if isKind node "namedName" ||
+      isKind node "openRenamingItem" && (plainWords.contains node[2].getId || !node[2].getId.isAtomic) then
     return "gives something a name by which it could pass for one of Lean's own"
   if !withTypes && isKind node "sectionHeader" && has node fun it => it.isAtom && it.getAtomVal != "noncomputable" then
     return "opens a section that changes who can use the task's declarations"
@@ -138,7 +143,7 @@ def offencesIn (withTypes : Bool) (own : Own) (scope : Options) (stx : Syntax) :
   let isInstance (part : Syntax) := makesAnInstance part || !isKind part "attribute" && hasWord part ["instance"]
   let own := if isJoined && (parts stx).any isInstance then { own with classes := #["Coe"] } else own
   let mut found := (parts stx).filterMap fun part => (commandOffence? withTypes part).map (⟨·, part⟩)
-  if isJoined && (parts stx).any fun part => ["section", "noncomputableSection", "namespace", "end"].any (isKind part) then
+  if isJoined && (parts stx).any fun part => scoping.any (isKind part) then
     found := found.push ⟨"opens or closes a scope with `in`, which is not allowed", stx⟩
   let runsDocs := scope.getBool `doc.verso || hasWord stx ["verso"]
   for part in (parts stx).filter isTheorem do

@@ -22,11 +22,16 @@ def changedIn? (task candidate : Outcome) (names := task.written) : Option Name 
     if task.added.any (·.type.hasSorry) then [] else bindersOf info.type
   names.find? fun name => useOf task name != useOf candidate name
 
-/-- Whether no text of the task spells the new theorem, and it is no word that Lean looks up under a type. -/
-private def isUnheardOf (task : String) (space : Name) (env : Environment) (name : Name) : Bool :=
-  let words := (name.replacePrefix space .anonymous).components.map lastComponent
-  words.all (fun word => (task.splitOn word).length == 1) && !looksInternal name &&
-    !(env.contains name.getPrefix && (lastComponent name).toList.all Char.isAlpha)
+/--
+Whether no text of the task spells the new theorem, it hides no name that a tactic may use, and it is no word
+that Lean looks up under a type.
+-/
+private def isUnheardOf (task : String) (space : Name) (outcome : Outcome) (name : Name) : Bool :=
+  let (env, word) := (outcome.env, lastComponent name)
+  let opened := outcome.state.scopes.head!.openDecls.filterMap fun | .simple it _ => some it | _ => none
+  let outer := space.components.foldl (fun all part => (all.head! ++ part) :: all) [.anonymous] |>.tail!
+  name.getPrefix == space && (task.splitOn word).length == 1 && !looksInternal name &&
+    (outer ++ opened).all (fun it => !env.contains (.str it word)) && !(env.contains space && word.toList.all Char.isAlpha)
 
 /--
 Whether later text could notice a command of the candidate's without looking into a proof, or wanting its name.
@@ -46,7 +51,7 @@ def isNoticeable (task : String) (space : Name) (stx : Syntax) (names : Array (S
       ((stubOf? part).getD part).structEq ((stubOf? original).getD .missing) &&
       typeIn outcome.added name == typeIn stated name &&
       (!hasAttributes part || (prefixesOf stx).structEq (prefixesOf command))
-    | none => !hasAttributes part && (declaredName? space part).any (isUnheardOf task space outcome.env)
+    | none => !hasAttributes part && (declaredName? space part).any (isUnheardOf task space outcome)
   !proofsAreHidden || (lasting stx).any (fun part => !isTheorem part && !isExample part && !isQuery part) ||
     names.any fun (name, part) => isTheorem part && !isUnnoticed name part
 

@@ -125,9 +125,9 @@ structure Manner where
   exampleId : String := "0"
   blocked : NameSet := {}
 
-/-- Linters are costly, and matter only where a warning can become an error. -/
+/-- Linters are costly, and matter only where a warning can become an error, or for `attribute … in`. -/
 private def needsLinters (state : Command.State) (stx : Syntax) : Bool :=
-  state.scopes.head!.opts.getBool `warningAsError || hasWord stx ["#guard_msgs", "warningAsError"]
+  state.scopes.head!.opts.getBool `warningAsError || hasWord stx ["#guard_msgs", "warningAsError", "attribute"]
 
 /-- How many variables the elaborator made. Unlike heartbeats, it does not depend on what is cached. -/
 private def effortOf (stx : Syntax) (before after : Command.State) (infos : Infos) : Nat :=
@@ -143,11 +143,12 @@ private partial def blanked (env : Environment) : Expr → Expr := Expr.replace 
   | .const name _ => some (mkConst (if isAuxiliary env name then .anonymous else name))
   | .fvar _ | .mvar _ | .sort _ => some (mkConst .anonymous)
   | .mdata _ inner => some (blanked env inner)
-  | term => if term.isAppOf ``sorryAx then some (mkConst ``sorryAx) else none
+  | term => if term.isAppOf ``sorryAx then some (mkConst ``sorryAx) else blanked env <$> unplaced? term
 
 private def traceOf (infos : Infos) (env : Environment) (added : Array ConstantInfo) : Array Expr :=
   let written := infos.filterMap fun (context, info) => do
     let .ofTermInfo term := info | none
+    guard (!term.stx.isOfKind numLitKind || (term.stx.getHeadInfo matches .original ..))
     return (instantiateMVarsCore context.mctx term.expr).1
   let code := added.filter fun info => info.isUnsafe || info.isPartial
   (code.foldl (fun all info => all ++ (termsOf env info).toArray) written).map (blanked env)
