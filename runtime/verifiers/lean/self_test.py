@@ -21,7 +21,8 @@ SOURCES = Path(__file__).resolve().parent / "Worker"
 # Each comes after those that it imports.
 MODULES = (
     *("Compat", "Terms", "Compare", "Replay", "Protocol", "Commands", "Guard", "Goals", "Doubts", "Examples"),
-    *("Step", "File", "Audit", "Survey", "Export", "Interface", "Attempt", "Protected", "Holes", "Alignment", "Main"),
+    *("Step", "File", "Audit", "Survey", "Export", "Interface", "Attempt", "Protected", "Holes"),
+    *("Alignment", "Main"),
 )
 
 
