@@ -16,7 +16,9 @@ from refold.runtime.verifiers.lean.text.tokens import tokenize, words
 NEIGHBOURS = 12
 MAX_TOKENS = 250  # a longer proof or statement is too particular to borrow
 _SYLLABLE = re.compile(r"[A-Z]?[^\WA-Z_]+|[A-Z]")
-_NO_OPENERS = frozenset(["exact", "first", "·", ".", "(", "match", "calc", "conv", "conv_lhs", "conv_rhs"])
+_NO_OPENERS = frozenset(
+    ["exact", "first", "·", ".", "(", "match", "calc", "conv", "conv_lhs", "conv_rhs", "classical"]
+)
 _ARMS = re.compile(r"\s+with(\s*\|.*)?$", re.DOTALL)
 
 

@@ -24,7 +24,6 @@ Tally = Mapping[str, float]
 
 _APPLYING = frozenset(["exact", "apply", "refine", "using", ":="])
 _UNFOLDING = frozenset(["unfold", "delta", "fun_induction", "fun_cases"])
-_KEYWORDS = frozenset(["by", "fun", "show", "match", "have", "let"])
 _DIRECTIONS = (".symm", ".mp", ".mpr")
 
 
@@ -70,9 +69,7 @@ def uses(command: Command) -> Iterator[tuple[str, Use]]:
         if is_listed or before in _UNFOLDING:
             if name in own or not _is_hypothesis(name):
                 yield name, "backwards" if before == "←" else "forwards"
-        elif "_" in name or (
-            before in _APPLYING and name not in own | _KEYWORDS and not _is_hypothesis(name)
-        ):
+        elif "_" in name or (before in _APPLYING and name not in own and not _is_hypothesis(name)):
             yield name, "applied"
 
 

@@ -54,7 +54,7 @@ def _first_goal(original: Proof | None) -> str:
 
 def _declaration(plan: Plan, original: Proof | None, required: int) -> str:
     history, context = plan.history, plan.context
-    if _needs_rfl(history):
+    if _needs_rfl(history) or "intros" in context.missing_tactics:  # a `prelude` may import no tactic
         return _with_body(context, "rfl")
     if required > 1 and not plan.is_solved and (held := [proof for proof in history if proof.holds]):
         return held[0].source

@@ -244,6 +244,12 @@ theorem goal (n m : Nat) (h : Eq (f n) m) : False := sorry
     assert not any(word in each.replacement for each in tried for word in ("omega", "grind", "by_cases"))
 
 
+@warm
+async def test_a_file_that_imports_no_tactic_is_offered_the_word_rfl(pool):
+    text = "prelude\nimport Init.Prelude\ntheorem goal (n : Nat) : Eq (id n) n := sorryAx _ false\n"
+    assert await verdicts(pool, task_of(text), "local") == ["solved"]
+
+
 def test_an_old_or_unknown_toolchain_gets_options_in_the_old_form():
     code = propose(first_brief(task_of("theorem goal (n : Nat) : P n := sorry\n"), "multi_error"), Random(0))
     assert "simp_all (config := { maxSteps := 200 })" in code
