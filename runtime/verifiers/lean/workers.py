@@ -20,6 +20,7 @@ from refold.runtime.verifiers.process import Excess, LimitExceeded
 ATTEMPTS = 3  # a process that dies may have been killed from outside
 PATIENCE = 4
 LONGEST_SETUP_SECONDS = 15.0  # a first request that took longer may just have held a slow proof
+SAME_FILE = 600  # characters: tasks that begin alike for so long are taken to come from one file
 MOST_IDLE_WORKERS = 200
 
 CRASHED = Report(crash=f"Lean crashed on it {ATTEMPTS} times")
@@ -34,27 +35,32 @@ def exceeded(excess: Excess, limits: Limits) -> Report:
 class _Lane:
     """Admits the requests for one kind of process.
 
-    Another worker would have to do the first one's set-up again. So the lane widens only once requests have
-    waited beside a free slot for a few times as long as that took, and sooner each time after.
+    Another worker would have to do the first one's set-up again: its imports, and its reading of a file,
+    which goes on with each new task from that file. So the lane widens only once requests have waited beside
+    a free slot for a few times as long as all that took, and sooner each time after.
     """
 
     def __init__(self, slots: anyio.CapacityLimiter) -> None:
         self._slots = slots
         self._gate = anyio.CapacityLimiter(1)
-        self._setup_seconds = 0.0  # of the first request, once it is answered
+        self._setup_seconds = 0.0  # once the first request is answered
+        self._latest = ""  # task
         self._waited = 0.0
         self._counted_to = 0.0
 
     @asynccontextmanager
-    async def turn(self) -> AsyncIterator[None]:
+    async def turn(self, task: str) -> AsyncIterator[None]:
         await self._enter()
         try:
             async with self._slots:
-                began = anyio.current_time()
+                began, previous, self._latest = anyio.current_time(), self._latest, task
                 yield
                 if not self._setup_seconds:
                     self._counted_to = anyio.current_time()
-                    self._setup_seconds = min(self._counted_to - began, LONGEST_SETUP_SECONDS)
+                elif task == previous or task[:SAME_FILE] != previous[:SAME_FILE]:
+                    return
+                took = anyio.current_time() - began
+                self._setup_seconds = min(self._setup_seconds + took, LONGEST_SETUP_SECONDS)
         finally:
             self._gate.release()
 
@@ -115,7 +121,7 @@ class Workers:
         kind = (*loaded, request.decides)
         if kind not in self._lanes:
             self._lanes[kind] = _Lane(self._slots)
-        async with self._lanes[kind].turn():
+        async with self._lanes[kind].turn(request.task):
             member = self._take(kind, request.task)
             for _ in range(ATTEMPTS):
                 member = member or await self._start(kind, setting, limits)
