@@ -21,7 +21,7 @@ GRACE_SECONDS = 2.0
 MAX_TERM_BYTES = 512 * 1024**2
 
 # Where Lean is built on glibc's allocator, a fifth of its time goes there, and half of that is saved by this.
-_TUNABLES = {"tcache_count": 65535, "mxfast": 0, "top_pad": 16 * 1024**2, "hugetlb": 1, "arena_max": 1}
+_TUNABLES = {"tcache_count": 2048, "mxfast": 0, "top_pad": 16 * 1024**2, "hugetlb": 1, "arena_max": 1}
 ALLOCATOR = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{name}={value}" for name, value in _TUNABLES.items())}
 _REPORT = msgspec.json.Decoder(Report)
 _BROKEN = (anyio.IncompleteRead, anyio.BrokenResourceError, anyio.ClosedResourceError, OSError)
